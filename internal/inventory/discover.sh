@@ -1,0 +1,64 @@
+# shellcheck shell=sh disable=SC2317
+# Reads sysfs and the routes. Any one read may fail without losing the others.
+
+function_files() (
+	cd "$1" || exit
+	timeout 20 grep -a -s -H '' device class numa_node \
+		current_link_speed current_link_width max_link_speed max_link_width \
+		net/*/type net/*/operstate net/*/speed net/*/phys_port_name \
+		infiniband/*/board_id infiniband/*/fw_ver infiniband/*/node_guid infiniband/*/sys_image_guid \
+		infiniband/*/ports/*/link_layer infiniband/*/ports/*/state infiniband/*/ports/*/rate \
+		infiniband/*/ports/*/gid_attrs/types/* infiniband/*/ports/*/gid_attrs/ndevs/*
+	timeout 20 grep -a -s -H -v '0000:0000:0000:0000$' infiniband/*/ports/*/gids/*
+	for link in net/*/master; do
+		[ -e "$link/bonding" ] && printf '%s:%s\n' "$link" "$(readlink "$link")"
+	done
+	for netdev in virtfn*/net/*; do
+		[ -e "$netdev" ] && printf 'vf_interface:%s\n' "${netdev##*/}"
+	done
+	exit 0
+)
+
+print_link() {
+	printf '%s\t%s\n' "$1" "$(readlink "$1")"
+}
+
+links() {
+	for link in /sys/class/net/*/lower_* /sys/class/fwctl/*/device; do
+		[ -e "$link" ] && print_link "$link"
+	done
+	return 0
+}
+
+quiet_ip() {
+	ip -j "$@" 2>/dev/null
+}
+
+for dir in /sys/bus/pci/devices/*; do
+	vendor=
+	read -r vendor 2>/dev/null <"$dir/vendor"
+	[ "$vendor" = 0x15b3 ] || continue
+	if [ -e "$dir/physfn" ]; then
+		printf 'vf %s|:exit 0\n' "${dir##*/}"
+		continue
+	fi
+	report "function ${dir##*/}" function_files "$dir" &
+	report "vpd ${dir##*/}" timeout 20 base64 "$dir/vpd" &
+done
+wait
+
+report links links
+report boot_id cat /proc/sys/kernel/random/boot_id
+report lockdown cat /sys/kernel/security/lockdown
+for tool in mlxconfig mstconfig; do
+	command -v "$tool" >/dev/null && report "tool $tool" timeout 20 "$tool" -v
+done
+
+report connection printf '%s' "${SSH_CONNECTION:-}"
+report addresses quiet_ip addr show
+report default4 quiet_ip -4 route show default
+report default6 quiet_ip -6 route show default
+# shellcheck disable=SC2086 # four words: client, its port, server, its port
+set -- ${SSH_CONNECTION:-}
+[ $# -eq 4 ] && report session quiet_ip route get "${1%\%*}" from "${3%\%*}"
+exit 0

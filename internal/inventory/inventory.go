@@ -1,0 +1,120 @@
+// Package inventory turns one read of a host's sysfs into chips and ports.
+package inventory
+
+import (
+	"fmt"
+	"net/netip"
+
+	"terraform.local/fabric/connectx/internal/pci"
+)
+
+// Host is what one read of a host saw.
+type Host struct {
+	BootID string
+	// Lockdown is the kernel's lockdown mode, and empty when it is off.
+	Lockdown string
+	// Tools holds what each installed configuration tool says of its version.
+	Tools map[string]string
+	// Chips is ordered by address.
+	Chips []*Chip
+
+	// notAdapters says what each other NVIDIA networking function is.
+	notAdapters map[pci.Address]string
+}
+
+// Chip is one ASIC. Its functions share their stored settings.
+type Chip struct {
+	Family     Family
+	PartNumber string
+	Product    string
+	Serial     string
+	PSID       string
+	Firmware   string
+	GUID       string
+	// Functions is ordered by address, and never empty.
+	Functions []*Function
+	// NVSwitchManagement marks the adapter through which Fabric Manager reaches the NVSwitches.
+	NVSwitchManagement bool
+	// VPDProblem says why the VPD could not be read. Such a chip may be the NVSwitch adapter.
+	VPDProblem string
+	// Management says how the host's own connectivity depends on this chip, if it does.
+	Management string
+}
+
+// Address is the chip's first function.
+func (c *Chip) Address() pci.Address { return c.Functions[0].Address }
+
+// Function is one physical PCI function, and the port that it serves.
+type Function struct {
+	Chip    *Chip
+	Address pci.Address
+	// NUMANode is -1 when the platform does not say.
+	NUMANode      int
+	Link, MaxLink PCIeLink
+	// Fwctl is the device node that reaches the firmware under kernel lockdown, if any.
+	Fwctl string
+
+	LinkType LinkType
+	// State is "active", "down", "init", "armed" or "unknown".
+	State string
+	// RateGbps is zero unless the link is up: a down port's sysfs rate means nothing.
+	RateGbps   float64
+	Interface  string
+	Bond       string
+	RDMADevice string
+	// RDMAPorts are the RDMA device's ports that are up, or else its first.
+	RDMAPorts []int
+	GIDs      []GID
+
+	// interfaces also holds representors, IPoIB children and the interfaces of VFs.
+	interfaces []string
+}
+
+// String names the function as errors do: its address and part.
+func (f *Function) String() string {
+	part := f.Chip.PartNumber
+	if part == "" {
+		part = f.Chip.Family.Name
+	}
+	return fmt.Sprintf("%s (%s)", f.Address, part)
+}
+
+// PortOf is the number of the port that a function serves.
+func PortOf(address pci.Address) int { return int(address.Function) + 1 }
+
+// PCIeLink is zero where sysfs does not say.
+type PCIeLink struct {
+	Generation int
+	Width      int
+}
+
+// LinkDegraded reports a PCIe link that trained below the card's maximum.
+func (f *Function) LinkDegraded() bool {
+	below := func(now, most int) bool { return now != 0 && now < most }
+	return below(f.Link.Generation, f.MaxLink.Generation) || below(f.Link.Width, f.MaxLink.Width)
+}
+
+// LinkType is a port's protocol, and empty when unknown.
+type LinkType string
+
+// The two protocols.
+const (
+	Ethernet   LinkType = "ethernet"
+	InfiniBand LinkType = "infiniband"
+)
+
+// GID is one RoCE v2 entry of a port's GID table.
+type GID struct {
+	Index     int
+	Address   netip.Addr
+	Interface string
+}
+
+// Functions lists every function of every chip.
+func (h *Host) Functions() []*Function {
+	var all []*Function
+	for _, chip := range h.Chips {
+		all = append(all, chip.Functions...)
+	}
+	return all
+}

@@ -1,0 +1,97 @@
+package inventory
+
+import (
+	"encoding/json"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+type route struct {
+	Dev      string  `json:"dev"`
+	Nexthops []route `json:"nexthops"`
+}
+
+type addressedInterface struct {
+	Name      string `json:"ifname"`
+	Addresses []struct {
+		Local string `json:"local"`
+	} `json:"addr_info"`
+}
+
+// markManagement finds the chips below the SSH session and the default routes.
+func (h *Host) markManagement(reports map[string]remote.Report, lower map[string][]string) {
+	mark := func(names []string, role string) {
+		for _, name := range names {
+			carriers := withLower(name, lower)
+			for _, function := range h.Functions() {
+				carries := slices.ContainsFunc(function.interfaces, func(own string) bool { return carriers[own] })
+				if carries && function.Chip.Management == "" {
+					function.Chip.Management = "carries " + role + " (" + printable(name) + ")"
+				}
+			}
+		}
+	}
+
+	var interfaces []addressedInterface
+	if json.Unmarshal([]byte(reports["addresses"].Output), &interfaces) != nil {
+		for _, chip := range h.Chips {
+			chip.Management = "may carry the SSH session (`ip -j addr` failed, so there is no telling)"
+		}
+		return
+	}
+	mark(holders(interfaces, reports["connection"].Output), "the SSH session")
+	mark(routeDevices(reports["session"]), "the SSH session")
+	mark(routeDevices(reports["default4"]), "the default route")
+	mark(routeDevices(reports["default6"]), "the default route")
+}
+
+// holders names the interfaces that hold the server's address in SSH_CONNECTION.
+func holders(interfaces []addressedInterface, connection string) []string {
+	words := strings.Fields(connection)
+	if len(words) != 4 {
+		return nil
+	}
+	server, err := netip.ParseAddr(words[2])
+	if err != nil {
+		return nil
+	}
+	var names []string
+	for _, candidate := range interfaces {
+		for _, address := range candidate.Addresses {
+			if address.Local == server.Unmap().WithZone("").String() {
+				names = append(names, candidate.Name)
+			}
+		}
+	}
+	return names
+}
+
+func routeDevices(report remote.Report) []string {
+	var routes []route
+	if json.Unmarshal([]byte(report.Output), &routes) != nil {
+		return nil
+	}
+	var names []string
+	for _, r := range routes {
+		names = append(names, r.Dev)
+		for _, hop := range r.Nexthops {
+			names = append(names, hop.Dev)
+		}
+	}
+	return names
+}
+
+// withLower is an interface and all that it is stacked on: a VLAN's bond, a bond's members.
+func withLower(name string, lower map[string][]string) map[string]bool {
+	found := map[string]bool{}
+	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
+		if !found[queue[0]] {
+			found[queue[0]] = true
+			queue = append(queue, lower[queue[0]]...)
+		}
+	}
+	return found
+}

@@ -1,0 +1,113 @@
+package inventory
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"terraform.local/fabric/connectx/internal/pci"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+//go:embed discover.sh
+var discoverScript string
+
+// Read discovers a host's adapters with one script. It runs no firmware tool against a card.
+func Read(ctx context.Context, host remote.Runner) (*Host, error) {
+	result, err := host.Run(ctx, remote.Script{Name: "read the adapters", Body: discoverScript})
+	if err != nil {
+		return nil, err
+	}
+	if err := result.Err(); err != nil {
+		return nil, fmt.Errorf("reading the adapters: %w", err)
+	}
+	return parse(result.Reports())
+}
+
+var (
+	bootID       = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	lockdownMode = regexp.MustCompile(`\[(integrity|confidentiality)\]`)
+)
+
+// ParseBootID refuses anything but a UUID, so that noise cannot pass for a reboot.
+func ParseBootID(text string) (string, error) {
+	id := strings.TrimSpace(text)
+	if !bootID.MatchString(id) {
+		return "", errors.New("/proc/sys/kernel/random/boot_id does not hold a UUID; the provider manages Linux hosts only")
+	}
+	return id, nil
+}
+
+func parse(reports map[string]remote.Report) (*Host, error) {
+	id, err := ParseBootID(reports["boot_id"].Output)
+	if err != nil {
+		return nil, err
+	}
+	host := &Host{BootID: id, Tools: map[string]string{}, notAdapters: map[pci.Address]string{}}
+	if mode := lockdownMode.FindStringSubmatch(reports["lockdown"].Output); mode != nil {
+		host.Lockdown = mode[1]
+	}
+
+	found := map[pci.Address]sighting{}
+	for name, report := range reports {
+		kind, subject, _ := strings.Cut(name, " ")
+		if kind == "tool" {
+			host.Tools[subject] = printable(report.Output)
+		}
+		address, err := pci.Parse(subject)
+		if err != nil {
+			continue
+		}
+		switch kind {
+		case "vf":
+			host.notAdapters[address] = "a virtual function"
+		case "function":
+			files := parseFiles(report.Output)
+			device, _ := strconv.ParseUint(files.values["device"], 0, 16)
+			family, isAdapter := families[uint16(device)]
+			if !isAdapter {
+				host.notAdapters[address] = fmt.Sprintf("not a ConnectX port (PCI device id %q)", files.values["device"])
+				continue
+			}
+			seen := sighting{family: family, function: files.function(address), identity: files.identity()}
+			seen.vpd, seen.vpdErr = decodeVPD(reports["vpd "+subject])
+			found[address] = seen
+		}
+	}
+	sightings := slices.SortedFunc(maps.Values(found), func(a, b sighting) int {
+		return a.function.Address.Compare(b.function.Address)
+	})
+	host.Chips = groupChips(sightings)
+
+	lower := host.followLinks(reports["links"].Output)
+	host.markManagement(reports, lower)
+	return host, nil
+}
+
+// followLinks records the fwctl nodes, and returns the interfaces below each stacked one.
+func (h *Host) followLinks(listing string) map[string][]string {
+	lower := map[string][]string{}
+	for line := range strings.SplitSeq(listing, "\n") {
+		link, target, _ := strings.Cut(line, "\t")
+		owner := path.Base(path.Dir(link))
+		if name, ok := strings.CutPrefix(path.Base(link), "lower_"); ok {
+			lower[owner] = append(lower[owner], name)
+			continue
+		}
+		for _, function := range h.Functions() {
+			if function.Address.String() == path.Base(target) && fwctlNode.MatchString(owner) {
+				function.Fwctl = "/dev/fwctl/" + owner
+			}
+		}
+	}
+	return lower
+}
+
+var fwctlNode = regexp.MustCompile(`^fwctl\d+$`)
