@@ -1,0 +1,264 @@
+package nvconfig
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Tool is one installed program of MFT or mstflint.
+type Tool struct {
+	Program string // mlxconfig, mstconfig, mlxprivhost or mstprivhost
+	Version string // such as "4.21", "4.26.0" or "4.30.1-113"
+}
+
+// Env is the host that a tool runs on.
+type Env struct {
+	// Open resolves a -d argument to a chip and the number of the PCI function,
+	// or fails with ErrNoDevice, ErrDeviceName, ErrNotRoot or ErrLockdown.
+	Open func(device string) (chip *Chip, function int, err error)
+	// Devices lists what a command without -d acts on. It may be nil.
+	Devices func() []string
+	// Delay lets the host spend the time that an operation takes. No lock is
+	// held meanwhile. An error kills the command. It may be nil.
+	Delay func(Operation) error
+}
+
+// Operation is a piece of work that takes time on a real card.
+type Operation int
+
+// The operations. A reset is a Set.
+const (
+	NamedQuery Operation = iota
+	FullQuery
+	Set
+)
+
+// The reasons for which Env.Open fails.
+var (
+	ErrNoDevice   = errors.New("no such device")
+	ErrDeviceName = errors.New("not the name of a device")
+	ErrNotRoot    = errors.New("not root")
+	ErrLockdown   = errors.New("kernel lockdown")
+)
+
+const (
+	exitOK       = 0
+	exitDeclined = 2
+	exitError    = 3
+	exitNotFound = 127
+	exitKilled   = 137
+)
+
+var (
+	errDeclined = refusal("Aborted by user.")
+	errKilled   = errors.New("killed")
+	errReported = errors.New("already printed")
+)
+
+// release is a tool's version. All of them are 4.x.
+type release struct {
+	minor, patch int
+	build        string
+	mft          bool
+}
+
+var versionText = regexp.MustCompile(`^4\.(\d{1,2})(?:\.(\d{1,2}))?(-\d+)?$`)
+
+func (t Tool) release() (release, error) {
+	switch t.Program {
+	case "mlxconfig", "mstconfig", "mlxprivhost", "mstprivhost":
+	default:
+		return release{}, fmt.Errorf("the program %q is not mlxconfig, mstconfig, mlxprivhost or mstprivhost", t.Program)
+	}
+	match := versionText.FindStringSubmatch(t.Version)
+	if match == nil {
+		return release{}, fmt.Errorf("the version %q of %s is not of the form 4.26 or 4.30.1-113", t.Version, t.Program)
+	}
+	r := release{build: match[3], mft: strings.HasPrefix(t.Program, "mlx")}
+	r.minor, _ = strconv.Atoi(match[1])
+	r.patch, _ = strconv.Atoi("0" + match[2])
+	return r, nil
+}
+
+// Validate says why Run could not simulate the tool, if so.
+func (t Tool) Validate() error {
+	_, err := t.release()
+	return err
+}
+
+func (r release) String() string {
+	if !r.mft {
+		return fmt.Sprintf("mstflint 4.%d.%d", r.minor, r.patch)
+	}
+	if r.build == "" {
+		r.build = "-1"
+	}
+	return fmt.Sprintf("mft 4.%d.%d%s", r.minor, r.patch, r.build)
+}
+
+// knows reports whether the release's database has p.
+func (r release) knows(p *param) bool {
+	return r.minor >= p.since && (r.mft || p.lastOpen == 0 || r.minor <= p.lastOpen)
+}
+
+// command is one run of a tool.
+type command struct {
+	options
+	program        string
+	release        release
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	env            Env
+}
+
+// Run runs the tool with the arguments that follow its name, and returns the
+// exit code. What the real tool has and the lab lacks fails, and says so.
+func (t Tool) Run(args []string, stdin io.Reader, stdout, stderr io.Writer, env Env) int {
+	r, err := t.release()
+	if err != nil {
+		fmt.Fprintln(stderr, err)
+		return exitNotFound
+	}
+	c := &command{program: t.Program, release: r, stdin: stdin, stdout: stdout, stderr: stderr, env: env}
+	if strings.HasSuffix(t.Program, "privhost") {
+		return c.privhost(args)
+	}
+	if c.options, err = parseOptions(t.Program, r, args); err != nil {
+		c.report(err)
+		c.help()
+		return exitError
+	}
+	err = c.run()
+	c.report(err)
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errDeclined):
+		return exitDeclined
+	case errors.Is(err, errKilled):
+		return exitKilled
+	default:
+		return exitError
+	}
+}
+
+func (c *command) run() error {
+	if c.unsimulated != "" {
+		return fmt.Errorf("the lab does not simulate %s", c.unsimulated)
+	}
+	switch c.verb {
+	case verbVersion:
+		c.printf("%s, %s, Git SHA Hash: N/A\n", c.program, c.release)
+	case verbHelp:
+		c.help()
+	case verbQuery:
+		return c.query()
+	case verbSet:
+		return c.set()
+	case verbReset:
+		return c.reset()
+	}
+	return nil
+}
+
+func (c *command) printf(format string, args ...any) { fmt.Fprintf(c.stdout, format, args...) }
+
+// report prints an error where the real tool does: on stdout.
+func (c *command) report(err error) {
+	if err != nil && !errors.Is(err, errKilled) && !errors.Is(err, errReported) {
+		c.printf("-E- %s\n", err)
+	}
+}
+
+func (c *command) confirm(question string) error {
+	c.printf("\n %s (y/n) [n] : ", question)
+	if c.yes {
+		c.printf("y\n")
+		return nil
+	}
+	if c.stdin == nil {
+		return errDeclined
+	}
+	answer, _ := bufio.NewReader(oneByte{c.stdin}).ReadString('\n')
+	if answer = strings.ToLower(strings.TrimSuffix(answer, "\n")); answer != "y" && answer != "yes" {
+		return errDeclined
+	}
+	return nil
+}
+
+// oneByte keeps a read of one line from taking the input that follows it.
+type oneByte struct{ io.Reader }
+
+func (r oneByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }
+
+func (c *command) delay(op Operation) error {
+	if c.env.Delay != nil && c.env.Delay(op) != nil {
+		return errKilled
+	}
+	return nil
+}
+
+// devices is the -d argument or, without one, every device of the host.
+func (c *command) devices() ([]string, error) {
+	if c.device != "" {
+		return []string{c.device}, nil
+	}
+	if c.env.Devices != nil {
+		if all := c.env.Devices(); len(all) > 0 {
+			return all, nil
+		}
+	}
+	if c.release.mft {
+		return nil, refusal("No devices found, mst might be stopped. You may need to run 'mst start' to load MST modules. ")
+	}
+	return nil, refusal("No devices found.")
+}
+
+// device is a chip as one tool sees it through one PCI function.
+type device struct {
+	*Chip
+	name     string
+	function int
+	release  release
+}
+
+func (c *command) open(name string) (device, error) {
+	d, err := c.tryOpen(name)
+	if c.release.minor >= 36 && c.verb != verbSet {
+		c.report(err) // 4.36 prints it here, and again on the way out
+	}
+	return d, err
+}
+
+func (c *command) tryOpen(name string) (device, error) {
+	const failed = refusal("Failed to open the device")
+	if c.env.Open == nil {
+		return device{}, failed
+	}
+	chip, function, err := c.env.Open(name)
+	switch {
+	case errors.Is(err, ErrLockdown) && c.release.minor >= 33:
+		return device{}, refusal("Failed to identify the device")
+	case errors.Is(err, ErrLockdown):
+		fmt.Fprintln(c.stderr, "write counter to semaphore: Permission denied")
+	case errors.Is(err, ErrDeviceName):
+		fmt.Fprintf(c.stderr, "Unable to parse device name %s\n", name)
+	}
+	if err != nil {
+		return device{}, failed
+	}
+	chip.mu.Lock()
+	defer chip.mu.Unlock()
+	if spend(&chip.faults.FailedOpens) {
+		return device{}, failed
+	}
+	if chip.faults.NoNVAccess {
+		return device{}, refusal("Error when trying to check if NV access registers are supported")
+	}
+	return device{chip, name, function, c.release}, nil
+}
