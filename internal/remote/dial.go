@@ -1,0 +1,202 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"sync/atomic"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
+)
+
+const handshakeTries = 4
+
+// errDropped marks a connection that ended before the server showed its key,
+// which is how sshd sheds load beyond MaxStartups.
+var errDropped = errors.New("handshake dropped")
+
+func (l *link) dial(ctx context.Context) (*connection, error) {
+	pause := l.pool.limits.pause
+	for try := 1; ; try++ {
+		conn, err := l.dialOnce(ctx)
+		if _, bastions := errors.AsType[bastionError](err); bastions || !errors.Is(err, errDropped) || try == handshakeTries {
+			return conn, err
+		}
+		if sleep(ctx, pause/2+rand.N(pause)) != nil {
+			return nil, err
+		}
+		pause *= 2
+	}
+}
+
+// bastionError is the failure of a bastion's own dial, which has had its retries.
+type bastionError struct{ cause error }
+
+func (e bastionError) Error() string { return "at the bastion: " + e.cause.Error() }
+func (e bastionError) Unwrap() error { return e.cause }
+
+func (l *link) dialOnce(ctx context.Context) (*connection, error) {
+	var bastion *connection
+	if l.via != nil {
+		var err error
+		if bastion, _, err = l.via.connect(ctx); err != nil {
+			return nil, bastionError{err}
+		}
+		defer bastion.release()
+	}
+	gate := l.pool.handshakes.get(l.hop.place(), func() *semaphore.Weighted {
+		return semaphore.NewWeighted(l.pool.limits.handshakes)
+	})
+	if gate.Acquire(ctx, 1) != nil {
+		return nil, l.stopped(ctx)
+	}
+	defer gate.Release(1)
+
+	ctx, cancel := context.WithTimeout(ctx, l.hop.timeout())
+	defer cancel()
+	socket, err := l.open(ctx, bastion)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := l.handshake(ctx, &watchedConn{Conn: socket})
+	if err != nil {
+		socket.Close()
+	}
+	return conn, err
+}
+
+func (l *link) stopped(ctx context.Context) error {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return unreachablef("no SSH login at %s within %s; check that the host is up and no firewall is in the way, or raise ssh.connect_timeout",
+			l.hop.address(), l.hop.timeout())
+	}
+	return unreachablef("stopped while connecting to %s: %w", l.hop.address(), context.Cause(ctx))
+}
+
+func (l *link) open(ctx context.Context, bastion *connection) (net.Conn, error) {
+	address := l.hop.address()
+	if bastion == nil {
+		socket, err := new(net.Dialer).DialContext(ctx, l.hop.Network, address)
+		switch {
+		case err == nil:
+			return socket, nil
+		case ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded):
+			<-ctx.Done()
+			return nil, l.stopped(ctx)
+		}
+		return nil, unreachablef("%w; check the name and port, and that sshd runs there", err)
+	}
+	tunnel, err := bastion.client.DialContext(ctx, "tcp", address)
+	if err == nil {
+		return detachable(tunnel), nil
+	}
+	if ctx.Err() != nil {
+		return nil, l.stopped(ctx)
+	}
+	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
+		return nil, unreachablef("the bastion %s did not connect to %s (%s: %s); check that the host is up and that the bastion has AllowTcpForwarding",
+			l.via.hop.address(), address, refusal.Reason, excerpt(refusal.Message))
+	}
+	bastion.close(err)
+	return nil, mark(unreachablef("lost the connection to the bastion %s: %w", l.via.hop.address(), err), errDropped)
+}
+
+// detachable makes Close take effect at once. A tunnel's own Close, and the
+// reads that it should end, wait for the bastion.
+func detachable(tunnel net.Conn) net.Conn {
+	near, far := net.Pipe()
+	go func() {
+		_, _ = io.Copy(far, tunnel)
+		far.Close()
+	}()
+	go func() {
+		_, _ = io.Copy(tunnel, far)
+		far.Close()
+		tunnel.Close()
+	}()
+	return near
+}
+
+// watchedConn tells a broken connection from a refusal, which the SSH library reports alike.
+type watchedConn struct {
+	net.Conn
+	broken, closed atomic.Bool
+}
+
+func (c *watchedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.note(err)
+	return n, err
+}
+
+func (c *watchedConn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	c.note(err)
+	return n, err
+}
+
+func (c *watchedConn) Close() error {
+	c.closed.Store(true)
+	return c.Conn.Close()
+}
+
+func (c *watchedConn) note(err error) {
+	if err != nil && !c.closed.Load() {
+		c.broken.Store(true)
+	}
+}
+
+func (l *link) handshake(ctx context.Context, socket *watchedConn) (*connection, error) {
+	h := l.hop
+	check, err := l.pool.hostKeys.Check(h.trust(), h.place(), h.knownAs())
+	if err != nil {
+		return nil, mark(deniedf("%w", err), errFinal)
+	}
+	login := newLogin(h, &l.password)
+	var trusted atomic.Pointer[ssh.PublicKey]
+	config := &ssh.ClientConfig{
+		User:              h.User,
+		HostKeyAlgorithms: check.Algorithms(),
+		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
+			// Rekeying shows the key again, perhaps after its certificate has expired.
+			if earlier := trusted.Load(); earlier != nil && sameKey(*earlier, key) {
+				return nil
+			}
+			if err := check.Verify(key); err != nil {
+				return hostKeyError{err}
+			}
+			trusted.Store(&key)
+			return nil
+		},
+		AuthCallback: func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+			return login.next(ctx, state, socket.broken.Load() || ctx.Err() != nil), nil
+		},
+		BannerCallback: func(message string) error {
+			login.banner = excerpt(login.banner + " " + message)
+			return nil
+		},
+	}
+	inTime := context.AfterFunc(ctx, func() { socket.Close() })
+	conn, channels, requests, err := ssh.NewClientConn(socket, h.address(), config)
+	login.finish(err)
+	if distrust, ok := errors.AsType[hostKeyError](err); ok {
+		return nil, fmt.Errorf("%w: %w", ErrHostKey, distrust.error)
+	}
+	switch {
+	case !inTime():
+		return nil, l.stopped(ctx)
+	case err == nil:
+		return newConnection(l.pool, ssh.NewClient(conn, channels, requests)), nil
+	case login.allowed != nil && (!socket.broken.Load() || tooManyTries(err) || login.passwordFailed || login.banner != ""):
+		return nil, login.refusal(err)
+	case trusted.Load() == nil && socket.broken.Load():
+		return nil, mark(unreachablef("%s hung up during the SSH handshake; check that it is an SSH port, and sshd's log and MaxStartups", h.address()), errDropped)
+	}
+	return nil, unreachablef("SSH with %s failed: %s; see sshd's log", h.address(), excerpt(err.Error()))
+}
+
+type hostKeyError struct{ error }

@@ -1,0 +1,103 @@
+package sshconfig
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/kevinburke/ssh_config"
+
+	"terraform.local/fabric/connectx/internal/remote/usertext"
+)
+
+// directive is one line of a file.
+type directive struct {
+	keyword string // as written
+	args    []string
+	file    string
+	line    int
+}
+
+func (d directive) name() string  { return strings.ToLower(d.keyword) }
+func (d directive) place() string { return fmt.Sprintf("%s line %d", d.file, d.line) }
+
+func (d directive) value() string {
+	if len(d.args) == 0 {
+		return ""
+	}
+	return d.args[0]
+}
+
+// is reports whether the value is one of words, in any case.
+func (d directive) is(words ...string) bool {
+	for _, word := range words {
+		if strings.EqualFold(d.value(), word) {
+			return true
+		}
+	}
+	return false
+}
+
+// The library rejects a whole file for one Match that it does not know, and
+// hides what an Include holds. Disguised, those lines come back as plain keywords.
+var structural = regexp.MustCompile(`(?im)^(host|match|include)\b`)
+
+const disguise = "@"
+
+func parseFile(path string) ([]directive, error) {
+	text, err := usertext.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	config, err := ssh_config.DecodeBytes([]byte(structural.ReplaceAllString(text, disguise+"$1") + "\n"))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var directives []directive
+	for _, node := range config.Hosts[0].Nodes {
+		pair, ok := node.(*ssh_config.KV)
+		if !ok {
+			continue
+		}
+		// Value has lost its outer quotes, which breaks `"a b" "c d"`.
+		pair.Comment = ""
+		raw := strings.TrimLeft(strings.TrimPrefix(strings.TrimSpace(pair.String()), pair.Key), " =")
+		directives = append(directives, directive{
+			keyword: strings.TrimPrefix(pair.Key, disguise),
+			args:    splitArguments(raw),
+			file:    path,
+			line:    pair.Pos().Line,
+		})
+	}
+	return directives, nil
+}
+
+var (
+	argument = regexp.MustCompile(`(?:\\.|"[^"]*"|'[^']*'|\S)+`)
+	quoting  = regexp.MustCompile(`\\([ "'\\])|"([^"]*)"|'([^']*)'`)
+)
+
+func splitArguments(text string) []string {
+	args := argument.FindAllString(text, -1)
+	for i, arg := range args {
+		args[i] = quoting.ReplaceAllString(arg, "$1$2$3")
+	}
+	return args
+}
+
+// matches applies a list of patterns with *, ? and !. The library's patterns
+// let ? match nothing, so that gpu-?? would take in gpu-1.
+func matches(patterns []string, text string) bool {
+	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
+	found := false
+	for _, pattern := range patterns {
+		pattern, negated := strings.CutPrefix(pattern, "!")
+		if ok, _ := regexp.MatchString("^"+wildcards.Replace(regexp.QuoteMeta(pattern))+"$", text); ok {
+			if negated {
+				return false
+			}
+			found = true
+		}
+	}
+	return found
+}

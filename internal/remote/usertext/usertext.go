@@ -1,0 +1,43 @@
+// Package usertext reads text and paths the way people save and type them.
+package usertext
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Clean drops a byte order mark, carriage returns and the blanks around each
+// line. Lines keep their numbers.
+func Clean(text string) string {
+	// PowerShell's ">" writes UTF-16.
+	if decoded, _, err := transform.String(unicode.BOMOverride(transform.Nop), text); err == nil {
+		text = decoded
+	}
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = strings.Trim(line, " \t\r\ufeff")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// ReadFile returns the file's cleaned text.
+func ReadFile(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	return Clean(string(data)), err
+}
+
+// ExpandHome replaces a leading "~" with the home directory, if there is one.
+func ExpandHome(path string) string {
+	if path != "~" && !strings.HasPrefix(path, "~/") && !strings.HasPrefix(path, `~\`) {
+		return path
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return path
+	}
+	return filepath.Join(home, path[1:])
+}
