@@ -1,0 +1,114 @@
+package netstack
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+func (l *link) path() string {
+	if l.function == nil {
+		return virtualNet + "/" + l.name
+	}
+	return l.function.Path + "/net/" + l.name
+}
+
+func (s *Stack) interfaceDirs(f *function) entries {
+	dirs := entries{}
+	for _, l := range s.links {
+		if l.function != f {
+			continue
+		}
+		if l.files == nil {
+			attributes := s.interfaceAttributes(l)
+			l.files = &Node{gone: &l.gone, children: func() entries { return s.withStacking(l, attributes) }}
+		}
+		dirs[l.name] = l.files
+	}
+	return dirs
+}
+
+// withStacking adds the links to the interfaces above and below.
+func (s *Stack) withStacking(l *link, attributes entries) entries {
+	uppers := s.uppers(l)
+	if len(uppers)+len(l.lower) == 0 {
+		return attributes
+	}
+	all := maps.Clone(attributes)
+	for _, upper := range uppers {
+		all["upper_"+upper.name] = symlink(l.path(), upper.path())
+	}
+	for _, lower := range l.lower {
+		all["lower_"+lower.name] = symlink(l.path(), lower.path())
+	}
+	if l.master != nil {
+		all["master"] = symlink(l.path(), l.master.path())
+	}
+	return all
+}
+
+func (s *Stack) interfaceAttributes(l *link) entries {
+	hasSpeed := func() bool { return l.up && l.kind != loopback }
+	files := entries{
+		"addr_len":  constant(strconv.Itoa(len(l.hardware))),
+		"address":   attribute(func() string { return l.hardware.String() }),
+		"broadcast": constant(l.broadcast()),
+		"carrier":   guarded(func() bool { return l.up }, syscall.EINVAL, func() string { return choose(l.carrier(), "1", "0") }),
+		"dev_port":  constant(strconv.Itoa(l.port.DevPort)),
+		"duplex":    guarded(hasSpeed, syscall.EINVAL, func() string { return choose(l.carrier(), "full", "unknown") }),
+		"flags":     attribute(func() string { return fmt.Sprintf("%#x", l.flagBits()) }),
+		"ifindex":   constant(strconv.Itoa(l.index)),
+		"iflink":    constant(strconv.Itoa(l.index)),
+		"mtu":       s.mtuFile(l),
+		"operstate": attribute(l.operState),
+		"speed":     guarded(hasSpeed, syscall.EINVAL, func() string { return strconv.Itoa(l.megabits()) }),
+		"type":      constant(choose(l.kind == loopback, "772", choose(l.kind == ipoib, "32", "1"))),
+		"phys_port_name": guarded(func() bool { return l.port.PhysPortName != "" }, syscall.EOPNOTSUPP,
+			func() string { return l.port.PhysPortName }),
+		"tx_queue_len": constant(strconv.Itoa(l.queueLength())),
+	}
+	switch l.kind {
+	case ipoib:
+		files["mode"], files["pkey"] = constant("datagram"), constant("0xffff")
+	case vlan:
+		files["iflink"] = constant(strconv.Itoa(l.lower[0].index))
+	case bond:
+		files["bonding"] = directory(entries{"slaves": attribute(func() string {
+			var names []string
+			for _, member := range l.lower {
+				names = append(names, member.name)
+			}
+			return strings.Join(names, " ")
+		})})
+	}
+	if f := l.function; f != nil {
+		files["device"] = symlink(l.path(), f.Path)
+		if s.options.Driver == OFED && f.qos != nil && !l.port.Representor {
+			files["ecn"] = s.ecnDir(f)
+		}
+	}
+	return files
+}
+
+// flagBits is the IFF_ mask of sysfs, which leaves out carrier.
+func (l *link) flagBits() int {
+	const up, broadcast, loop, master, slave, multicast = 0x1, 0x2, 0x8, 0x400, 0x800, 0x1000
+	return choose(l.up, up, 0) | choose(l.kind == loopback, loop, broadcast|multicast) |
+		choose(l.kind == bond, master, 0) | choose(l.master != nil, slave, 0)
+}
+
+func (s *Stack) mtuFile(l *link) *Node {
+	n := attribute(func() string { return strconv.Itoa(l.effectiveMTU()) })
+	n.write = func(text string) error {
+		mtu, ok := parseNumber(text, 31)
+		if !ok || s.checkMTU(l, int(mtu)) != nil {
+			return syscall.EINVAL
+		}
+		s.applyMTU(l, int(mtu))
+		s.settle()
+		return nil
+	}
+	return n
+}

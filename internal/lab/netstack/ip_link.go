@@ -1,0 +1,187 @@
+package netstack
+
+import (
+	"fmt"
+	"strings"
+)
+
+func (c *ipCall) linkSet() error {
+	var name string
+	var up *bool
+	mtu := -1
+	err := c.parse(grammar{
+		implied: "dev",
+		flags:   map[string]func(){"up": func() { up = new(true) }, "down": func() { up = new(false) }},
+		values: map[string]func(string) error{"dev": intoText(&name), "mtu": func(value string) error {
+			number, ok := parseNumber(value, 31)
+			mtu = int(number)
+			return choose(ok, nil, wrongArgument(value, `Invalid "mtu" value`))
+		}},
+	})
+	if err != nil {
+		return err
+	}
+	if name == "" {
+		return fail(255, `Not enough information: "dev" argument is required.`)
+	}
+	l, err := c.device(name)
+	if err != nil {
+		return err
+	}
+	if !c.root {
+		return errPermission
+	}
+	if mtu >= 0 { // first, whatever the order of the words
+		if err := c.setMTU(l, mtu); err != nil {
+			return err
+		}
+	}
+	if up != nil {
+		c.setUp(l, *up)
+	}
+	return nil
+}
+
+// linkSelector is the part of a show or flush command that picks interfaces.
+type linkSelector struct {
+	name   string
+	onlyUp bool
+}
+
+func (sel *linkSelector) grammar() grammar {
+	return grammar{
+		implied: "dev",
+		flags:   map[string]func(){"up": func() { sel.onlyUp = true }},
+		values:  map[string]func(string) error{"dev": intoText(&sel.name)},
+	}
+}
+
+func (c *ipCall) selectLinks(sel *linkSelector, g grammar) ([]*link, error) {
+	if err := c.parse(g); err != nil {
+		return nil, err
+	}
+	links := filter(c.links, func(l *link) bool { return agrees(sel.name, l.name) })
+	if len(links) == 0 {
+		return nil, fail(1, `Device "%s" does not exist.`, sel.name)
+	}
+	return links, nil
+}
+
+func (c *ipCall) linkShow() error {
+	var sel linkSelector
+	links, err := c.selectLinks(&sel, sel.grammar())
+	if err != nil {
+		return err
+	}
+	var records []*record
+	for _, l := range links {
+		r := &record{} // what ip filters out itself stays in the JSON as {}
+		if l.up || !sel.onlyUp {
+			r = c.linkRecord(l, true)
+			r.text += "\n"
+		}
+		records = append(records, r)
+	}
+	c.print(records)
+	return nil
+}
+
+func (l *link) flagNames() []string {
+	var names []string
+	add := func(name string, set bool) {
+		if set {
+			names = append(names, name)
+		}
+	}
+	add("NO-CARRIER", l.up && !l.carrier())
+	add("LOOPBACK", l.kind == loopback)
+	add("BROADCAST", l.kind != loopback)
+	add("MULTICAST", l.kind != loopback)
+	add("MASTER", l.kind == bond)
+	add("SLAVE", l.master != nil)
+	add("UP", l.up)
+	add("LOWER_UP", l.carrier())
+	add("M-DOWN", l.kind == vlan && !l.lower[0].up)
+	return names
+}
+
+// linkRecord is the heading of an interface, for `ip link` or else for `ip address`.
+func (c *ipCall) linkRecord(l *link, forLink bool) *record {
+	r := &record{}
+	if !c.brief {
+		r.put("ifindex", l.index, "%d: ")
+	}
+	name, state, flags := l.name, strings.ToUpper(l.operState()), l.flagNames()
+	if l.kind == vlan {
+		r.put("link", l.lower[0].name, "")
+		name += "@" + l.lower[0].name
+	}
+	r.put("ifname", l.name, "")
+	if c.brief {
+		r.text += fmt.Sprintf("%-16s ", name)
+		r.put("operstate", state, "%-14s ")
+		if forLink {
+			r.put("address", l.hardware.String(), "%s ")
+			r.put("flags", flags, "")
+			r.text += "<" + strings.Join(flags, ",") + "> "
+		}
+		return r
+	}
+	r.put("flags", flags, "")
+	r.text += name + ": <" + strings.Join(flags, ",") + "> "
+	r.put("mtu", l.effectiveMTU(), "mtu %d ")
+	r.put("qdisc", choose(l.up, choose(l.function == nil, "noqueue", "mq"), "noop"), "qdisc %s ")
+	if l.master != nil {
+		r.put("master", l.master.name, "master %s ")
+	}
+	r.put("operstate", state, "state %s ")
+	if forLink {
+		r.put("linkmode", "DEFAULT", "mode %s ")
+	}
+	r.put("group", "default", "group %s ")
+	r.put("txqlen", l.queueLength(), "qlen %d")
+	if forLink || c.family == 0 || c.details {
+		r.text += c.newline()
+		r.put("link_type", choose(l.kind == loopback, "loopback", choose(l.kind == ipoib, "infiniband", "ether")), "    link/%s ")
+		r.put("address", l.hardware.String(), "%s")
+		r.put("broadcast", l.broadcast(), " brd %s")
+	}
+	if c.details {
+		c.putLinkDetails(r, l)
+	}
+	return r
+}
+
+// putLinkDetails adds only those fields of -d that the model has values for.
+func (c *ipCall) putLinkDetails(r *record, l *link) {
+	low, high := l.mtuRange()
+	r.put("promiscuity", 0, " promiscuity %d ")
+	r.put("allmulti", 0, " allmulti %d ")
+	r.put("min_mtu", low, "minmtu %d ")
+	r.put("max_mtu", high, "maxmtu %d ")
+	var info, data record
+	switch {
+	case l.kind == vlan:
+		info.put("info_kind", "vlan", "    %s ")
+		data.put("protocol", "802.1Q", "protocol %s ")
+		data.put("id", l.vlanID, "id %d ")
+		info.put("info_data", data.json(), "")
+	case l.kind == bond:
+		info.put("info_kind", "bond", "    %s ")
+	case l.kind == ipoib:
+		info.put("info_kind", "ipoib", "    %s ")
+	case l.master != nil:
+		info.put("info_slave_kind", "bond", "    %s_slave ")
+	}
+	if info.text != "" {
+		r.put("linkinfo", info.json(), "")
+		r.text += c.newline() + info.text + data.text
+	}
+	if l.port.PhysPortName != "" {
+		r.put("phys_port_name", l.port.PhysPortName, "portname %s ")
+	}
+	if l.function != nil {
+		r.put("parentbus", "pci", "parentbus %s ")
+		r.put("parentdev", l.function.PCI, "parentdev %s ")
+	}
+}
