@@ -138,7 +138,7 @@ func (c *Chip) change(function int, name, text string, running bool) error {
 	if err != nil {
 		return err
 	}
-	value, err := p.parse(text)
+	value, err := p.parse(newest, text)
 	if err != nil {
 		return fmt.Errorf("%s=%s: %w", name, text, err)
 	}
@@ -153,7 +153,7 @@ func (c *Chip) change(function int, name, text string, running bool) error {
 }
 
 func (c *Chip) slotsOf(function int, text string) (*param, []slot, error) {
-	names, err := expandName(text)
+	names, err := newest.expandName(text)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", text, err)
 	}

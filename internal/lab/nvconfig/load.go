@@ -178,7 +178,7 @@ func parseQuery(text string) (loadedQuery, error) {
 }
 
 func parseRow(name, values, titles string) (loadedRow, error) {
-	names, err := expandName(name)
+	names, err := newest.expandName(name)
 	if err != nil {
 		return loadedRow{}, err
 	}

@@ -37,19 +37,22 @@ func (m Model) BlueField() bool { return m.features&armCores != 0 }
 
 // The keys of the models.
 const (
-	CX5            = "cx5"
-	CX6Dual        = "cx6-dual"
-	CX6Dx          = "cx6dx"
-	CX7            = "cx7"
-	CX7Dual        = "cx7-dual"
-	CX7Ethernet    = "cx7-ethernet"
-	CX7DGXRail     = "cx7-dgx-rail"
-	CX7DGXStorage  = "cx7-dgx-storage"
-	CX7NVSwitch    = "cx7-nvswitch"
-	CX8C8180       = "cx8-c8180"
-	CX8C8240       = "cx8-c8240"
-	BlueField3DPU  = "bf3-dpu"
-	BlueField3NIC  = "bf3-nic"
+	CX5           = "cx5"
+	CX6Dual       = "cx6-dual"
+	CX6Dx         = "cx6dx"
+	CX7           = "cx7"
+	CX7Dual       = "cx7-dual"
+	CX7Ethernet   = "cx7-ethernet"
+	CX7DGXRail    = "cx7-dgx-rail"
+	CX7DGXStorage = "cx7-dgx-storage"
+	CX7NVSwitch   = "cx7-nvswitch"
+	CX8C8180      = "cx8-c8180"
+	CX8C8240      = "cx8-c8240"
+	BlueField3DPU = "bf3-dpu"
+	BlueField3NIC = "bf3-nic"
+)
+
+const (
 	firmwareOfCX7  = "28.41.1000"
 	firmwareOfCX8  = "40.46.5500"
 	featuresOfCX7  = vpi | programmable

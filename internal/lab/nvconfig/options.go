@@ -85,7 +85,7 @@ func parseOptions(program string, r release, args []string) (options, error) {
 		return o, refuse("reset command expects no argument but %d argument received", len(args))
 	}
 	for _, arg := range args {
-		if err := o.addArgument(arg); err != nil {
+		if err := o.addArgument(r, arg); err != nil {
 			return o, err
 		}
 	}
@@ -149,11 +149,11 @@ func (o *options) takeVersioned(r release, args []string) (int, error) {
 	}
 }
 
-func (o *options) addArgument(arg string) error {
+func (o *options) addArgument(r release, arg string) error {
 	name, value := arg, ""
 	if o.verb == verbSet {
 		// The real tool splits with strtok, which skips empty fields.
-		fields := strings.FieldsFunc(arg, func(r rune) bool { return r == '=' })
+		fields := strings.FieldsFunc(arg, func(c rune) bool { return c == '=' })
 		if len(fields) != 2 {
 			shown := arg
 			if len(fields) > 0 {
@@ -166,7 +166,7 @@ func (o *options) addArgument(arg string) error {
 			return refuse("Duplicate parameter, %s.", name)
 		}
 	}
-	names, err := expandName(name)
+	names, err := r.expandName(name)
 	for _, name := range names {
 		o.arguments = append(o.arguments, argument{name, value})
 	}

@@ -89,12 +89,12 @@ func (p *param) format(value uint32) string {
 }
 
 // parse reads a value the way `set` does, with its error texts.
-func (p *param) parse(text string) (uint32, error) {
+func (p *param) parse(r release, text string) (uint32, error) {
 	base := 0
 	if p.kind == hexadecimal || p.kind == blob {
 		base = 16
 	}
-	value, err := parseC(text, base)
+	value, err := r.parseC(text, base)
 	if errors.Is(err, errOutOfRange) {
 		return 0, err
 	}
@@ -111,8 +111,11 @@ func (p *param) parse(text string) (uint32, error) {
 	if err != nil {
 		return 0, err
 	}
+	if p.bits == 32 && value == math.MaxUint32 {
+		return 0, refuse("The value %s is reserved and cannot be used", text)
+	}
 	if uint64(value) >= 1<<p.bits {
-		return 0, refuse("The value %d is not valid,  as its size is %d bits", int32(value), p.bits)
+		return 0, refuse("The value %s is not valid,  as its size is %d bits", text, p.bits)
 	}
 	return value, nil
 }
@@ -129,8 +132,9 @@ const (
 	errOutOfRange = refusal("value is out of range")
 )
 
-// parseC is C's strtoul with base 0 or 16, over the whole text and within 32 bits.
-func parseC(text string, base int) (uint32, error) {
+// parseC is C's strtoul with base 0 or 16, over the whole text and within 32
+// bits. Up to 4.21, the tool keeps the low bits of a larger number.
+func (r release) parseC(text string, base int) (uint32, error) {
 	if text == "" {
 		return 0, nil
 	}
@@ -146,11 +150,14 @@ func parseC(text string, base int) (uint32, error) {
 	case base == 0:
 		base = 10
 	}
-	value, err := strconv.ParseUint(digits, base, 32)
+	value, err := strconv.ParseUint(digits, base, 64)
+	if negative {
+		value = -value
+	}
 	switch {
-	case errors.Is(err, strconv.ErrSyntax):
+	case errors.Is(err, strconv.ErrSyntax), err != nil && r.minor <= 21:
 		return 0, errNotANumber
-	case err != nil, negative && value != 0:
+	case err != nil, value > math.MaxUint32 && r.minor > 21:
 		return 0, errOutOfRange
 	}
 	return uint32(value), nil
@@ -192,7 +199,7 @@ func (n paramName) split() (base string, s scope, unit int) {
 const longestRange = 1024
 
 // expandName turns NAME[0..3] into one name for each index.
-func expandName(text string) ([]paramName, error) {
+func (r release) expandName(text string) ([]paramName, error) {
 	name, rest, indexed := strings.Cut(text, "[")
 	if !indexed {
 		return []paramName{{text, whole}}, nil
@@ -207,7 +214,7 @@ func expandName(text string) ([]paramName, error) {
 	}
 	var bounds [2]int
 	for i, bound := range []string{left, right} {
-		value, err := parseC(bound, 0)
+		value, err := r.parseC(bound, 0)
 		if errors.Is(err, errNotANumber) {
 			return nil, refuse("Can not parse the index %s", bound)
 		} else if err != nil {

@@ -63,8 +63,8 @@ func (c *command) privhostDevice(name, action string) int {
 		return c.privhostFailure("Operation is not permitted (refer to the DPU user manual)")
 	}
 	title, level, disabled := "Host configurations", "PRIVILEGED", "FALSE"
-	if c.release.minor < 21 {
-		title = "Current device configurations:" // the release that changed it is unverified
+	if c.release.minor <= 16 {
+		title = "Current device configurations:"
 	}
 	if d.Faults().ZeroTrust {
 		level, disabled = "RESTRICTED", "TRUE"

@@ -65,7 +65,7 @@ var table = slices.Concat(
 	group("nv_advanced_testability", perCard,
 		flag("ADVANCED_TESTABILITY", 0).on(programmable).from(25).locked()),
 	// Of mstflint's releases, 4.33 alone has this name. That MFT keeps it is unverified.
-	group("nv_dpa_app_uuid", perCard,
+	group("nv_dpa_app_0", perCard,
 		param{name: "DPA_APP_0_UUID", kind: blob, bits: 8, length: 16, lastOpen: 33}.on(programmable).from(33).locked()),
 
 	group("nv_vpi_link_type", perPort,

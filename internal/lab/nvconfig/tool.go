@@ -67,6 +67,9 @@ type release struct {
 	mft          bool
 }
 
+// newest reads the names and values that reach a chip without a tool.
+var newest = release{minor: 36}
+
 var versionText = regexp.MustCompile(`^4\.(\d{1,2})(?:\.(\d{1,2}))?(-\d+)?$`)
 
 func (t Tool) release() (release, error) {

@@ -78,7 +78,7 @@ func (d device) propose(arguments []argument) (proposal, error) {
 		if refs[i], err = d.resolveForWrite(arg.name); err != nil {
 			return proposal{}, err
 		}
-		if values[i], err = refs[i].param.parse(arg.value); err != nil {
+		if values[i], err = refs[i].param.parse(d.release, arg.value); err != nil {
 			return proposal{}, err
 		}
 	}
@@ -92,7 +92,7 @@ func (d device) propose(arguments []argument) (proposal, error) {
 		typed, change.rows[i].proposed = d.release.echo(p, arguments[i].value, value)
 		if p.length > 0 && ref.name.index == whole {
 			change.malformed = cmp.Or(change.malformed,
-				refuse("Cannot set the value %s for the parameter %s: Operation not supported", typed, ref.name))
+				refuse("Cannot set the value %s for the parameter %s: Operation is not supported", typed, ref.name))
 		}
 		if p.maximum != 0 && value > p.maximum {
 			change.overLimit = cmp.Or(change.overLimit,
@@ -116,7 +116,7 @@ func (r release) echo(p *param, typed string, value uint32) (kept, shown string)
 	switch label, labelled := p.labels[value]; {
 	case labelled:
 		typed = label
-	case p.kind == hexadecimal:
+	case p.kind == hexadecimal && r.minor >= 36:
 		typed = fmt.Sprintf("0x%X", value)
 	case strings.TrimLeft(typed, "+0") == strings.TrimLeft(decimal, "0"):
 		return typed, decimal
@@ -157,8 +157,8 @@ func (d device) write(change proposal) error {
 		return err
 	}
 	records := change.records
-	if reason := d.writeRefusal(); reason != "" {
-		return refuse("Failed to set %s settings %s", records[0].tlv, reason)
+	if reason := d.writeRefusal(); reason != nil {
+		return d.release.failedToSet(records[0].tlv, reason)
 	}
 	if spend(&d.faults.DroppedWrites) {
 		return nil
@@ -166,7 +166,7 @@ func (d device) write(change proposal) error {
 	var err error
 	if spend(&d.faults.PartialWrites) {
 		// With one TLV alone, the firmware stores it and still reports a failure.
-		err = refuse("Failed to set %s settings %s", records[min(1, len(records)-1)].tlv, d.release.badParameter())
+		err = d.release.failedToSet(records[min(1, len(records)-1)].tlv, badParameter)
 		records = records[:1]
 	}
 	for _, r := range records {
@@ -179,25 +179,41 @@ func (d device) write(change proposal) error {
 	return err
 }
 
-// writeRefusal is the reason for which the firmware takes no write now, if any.
-func (d device) writeRefusal() string {
-	switch {
-	case d.faults.ZeroTrust:
-		return d.release.badParameter() // what a restricted host is told is unverified
-	case !spend(&d.faults.BusySemaphore):
-		return ""
-	case d.release.minor >= 36:
-		return "Timed out trying to take the ICMD semaphore (520)"
-	default:
-		return "ME_ICMD_STATUS_SEMAPHORE_TO"
-	}
+// status is an answer of the firmware, in the words of older and newer tools.
+type status struct {
+	code         int
+	older, newer string
 }
 
-func (r release) badParameter() string {
-	if r.minor >= 36 {
-		return "Register access bad parameter (265)"
+var (
+	badParameter     = &status{0x109, "Bad parameter", "Register access bad parameter"}
+	semaphoreTimeout = &status{0x208, "ME_ICMD_STATUS_SEMAPHORE_TO", "Timed out trying to take the ICMD semaphore"}
+)
+
+func (r release) describe(s *status) string {
+	if r.minor >= 32 {
+		return s.newer
 	}
-	return "Bad parameter"
+	return s.older
+}
+
+func (r release) failedToSet(tlv string, s *status) error {
+	if r.minor >= 36 {
+		return refuse("Failed to set %s settings %s (%d)", tlv, r.describe(s), s.code)
+	}
+	return refuse("Failed to set %s settings %s", tlv, r.describe(s))
+}
+
+// writeRefusal is the reason for which the firmware takes no write now, or nil.
+func (d device) writeRefusal() *status {
+	switch {
+	case d.faults.ZeroTrust:
+		return badParameter // what a restricted host is told is unverified
+	case spend(&d.faults.BusySemaphore):
+		return semaphoreTimeout
+	default:
+		return nil
+	}
 }
 
 func (c *command) reset() error {
@@ -238,8 +254,8 @@ func (d device) reset(arguments []argument) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.counts.Writes++
-	if reason := d.writeRefusal(); reason != "" {
-		return refuse("Failed to invalidate configurations, %s", reason)
+	if reason := d.writeRefusal(); reason != nil {
+		return refuse("Failed to invalidate configurations: %s.", d.release.describe(reason))
 	}
 	restore := func(matches func(slot) bool) {
 		for s, value := range d.values {
