@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"terraform.local/fabric/connectx/internal/impact"
@@ -87,15 +88,15 @@ func converge(ctx context.Context, runner remote.Runner, device pci.Address, cei
 }
 
 func applyScript(port Port, pending []setting) string {
-	body := library("paths", "port", "qos", "apply") + call("begin", port.Device.String(), port.Name, port.index)
-	body += call("expect", keyLink, port.live[keyLink].argument())
+	var checks, changes strings.Builder
+	checks.WriteString(call("begin", port.Device.String(), port.Name, port.index))
+	checks.WriteString(call("expect", keyLink, port.live[keyLink].argument()))
 	for _, want := range pending {
-		body += call("expect", want.key, port.live[want.key].argument())
+		have := port.live[want.key].argument()
+		checks.WriteString(call("expect", want.key, have))
+		changes.WriteString(call("change", want.key, have, want.value.argument()))
 	}
-	for _, want := range pending {
-		body += call("change", want.key, port.live[want.key].argument(), want.value.argument())
-	}
-	return body + "finish\n"
+	return library("paths", "port", "qos", "apply") + checks.String() + changes.String() + "finish\n"
 }
 
 // judge goes by what was read back, because a script whose end was not seen may

@@ -17,11 +17,12 @@ import (
 // that cannot be read has its own Err.
 func Observe(ctx context.Context, runner remote.Runner, devices []pci.Address) (*State, error) {
 	devices = slices.Compact(slices.SortedFunc(slices.Values(devices), pci.Address.Compare))
-	body := library("paths", "port", "qos", "observe") + "report host describe_host\n"
+	var body strings.Builder
+	body.WriteString(library("paths", "port", "qos", "observe") + "report host describe_host\n")
 	for _, device := range devices {
-		body += fmt.Sprintf("report %[1]s describe_port %[1]s %s &\n", device, strings.Join(observedKeys(), " "))
+		fmt.Fprintf(&body, "report %[1]s describe_port %[1]s %s &\n", device, strings.Join(observedKeys(), " "))
 	}
-	result, err := runner.Run(ctx, remote.Script{Name: "read the network interfaces", Body: body + "wait\n"})
+	result, err := runner.Run(ctx, remote.Script{Name: "read the network interfaces", Body: body.String() + "wait\n"})
 	if err != nil {
 		return nil, err
 	}

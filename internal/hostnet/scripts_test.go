@@ -1,0 +1,111 @@
+package hostnet
+
+import (
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"terraform.local/fabric/connectx/internal/captures"
+)
+
+func dash(t *testing.T, body string) (string, error) {
+	t.Helper()
+	if _, err := exec.LookPath("dash"); err != nil {
+		t.Skip("dash is not installed")
+	}
+	output, err := exec.CommandContext(t.Context(), "dash", "-c", library("paths", "port", "qos", "observe")+body).CombinedOutput()
+	return string(output), err
+}
+
+// parsed is what the scripts make of a setting when the tool prints this text.
+func parsed(t *testing.T, tool, printed, key string) (value, error) {
+	t.Helper()
+	output, err := dash(t, "keep() { tool=$1 printed=$2; }\n"+call("keep", tool, printed)+
+		`has_dcb() { [ "$tool" = dcb ]; }; run() { output=$printed; }; `+call("get", key))
+	return strings.Fields(output), err
+}
+
+func TestQoSCaptures(t *testing.T) {
+	standard := DefaultQoS(Lossless).dscpMap()
+	for _, test := range []struct {
+		capture, tool, key string
+		want               value
+	}{
+		{"dcb_pfc_show", "dcb", keyPFC, value{"3"}},
+		{"mlnx_qos_default_pcp", "mlnx_qos", keyPFC, nil},
+		{"mlnx_qos_default_pcp", "mlnx_qos", keyDSCPMap, nil},
+		{"mlnx_qos_after_trust_dscp", "mlnx_qos", keyPFC, nil},
+		{"mlnx_qos_after_trust_dscp", "mlnx_qos", keyDSCPMap, standard},
+		{"mlnx_qos_cx7_dscp_ets", "mlnx_qos", keyPFC, value{"5"}},
+		{"mlnx_qos_cx7_dscp_ets", "mlnx_qos", keyDSCPMap, standard},
+	} {
+		got, err := parsed(t, test.tool, captures.Read(t, "host/"+test.capture+".txt"), test.key)
+		if err != nil || !got.equal(test.want) {
+			t.Errorf("%s of %s = %v, %v; want %v", test.key, test.capture, got, err, test.want)
+		}
+	}
+}
+
+func TestUnknownOutputIsNotPFCOff(t *testing.T) {
+	_, err := parsed(t, "mlnx_qos", "ETS features are not supported on your system", keyPFC)
+	failsWith(t, err, "exit status 1")
+}
+
+// gidTables lays the rows of show_gids out as the sysfs files that it read.
+func gidTables(t *testing.T, capture string) string {
+	t.Helper()
+	root := t.TempDir()
+	for line := range strings.SplitSeq(captures.Read(t, "host/"+capture+".txt"), "\n") {
+		row := strings.Fields(line)
+		if len(row) < 6 || !strings.HasPrefix(row[0], "mlx5") {
+			continue
+		}
+		kind := map[string]string{"v1": "IB/RoCE v1", "v2": "RoCE v2"}[row[len(row)-2]]
+		for folder, text := range map[string]string{"gids": row[3], "gid_attrs/types": kind, "gid_attrs/ndevs": row[len(row)-1]} {
+			path := filepath.Join(root, "infiniband", row[0], "ports", row[1], folder, row[2])
+			equal(t, path, os.MkdirAll(filepath.Dir(path), 0o700), nil)
+			equal(t, path, os.WriteFile(path, []byte(text+"\n"), 0o600), nil)
+		}
+	}
+	return root
+}
+
+func TestGIDCaptures(t *testing.T) {
+	const none = 0
+	for _, test := range []struct {
+		capture, rdma, name, address string
+		index                        int
+	}{
+		{"show_gids_bond", "mlx5_bond_0", "bond0", "10.96.83.26", 3},
+		{"show_gids_bond", "mlx5_bond_0", "bond0", "fe80::aa:bbff:fe45:8b9a", 1},
+		{"show_gids_bond", "mlx5_bond_0", "eth0", "10.96.83.26", none},
+		{"show_gids_mixed", "mlx5_2", "ens6", "172.17.242.56", 3},
+		{"show_gids_mixed", "mlx5_3", "ens14f0", "192.168.242.56", 3},
+		{"show_gids_mixed", "mlx5_0", "ens4f0", "192.168.242.56", none},
+	} {
+		output, err := dash(t, "keep() { pci=$1 rdma=$2 rdma_ports=1; }\n"+call("keep", gidTables(t, test.capture), test.rdma)+"describe_gids")
+		equal(t, output, err, nil)
+		gid, found := Port{gids: parseGIDs(parseFacts(output)["gid"], test.name)}.GID(netip.MustParseAddr(test.address))
+		equal(t, test.address+" on "+test.name, gid.Index, test.index)
+		equal(t, test.address+" found", found, test.index != none)
+	}
+}
+
+func TestWritesThroughMlnxQoS(t *testing.T) {
+	for _, test := range []struct{ key, want, have, commands string }{
+		{keyPFC, "3", "", "--pfc 0,0,0,1,0,0,0,0"},
+		{keyPFC, "", "3", "--pfc 0,0,0,0,0,0,0,0"},
+		{keyDSCPMap, "0:0 9:3", "", "--trust dscp\n--dscp2prio set,9,3"},
+		{keyDSCPMap, "", "0:0", "--trust pcp"},
+	} {
+		output, err := dash(t, `has_dcb() { false; }
+			run() { shift 3; echo "$*"; case $* in *set,9,3) map='0:0 9:3' ;; *) map='0:0 9:1' ;; esac; }
+			get_dscp_map() { echo "$map"; }
+			`+call("put", test.key, test.want, test.have))
+		equal(t, "error", err, nil)
+		equal(t, test.key+" "+test.want, strings.TrimSpace(output), test.commands)
+	}
+}
