@@ -18,8 +18,9 @@ type address struct {
 	secondary     bool
 	noPrefixRoute bool
 	noDAD         bool
-	automatic     bool // the kernel's own link-local address
-	tentative     bool // IPv6, until there is carrier; detection itself takes no time here
+	lifetime      uint32 // seconds, which never run out here; 0 is forever
+	automatic     bool   // the kernel's own link-local address
+	tentative     bool   // IPv6, until there is carrier; detection itself takes no time here
 }
 
 func (a *address) is4() bool { return a.prefix.Addr().Is4() }
@@ -58,7 +59,8 @@ func (s *Stack) addAddress(l *link, a *address, replace bool) error {
 	})
 	switch {
 	case existing != nil && replace:
-		s.wrote(l.name, false, "")
+		s.wrote(l.name, existing.lifetime != a.lifetime, "address replace %s", a.prefix)
+		existing.lifetime = a.lifetime
 		return nil
 	case existing != nil:
 		return choose[kernelError](ip.Is4(), "ipv4: Address already assigned", "ipv6: address already assigned")
@@ -83,7 +85,7 @@ func (s *Stack) addAddress(l *link, a *address, replace bool) error {
 func (s *Stack) deleteAddress(l *link, a *address) {
 	s.wrote(l.name, true, "address del %s", a.prefix)
 	var heir *address
-	if a.is4() && !a.secondary && s.options.PromoteSecondaries {
+	if a.is4() && !a.secondary && max(s.ipv4All.promoteSecondaries, l.ipv4.promoteSecondaries) > 0 {
 		heir = find(l.addresses, func(other *address) bool { return other.secondary && other.inSubnetOf(a) })
 	}
 	if heir != nil {

@@ -45,6 +45,7 @@ func (s *Stack) withStacking(l *link, attributes entries) entries {
 	}
 	if l.master != nil {
 		all["master"] = symlink(l.path(), l.master.path())
+		all["bonding_slave"] = directory(entries{"mii_status": attribute(func() string { return choose(l.carrier(), "up", "down") })})
 	}
 	return all
 }

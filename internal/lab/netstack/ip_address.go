@@ -1,6 +1,7 @@
 package netstack
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -19,12 +20,16 @@ type addressRequest struct {
 func (c *ipCall) parseAddressRequest() (*addressRequest, error) {
 	request := &addressRequest{}
 	var name, broadcast string
+	var preferred uint32
+	forever := numberNames{0: "forever"}
 	err := c.parse(grammar{
 		implied: "local",
 		flags:   map[string]func(){"noprefixroute": func() { request.noPrefixRoute = true }, "nodad": func() { request.noDAD = true }},
 		values: map[string]func(string) error{
 			"dev": intoText(&name), "brd": intoText(&broadcast), "broadcast": intoText(&broadcast),
-			"scope": scopeNames.into(&request.scope, 8, "invalid scope value."),
+			"scope":         scopeNames.into(&request.scope, 8, "invalid scope value."),
+			"valid_lft":     forever.into(&request.lifetime, 32, "valid_lft value"),
+			"preferred_lft": forever.into(&preferred, 32, "preferred_lft value"),
 			"local": func(value string) error {
 				request.hasLength = strings.Contains(value, "/")
 				return c.intoPrefix(&request.prefix)(value)
@@ -36,6 +41,8 @@ func (c *ipCall) parseAddressRequest() (*addressRequest, error) {
 		return nil, err
 	case name == "":
 		return nil, fail(1, `Not enough information: "dev" argument is required.`)
+	case preferred != request.lifetime:
+		return nil, fail(1, "The lab models only a preferred_lft that equals valid_lft.")
 	case broadcast != "" && c.family != 4:
 		return nil, fail(1, "Broadcast can be set only for IPv4 addresses")
 	case broadcast == "+" && request.prefix.Bits() < 31:
@@ -190,12 +197,14 @@ func (c *ipCall) addressRecord(l *link, a *address) *record {
 	r.flag("secondary", a.secondary)
 	r.flag("nodad", a.noDAD)
 	r.flag("tentative", a.tentative)
+	r.flag("dynamic", a.lifetime != 0)
 	r.flag("noprefixroute", a.noPrefixRoute)
 	if a.is4() {
 		r.put("label", l.name, "%s")
 	}
-	r.put("valid_life_time", uint32(math.MaxUint32), "")
-	r.put("preferred_life_time", uint32(math.MaxUint32), "")
-	r.text += c.newline() + "       valid_lft forever preferred_lft forever\n"
+	r.put("valid_life_time", cmp.Or(a.lifetime, math.MaxUint32), "")
+	r.put("preferred_life_time", cmp.Or(a.lifetime, math.MaxUint32), "")
+	r.text += c.newline()
+	r.put("", choose(a.lifetime == 0, "forever", fmt.Sprintf("%dsec", a.lifetime)), "       valid_lft %s preferred_lft %[1]s\n")
 	return r
 }

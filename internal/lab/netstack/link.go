@@ -41,6 +41,7 @@ type link struct {
 	vlanID   int
 
 	addresses   []*address // in the kernel's order, IPv4 first
+	ipv4        ipv4Settings
 	ipv6Started bool
 	files       *Node
 }
@@ -57,7 +58,7 @@ func (s *Stack) checkNewName(name string) error {
 
 func (s *Stack) addLink(l *link) *link {
 	s.lastIndex++
-	l.index = s.lastIndex
+	l.index, l.ipv4 = s.lastIndex, s.ipv4Default
 	s.links = append(s.links, l)
 	return l
 }

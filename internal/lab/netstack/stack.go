@@ -24,8 +24,7 @@ type Options struct {
 	DCBAppTriples bool
 	// OldMlnxQoS selects the report without "default priority:" and max_buffer_size.
 	OldMlnxQoS bool
-	// PromoteSecondaries is the sysctl of that name: deleting a primary IPv4
-	// address keeps the other addresses of its subnet.
+	// PromoteSecondaries is the value that the sysctl of that name starts with on each interface.
 	PromoteSecondaries bool
 }
 
@@ -33,20 +32,22 @@ type Options struct {
 type Stack struct {
 	options Options
 
-	mu           sync.Mutex
-	functions    []*function
-	links        []*link
-	lastIndex    int
-	rdma         []*rdmaDevice
-	routes       []*route
-	tables       map[tableKey]bool // a table outlives its last route
-	rdmaCM       bool
-	disturbances map[string]*Disturbance
+	mu                   sync.Mutex
+	functions            []*function
+	links                []*link
+	lastIndex            int
+	rdma                 []*rdmaDevice
+	routes               []*route
+	tables               map[tableKey]bool // a table outlives its last route
+	ipv4All, ipv4Default ipv4Settings
+	rdmaCM               bool
+	disturbances         map[string]*Disturbance
 }
 
 // New returns a host that has only lo, which is up. Module rdma_cm is not loaded.
 func New(options Options) *Stack {
 	s := &Stack{options: options, tables: map[tableKey]bool{}, disturbances: map[string]*Disturbance{}}
+	s.ipv4Default.promoteSecondaries = choose(options.PromoteSecondaries, 1, 0)
 	lo := s.addLink(&link{name: "lo", kind: loopback, mtu: 65536, hardware: make([]byte, 6)})
 	s.setUp(lo, true)
 	clear(s.disturbances)
