@@ -130,8 +130,9 @@ func (c *ipCall) parse(g grammar) error {
 	return nil
 }
 
+// wrongArgument takes the reason as ip words it, which for most ends in a newline of its own.
 func wrongArgument(value, reason string) error {
-	return fail(255, "Error: argument \"%s\" is wrong: %s\n", value, reason)
+	return fail(255, "Error: argument \"%s\" is wrong: %s", value, reason)
 }
 
 func intoText(into *string) func(string) error {

@@ -161,7 +161,7 @@ func (c *ipCall) addressShow() error {
 			continue
 		}
 		if c.brief || !c.oneLine {
-			*r = *c.linkRecord(l, false)
+			*r = *c.linkRecord(l, false, c.family != 6 || sel.name != "")
 			r.text += choose(c.brief, "", "\n")
 		}
 		objects := []json.RawMessage{}

@@ -15,7 +15,7 @@ func (c *ipCall) linkSet() error {
 		values: map[string]func(string) error{"dev": intoText(&name), "mtu": func(value string) error {
 			number, ok := parseNumber(value, 31)
 			mtu = int(number)
-			return choose(ok, nil, wrongArgument(value, `Invalid "mtu" value`))
+			return choose(ok, nil, wrongArgument(value, "Invalid \"mtu\" value\n"))
 		}},
 	})
 	if err != nil {
@@ -77,7 +77,7 @@ func (c *ipCall) linkShow() error {
 	for _, l := range links {
 		r := &record{} // what ip filters out itself stays in the JSON as {}
 		if l.up || !sel.onlyUp {
-			r = c.linkRecord(l, true)
+			r = c.linkRecord(l, true, true)
 			r.text += "\n"
 		}
 		records = append(records, r)
@@ -106,7 +106,8 @@ func (l *link) flagNames() []string {
 }
 
 // linkRecord is the heading of an interface, for `ip link` or else for `ip address`.
-func (c *ipCall) linkRecord(l *link, forLink bool) *record {
+// The kernel's list of IPv6 interfaces is not complete: it has no qdisc and no group.
+func (c *ipCall) linkRecord(l *link, forLink, complete bool) *record {
 	r := &record{}
 	if !c.brief {
 		r.put("ifindex", l.index, "%d: ")
@@ -130,7 +131,9 @@ func (c *ipCall) linkRecord(l *link, forLink bool) *record {
 	r.put("flags", flags, "")
 	r.text += name + ": <" + strings.Join(flags, ",") + "> "
 	r.put("mtu", l.effectiveMTU(), "mtu %d ")
-	r.put("qdisc", choose(l.up, choose(l.function == nil, "noqueue", "mq"), "noop"), "qdisc %s ")
+	if complete {
+		r.put("qdisc", choose(l.up, choose(l.function == nil, "noqueue", "mq"), "noop"), "qdisc %s ")
+	}
 	if l.master != nil {
 		r.put("master", l.master.name, "master %s ")
 	}
@@ -138,7 +141,9 @@ func (c *ipCall) linkRecord(l *link, forLink bool) *record {
 	if forLink {
 		r.put("linkmode", "DEFAULT", "mode %s ")
 	}
-	r.put("group", "default", "group %s ")
+	if complete {
+		r.put("group", "default", "group %s ")
+	}
 	r.put("txqlen", l.queueLength(), "qlen %d")
 	if forLink || c.family == 0 || c.details {
 		r.text += c.newline()

@@ -3,7 +3,6 @@ package netstack
 import (
 	"cmp"
 	"net/netip"
-	"strings"
 )
 
 // routeRequest is a route as a command line gives it.
@@ -15,17 +14,17 @@ type routeRequest struct {
 }
 
 func (c *ipCall) routeGrammar(request *routeRequest) grammar {
-	metric := numberNames{}.into(&request.metric, 32, `"metric" value is invalid`)
-	protocol := protocolNames.into(&request.protocol, 8, `"protocol" value is invalid`)
+	metric := numberNames{}.into(&request.metric, 32, "\"metric\" value is invalid\n")
+	protocol := protocolNames.into(&request.protocol, 8, "\"protocol\" value is invalid\n")
 	return grammar{implied: "to", values: map[string]func(string) error{
 		"dev": intoText(&request.device), "oif": intoText(&request.device),
 		"via": c.intoAddress(&request.gateway), "src": c.intoAddress(&request.source),
 		"metric": metric, "priority": metric, "preference": metric,
 		"proto": protocol, "protocol": protocol,
-		"table": tableNames.into(&request.table, 32, `"table" value is invalid`),
+		"table": tableNames.into(&request.table, 32, "\"table\" value is invalid\n"),
 		"scope": func(value string) error {
 			request.hasScope = true
-			return scopeNames.into(&request.scope, 8, `invalid "scope" value`)(value)
+			return scopeNames.into(&request.scope, 8, "invalid \"scope\" value\n")(value)
 		},
 		"to": func(value string) error {
 			if request.isDefault = value == "default"; request.isDefault {
@@ -77,12 +76,13 @@ func (c *ipCall) routeShow() error {
 	want := &routeRequest{route: route{table: tableMain}}
 	g := c.routeGrammar(want)
 	g.values["table"] = func(value string) error {
-		return tableNames.into(&want.table, 32, "table id value is invalid")(choose(value == "all", "0", value))
+		return tableNames.into(&want.table, 32, "table id value is invalid\n")(choose(value == "all", "0", value))
 	}
-	c.family = cmp.Or(c.family, choose(showsAllTables(c.args), 0, 4))
+	family := c.family // only -4 and -6 count here, not the family of a prefix
 	if err := c.parseRoute(want, g); err != nil {
 		return err
 	}
+	c.family = cmp.Or(family, choose(want.table == 0, 0, 4))
 	if want.table != 0 && !c.hasTable(want.table, c.family == 4) {
 		c.stdout.WriteString(choose(c.json, "[", ""))
 		return fail(2, "Error: ipv%d: FIB table does not exist.\nDump terminated", c.family)
@@ -97,11 +97,6 @@ func (c *ipCall) routeShow() error {
 	}
 	c.print(records)
 	return nil
-}
-
-func showsAllTables(args []string) bool {
-	line := " " + strings.Join(args, " ") + " "
-	return strings.Contains(line, " table all ") || strings.Contains(line, " table 0 ")
 }
 
 func (want *routeRequest) selects(r *route) bool {

@@ -134,14 +134,14 @@ func (l *link) queueLength() int { return choose(l.kind == ipoib, 256, 1000) }
 
 // mtuRange has a maximum of 0 where there is none.
 func (l *link) mtuRange() (low, high int) {
-	switch {
-	case l.kind == loopback:
+	switch l.kind {
+	case loopback:
 		return 0, 0
-	case l.kind == vlan:
+	case vlan:
 		return 0, 65535
-	case l.kind == bond:
+	case bond:
 		return 68, 65535
-	case l.kind == ipoib:
+	case ipoib:
 		return 68, ipoibMaxMTU
 	default:
 		return 68, choose(l.function.Foreign, 9000, mlx5MaxMTU)
