@@ -191,7 +191,7 @@ func (l *link) handshake(ctx context.Context, socket *watchedConn) (*connection,
 		return nil, l.stopped(ctx)
 	case err == nil:
 		return newConnection(l.pool, ssh.NewClient(conn, channels, requests)), nil
-	case login.allowed != nil && (!socket.broken.Load() || tooManyTries(err) || login.passwordFailed || login.banner != ""):
+	case login.allowed != nil && (!socket.broken.Load() || tooManyTries(err) || login.passwordFailed || login.booting()):
 		return nil, login.refusal(err)
 	case trusted.Load() == nil && socket.broken.Load():
 		return nil, mark(unreachablef("%s hung up during the SSH handshake; check that it is an SSH port, and sshd's log and MaxStartups", h.address()), errDropped)

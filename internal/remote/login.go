@@ -131,14 +131,16 @@ func (l *login) answer(_, instruction string, questions []string, echoes []bool)
 func (l *login) finish(err error) {
 	switch {
 	case l.passwordFailed || (l.passwordPending && tooManyTries(err)):
-		// While a host boots, pam_nologin refuses the right password too.
-		if !l.record.accepted.Load() && !strings.Contains(l.banner, "booting up") {
+		if !l.record.accepted.Load() && !l.booting() {
 			l.record.refused.Store(true)
 		}
 	case l.passwordSent && err == nil:
 		l.record.accepted.Store(true)
 	}
 }
+
+// booting recognises pam_nologin, which refuses the right credentials too.
+func (l *login) booting() bool { return strings.Contains(l.banner, "booting up") }
 
 func tooManyTries(err error) bool {
 	return err != nil && strings.Contains(strings.ToLower(err.Error()), "too many authentication")

@@ -1,0 +1,107 @@
+package remote_test
+
+import (
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+// passwords counts the passwords that a server is sent.
+type passwords struct {
+	tries    atomic.Int32
+	refusing atomic.Bool
+}
+
+func (p *passwords) check(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
+	p.tries.Add(1)
+	if string(password) != "s3cret" || p.refusing.Load() {
+		return nil, errors.New("refused")
+	}
+	return nil, nil
+}
+
+func (p *passwords) plain(s *server) { s.config.PasswordCallback = p.check }
+
+func (p *passwords) asking(question string) func(*server) {
+	return func(s *server) {
+		s.config.KeyboardInteractiveCallback = func(conn ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
+			answers, err := ask("", "", []string{question}, []bool{false})
+			if err != nil {
+				return nil, err
+			}
+			return p.check(conn, []byte(answers[0]))
+		}
+	}
+}
+
+func TestPasswordComesBeforeAFullAgent(t *testing.T) {
+	var p passwords
+	for _, method := range []func(*server){p.plain, p.asking("Password: ")} {
+		s := newServer(t, method)
+		s.options.PrivateKey, s.options.Password, s.options.AgentSocket = "", "s3cret\r\n", startAgent(t, 10)
+		must(t, ping(t, s.host(t)))
+	}
+}
+
+func TestPasswordAnswersNoOtherQuestion(t *testing.T) {
+	var p passwords
+	s := newServer(t, p.asking("Verification code: "))
+	s.options.PrivateKey, s.options.Password = "", "s3cret"
+	wantError(t, ping(t, s.host(t)), remote.ErrAccess, "Verification code")
+	wantCount(t, "tries", p.tries.Load(), 0)
+}
+
+func TestKeyAndPasswordTogether(t *testing.T) {
+	var p passwords
+	s := newServer(t, func(s *server) {
+		s.config.PublicKeyCallback = func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) {
+			return nil, &ssh.PartialSuccessError{Next: ssh.ServerAuthCallbacks{PasswordCallback: p.check}}
+		}
+	})
+	s.options.Password = "s3cret"
+	must(t, ping(t, s.host(t)))
+	wantCount(t, "tries", p.tries.Load(), 1)
+}
+
+func TestWrongLoginPasswordIsSentOnce(t *testing.T) {
+	var p passwords
+	s := newServer(t, p.plain, p.asking("Password: "))
+	s.options.PrivateKey, s.options.Password, s.options.WaitTimeout = "", "not-s3cret", time.Hour
+	host := s.host(t)
+	for range 3 {
+		wantError(t, ping(t, host), remote.ErrAccess, "not sent again")
+	}
+	wantCount(t, "tries", p.tries.Load(), 1)
+}
+
+func TestPasswordIsRetriedWhileTheHostBoots(t *testing.T) {
+	t.Run("after a reboot", func(t *testing.T) {
+		var p passwords
+		s := newServer(t, p.plain)
+		s.options.PrivateKey, s.options.Password = "", "s3cret"
+		host := s.host(t)
+		must(t, ping(t, host))
+		host.Disconnect()
+		p.refusing.Store(true)
+		wantError(t, ping(t, host), remote.ErrAccess)
+		p.refusing.Store(false)
+		must(t, ping(t, host))
+	})
+	t.Run("on a new host", func(t *testing.T) {
+		var p passwords
+		s := newServer(t, p.plain, func(s *server) {
+			s.config.BannerCallback = func(ssh.ConnMetadata) string {
+				p.refusing.Store(p.tries.Load() < 2)
+				return "System is booting up."
+			}
+		})
+		s.options.PrivateKey, s.options.Password, s.options.WaitTimeout = "", "s3cret", time.Hour
+		must(t, ping(t, s.host(t)))
+		wantCount(t, "tries", p.tries.Load(), 3)
+	})
+}

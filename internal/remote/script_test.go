@@ -1,0 +1,150 @@
+package remote_test
+
+import (
+	"errors"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+func dash(t *testing.T, script string) remote.Result {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	cmd := exec.Command(need(t, "dash"), "-s")
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(script), &stdout, &stderr
+	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		t.Fatal(err)
+	}
+	return remote.Result{Stdout: stdout.String(), Stderr: stderr.String(), ExitCode: cmd.ProcessState.ExitCode()}
+}
+
+func TestQuoteKeepsTextAsOneWord(t *testing.T) {
+	for _, text := range []string{"", "a b", "it's", "''", `\`, "$(echo x) `echo y` $HOME", "a\nb", "*", "é;|&"} {
+		if got := dash(t, "printf '<%s>' "+remote.Quote(text)).Stdout; got != "<"+text+">" {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestReports(t *testing.T) {
+	result := dash(t, remote.Prelude+`
+report lines printf 'a\n\nb\n' &
+report 0000:5e:00.0 printf 'no line end' &
+report silent true &
+report failed sh -c 'echo out; echo err >&2; exit 3' &
+report lookalike printf 'silent|:exit 9\nexit 8\n' &
+report binary printf 'a\000\377' &
+wait
+echo 'cut short|:some output'
+echo unlabelled`)
+	want := map[string]remote.Report{
+		"lines":        {Output: "a\n\nb\n"},
+		"0000:5e:00.0": {Output: "no line end"},
+		"silent":       {},
+		"failed":       {Output: "out\nerr\n", ExitCode: 3},
+		"lookalike":    {Output: "silent|:exit 9\nexit 8\n"},
+		"binary":       {Output: "a\x00\xff"},
+	}
+	if diff := cmp.Diff(want, result.Reports()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestLocked(t *testing.T) {
+	need(t, "flock")
+	relocate := strings.NewReplacer("/run/connectx", filepath.Join(t.TempDir(), "locks"), "-w 120", "-w 0")
+	run := func(script string) remote.Result { return dash(t, relocate.Replace(script)) }
+
+	result := run(remote.Locked("chip", `report quoted echo "it's"; exit 4`))
+	if result.ExitCode != 4 || result.Reports()["quoted"].Output != "it's\n" {
+		t.Errorf("got %+v", result)
+	}
+	if result := run(remote.Locked("chip", remote.Locked("chip", "echo ran"))); result != (remote.Result{ExitCode: remote.ExitLocked}) {
+		t.Errorf("a held lock gave %+v", result)
+	}
+	if result := run(remote.Locked("chip", remote.Locked("other", "echo ran"))); result != (remote.Result{Stdout: "ran\n"}) {
+		t.Errorf("another lock gave %+v", result)
+	}
+}
+
+func TestResultErr(t *testing.T) {
+	must(t, remote.Result{Stderr: "warning"}.Err())
+	for result, want := range map[remote.Result]string{
+		{ExitCode: 1, Stdout: "out", Stderr: "err\n"}: "exit status 1: err",
+		{ExitCode: 2, Stdout: "out\n"}:                "exit status 2: out",
+	} {
+		if got := result.Err().Error(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestTruncatedScriptRunsNothing(t *testing.T) {
+	whole := strings.TrimSpace(remote.Wrap("echo ran"))
+	for length := range len(whole) {
+		if result := dash(t, whole[:length]); result.Stdout != "" {
+			t.Fatalf("cut after %q, it printed %q", whole[:length], result.Stdout)
+		}
+	}
+	if !strings.Contains(dash(t, whole).Stdout, "ran\n") {
+		t.Error("the whole script did not run")
+	}
+}
+
+func TestRun(t *testing.T) {
+	host := newServer(t).host(t)
+	long := strings.Repeat("x", 3<<20)
+	for name, test := range map[string]struct {
+		body string
+		want remote.Result
+	}{
+		"empty":       {"", remote.Result{}},
+		"comment":     {"# nothing", remote.Result{}},
+		"exit":        {"printf out; printf err >&2; exit 7; echo no", remote.Result{Stdout: "out", Stderr: "err", ExitCode: 7}},
+		"set -e":      {"set -e; false; echo no", remote.Result{ExitCode: 1}},
+		"exec":        {"exec echo yes", remote.Result{Stdout: "yes\n"}},
+		"redirection": {"exec >/dev/null 2>&1; echo no", remote.Result{}},
+		"stdin":       {"cat\necho after", remote.Result{Stdout: "after\n"}},
+		"heredoc":     {"cat <<'END'\n}\n$x\nEND", remote.Result{Stdout: "}\n$x\n"}},
+		"environment": {`sh -c 'echo "$LC_ALL $SSH_CONNECTION ${PATH%%:*}"'`, remote.Result{Stdout: "C 192.0.2.1 50000 192.0.2.2 22 /usr/local/sbin\n"}},
+		"prelude":     {"report a true", remote.Result{Stdout: "a|:\na|:exit 0\n"}},
+		"long":        {"printf " + long, remote.Result{Stdout: long}},
+	} {
+		got, err := host.Run(t.Context(), remote.Script{Name: name, Body: test.body})
+		if err != nil || got != test.want {
+			t.Errorf("%s: got %.200v, %v", name, got, err)
+		}
+	}
+	_, err := host.Run(t.Context(), remote.Script{Name: "broken", Body: "if"})
+	wantError(t, err, remote.ErrInterrupted, "broken", "yntax error")
+}
+
+func TestBackgroundProcessDoesNotHoldUpTheResult(t *testing.T) {
+	held := newHeld(t)
+	must(t, <-start(t, newServer(t).host(t), remote.Script{Body: "(" + held.script(false).Body + ") &"}))
+	held.awaitStarts(1)
+}
+
+func TestOutputIsBounded(t *testing.T) {
+	s := newServer(t)
+	pool := newPool(t)
+	pool.SetOutputLimit(64 << 10)
+	host := pool.Host("node", s.endpoint, s.options)
+	for _, redirection := range []string{"", ">&2"} {
+		err := <-start(t, host, remote.Script{Body: "head -c 1000000 /dev/zero " + redirection})
+		wantError(t, err, remote.ErrInterrupted, "more than 64 KiB")
+	}
+	must(t, ping(t, host))
+}
+
+func TestLoginThatRunsNoCommand(t *testing.T) {
+	s := newServer(t, func(s *server) {
+		s.shell = []string{"/bin/sh", "-c", `printf 'Please login as \033[1m"ubuntu"'; exit 142`}
+	})
+	wantError(t, ping(t, s.host(t)), remote.ErrAccess, "Please login as", "142", "forced command")
+}
