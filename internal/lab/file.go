@@ -1,0 +1,173 @@
+package lab
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Parse reads a lab file: YAML in UTF-8, or in UTF-16 with a byte order mark.
+// A host's name may hold ranges, as in gpu-[01-04,07].
+func Parse(content []byte) (Spec, error) {
+	var document, extra yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(content))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return Spec{}, Spec{}.check()
+	} else if err != nil {
+		return Spec{}, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if err := decoder.Decode(&extra); !errors.Is(err, io.EOF) {
+		return Spec{}, errors.New(`something follows the first YAML document; put all hosts under one "hosts"`)
+	}
+	root := document.Content[0]
+	if err := checkShape(root, reflect.TypeFor[Spec](), "the file"); err != nil {
+		return Spec{}, err
+	}
+	var file struct{ Hosts []yaml.Node }
+	if err := root.Decode(&file); err != nil {
+		return Spec{}, plainly(err)
+	}
+
+	var spec Spec
+	var origins []*yaml.Node
+	for _, node := range file.Hosts {
+		var host HostSpec
+		if err := node.Decode(&host); err != nil {
+			return Spec{}, plainly(err)
+		}
+		names, err := expandRanges(strings.TrimSpace(host.Name))
+		if err != nil {
+			return Spec{}, fmt.Errorf("line %d: name %q: %w", lineOf(&node, "name"), host.Name, err)
+		}
+		for _, host.Name = range names {
+			spec.Hosts, origins = append(spec.Hosts, host), append(origins, &node)
+		}
+	}
+	err := spec.check()
+	if bad, ok := errors.AsType[hostError](err); ok {
+		setting, _ := errors.AsType[settingError](err)
+		return Spec{}, fmt.Errorf("line %d: %w", lineOf(origins[bad.index], setting.key), err)
+	}
+	return spec, err
+}
+
+func plainly(err error) error {
+	if list, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return errors.New(list.Errors[0])
+	}
+	return err
+}
+
+// checkShape refuses unknown keys and values of the wrong kind, in the file's
+// terms where the decoder would speak of Go types.
+func checkShape(node *yaml.Node, want reflect.Type, name string) error {
+	if node.Alias != nil {
+		node = node.Alias
+	}
+	switch {
+	case node.Tag == "!!null":
+	case want.Kind() == reflect.Struct && node.Kind == yaml.MappingNode:
+		return checkKeys(node, want, name)
+	case want.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:
+		for _, item := range node.Content {
+			if err := checkShape(item, want.Elem(), "each entry of "+name); err != nil {
+				return err
+			}
+		}
+	case node.Decode(reflect.New(want).Interface()) != nil, want.Kind() == reflect.Int && node.Tag == "!!float":
+		kind := map[reflect.Kind]string{
+			reflect.Struct: "a set of keys and values", reflect.Slice: "a list", reflect.String: "text",
+			reflect.Bool: "true or false", reflect.Int: "a whole number",
+		}[want.Kind()]
+		if want == reflect.TypeFor[time.Duration]() {
+			kind = "a time with its unit, such as 200ms or 5s"
+		}
+		return fmt.Errorf("line %d: %s must be %s", node.Line, name, kind)
+	}
+	return nil
+}
+
+func checkKeys(node *yaml.Node, want reflect.Type, name string) error {
+	var keys []string
+	types := map[string]reflect.Type{}
+	for field := range want.Fields() {
+		if key := field.Tag.Get("yaml"); key != "-" {
+			keys, types[key] = append(keys, key), field.Type
+		}
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		switch {
+		case key.Tag == "!!merge": // its keys are checked where its anchor is
+		case types[key.Value] == nil:
+			return fmt.Errorf("line %d: unknown key %q; %s takes %s", key.Line, key.Value, name, strings.Join(keys, ", "))
+		default:
+			if err := checkShape(value, types[key.Value], key.Value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// lineOf finds a key at any depth, and otherwise gives the node's own line.
+func lineOf(node *yaml.Node, key string) int {
+	for queue := []*yaml.Node{node}; len(queue) > 0; queue = append(queue[1:], queue[0].Content...) {
+		for i, child := range queue[0].Content {
+			if queue[0].Kind == yaml.MappingNode && i%2 == 0 && child.Value == key {
+				return child.Line
+			}
+		}
+	}
+	return node.Line
+}
+
+var (
+	firstRange = regexp.MustCompile(`^([^\[]*)\[([^\]]*)\](.*)$`)
+	rangeItem  = regexp.MustCompile(`^\s*(\d{1,9})(?:\s*-\s*(\d{1,9}))?\s*$`)
+)
+
+// expandRanges reads Slurm's way of listing hosts. Leading zeros are kept.
+func expandRanges(name string) ([]string, error) {
+	parts := firstRange.FindStringSubmatch(name)
+	if parts == nil {
+		return []string{name}, nil
+	}
+	endings, err := expandRanges(parts[3])
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for item := range strings.SplitSeq(parts[2], ",") {
+		bounds := rangeItem.FindStringSubmatch(item)
+		if bounds == nil {
+			return nil, errors.New("a range is numbers, such as [01-04,07]")
+		}
+		first, _ := strconv.Atoi(bounds[1])
+		last := first
+		if bounds[2] != "" {
+			last, _ = strconv.Atoi(bounds[2])
+		}
+		if last < first {
+			return nil, fmt.Errorf("the range %s runs backwards", item)
+		}
+		for number := first; number <= last; number++ {
+			for _, ending := range endings {
+				names = append(names, fmt.Sprintf("%s%0*d%s", parts[1], len(bounds[1]), number, ending))
+			}
+			if len(names) > maxHosts {
+				return nil, fmt.Errorf("a lab has at most %d hosts", maxHosts)
+			}
+		}
+	}
+	return names, nil
+}

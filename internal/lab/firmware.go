@@ -1,0 +1,85 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/lab/shell"
+	"terraform.local/fabric/connectx/internal/lab/vfs"
+)
+
+// fwctlSince is the first 4.x release of the tools that takes a fwctl device.
+const fwctlSince = 29
+
+// firmwareTool is mlxconfig, mlxprivhost and their mstflint twins.
+func (h *Host) firmwareTool(ctx context.Context, p *shell.Process) int {
+	k := h.kernel.Load()
+	tool := nvconfig.Tool{Program: p.Name(), Version: h.spec.ToolVersion}
+	return tool.Run(p.Args[1:], p.Input(ctx), p.Stdout, p.Stderr, nvconfig.Env{
+		Open: func(device string) (*nvconfig.Chip, int, error) {
+			f, err := k.findDevice(device)
+			switch {
+			case err != nil:
+				return nil, 0, err
+			case p.User != vfs.Root:
+				return nil, 0, nvconfig.ErrNotRoot
+			case h.spec.Lockdown && !strings.HasPrefix(device, "/dev/fwctl/"):
+				return nil, 0, nvconfig.ErrLockdown
+			}
+			return f.card.chip, f.number, nil
+		},
+		Devices: func() []string {
+			var devices []string
+			for _, f := range k.functions {
+				if f.at == f.card.buses[0] {
+					devices = append(devices, f.at.address())
+				}
+			}
+			return devices
+		},
+		Delay: func(operation nvconfig.Operation) error { return h.spend(ctx, p, operation) },
+	})
+}
+
+// spend counts an operation of a tool, and takes its time.
+func (h *Host) spend(ctx context.Context, p *shell.Process, operation nvconfig.Operation) error {
+	if outOfBand(ctx) {
+		return nil
+	}
+	switch operation {
+	case nvconfig.NamedQuery:
+		h.count(func(stats *Stats) { stats.NamedQueries++ })
+		shell.Sleep(ctx, h.spec.Delays.NamedQuery)
+	case nvconfig.FullQuery:
+		h.count(func(stats *Stats) { stats.FullQueries++ })
+		shell.Sleep(ctx, h.spec.Delays.FullQuery)
+	case nvconfig.Set:
+		h.count(func(stats *Stats) { stats.FirmwareWrites++ })
+		h.log("firmware write: %s", strings.Join(p.Args, " "))
+		shell.Sleep(ctx, h.spec.Delays.Set)
+	}
+	return ctx.Err()
+}
+
+// findDevice resolves the argument of -d.
+func (k *kernel) findDevice(device string) (*function, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var minor int
+	_, _ = fmt.Sscanf(k.host.spec.ToolVersion, "4.%d", &minor)
+	address := canonical(strings.TrimPrefix(device, "pciconf-"))
+	byRDMA, byFwctl := strings.HasPrefix(device, "mlx5_"), strings.HasPrefix(device, "/dev/fwctl/") && minor >= fwctlSince
+	if address == "" && !byRDMA && !byFwctl {
+		return nil, nvconfig.ErrDeviceName
+	}
+	for _, f := range k.functions {
+		if f.at.address() == address ||
+			f.bound && byRDMA && device == f.driver.RDMA[0].Name ||
+			f.bound && k.host.spec.Fwctl && device == fmt.Sprintf("/dev/fwctl/fwctl%d", f.index) {
+			return f, nil
+		}
+	}
+	return nil, nvconfig.ErrNoDevice
+}

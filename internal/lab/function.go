@@ -1,0 +1,140 @@
+package lab
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"terraform.local/fabric/connectx/internal/lab/netstack"
+	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/lab/systemd"
+)
+
+// function is a PCI function of a card, as one boot found it.
+type function struct {
+	pciDevice
+	card *card
+	// number counts a card's functions on one bus, or a parent's virtual functions.
+	number   int
+	port     int
+	siblings int
+	totalVFs int
+	virtual  []*function
+	parent   *function
+	// driver is what mlx5 makes of the function, once bound says that it has loaded.
+	driver netstack.Function
+	bound  bool
+	// index is the N of mlx5_N and fwctlN.
+	index int
+}
+
+// probe lists the cards' functions in the kernel's order.
+func probe(cards []*card, driver string) []*function {
+	var functions []*function
+	for _, c := range cards {
+		model, count := c.chip.Model(), c.chip.Functions()
+		for side, bus := range c.buses {
+			for number := range count {
+				f := &function{
+					pciDevice: pciDevice{bus.function(number), vendorMellanox, model.DeviceID, classInfiniBand, model.PCIeGen, model.PCIeWidth},
+					card:      c, number: number, port: number%c.chip.Ports() + 1, siblings: count, totalVFs: c.chip.TotalVFs(number),
+				}
+				if c.chip.Ethernet(f.port) {
+					f.class = classEthernet
+				}
+				f.driver = f.describe(model, c.guid+uint64(side*count+number))
+				functions = append(functions, f)
+			}
+		}
+	}
+	slices.SortFunc(functions, func(a, b *function) int { return strings.Compare(a.at.address(), b.at.address()) })
+	for i, f := range functions {
+		f.name(i, driver)
+	}
+	return functions
+}
+
+func (f *function) describe(model nvconfig.Model, guid uint64) netstack.Function {
+	spec := netstack.Function{
+		PCI: f.at.address(), Path: f.at.dir(), LinkLayer: netstack.InfiniBand, Gbps: model.IBGbps,
+		Virtual: f.parent != nil, Interfaces: make([]netstack.Interface, 1),
+		Congestion: &netstack.Congestion{
+			CNPDSCP:      int(f.card.running("CNP_DSCP", f.port, 48)),
+			CNPPriority:  int(f.card.running("CNP_802P_PRIO", f.port, 6)),
+			PriorityMask: uint8(f.card.running("ROCE_CC_PRIO_MASK", f.port, 255)),
+		},
+		RDMA: []netstack.RDMADevice{{
+			NodeGUID: guid, SystemGUID: f.card.guid, BoardID: model.PSID, Firmware: model.Firmware, HCAType: fmt.Sprintf("MT%d", f.device),
+		}},
+	}
+	if f.class == classEthernet {
+		spec.LinkLayer, spec.Gbps = netstack.Ethernet, model.EthGbps
+		return spec
+	}
+	if model.IBSpeed == "NDR" {
+		spec.Lanes = model.IBGbps / 100
+	}
+	if planes := f.card.running("NUM_OF_PLANES", f.port, 0); planes > 0 && f.parent == nil {
+		smi := netstack.RDMADevice{NodeGUID: guid, SystemGUID: f.card.guid, Firmware: model.Firmware, Ports: int(planes), ManagementOnly: true}
+		spec.RDMA = append(spec.RDMA, smi)
+	}
+	return spec
+}
+
+// name follows systemd's naming by PCI path. RDMA devices keep the kernel's
+// names under OFED, and are renamed by rdma-core's rule otherwise.
+func (f *function) name(index int, driver string) {
+	physical := f
+	if f.parent != nil {
+		physical = f.parent
+	}
+	domain, bus := physical.at.domainAndBus()
+	place := fmt.Sprintf("p%ds0", bus)
+	if domain != 0 {
+		place = fmt.Sprintf("P%d%s", domain, place)
+	}
+	if physical.siblings > 1 {
+		place += fmt.Sprintf("f%d", physical.number)
+	}
+	if f.parent != nil {
+		place += fmt.Sprintf("v%d", f.number)
+	}
+
+	netdev, rdma := netstack.Interface{Name: "ib" + place}, "ib"+place
+	if f.class == classEthernet {
+		netdev.Name, rdma = "en"+place, "roce"+place
+		if f.parent == nil {
+			netdev.PhysPortName = fmt.Sprintf("p%d", f.port-1)
+			netdev.Name += "n" + netdev.PhysPortName
+		}
+	}
+	if driver == driverOFED {
+		rdma = fmt.Sprintf("mlx5_%d", index)
+	}
+	f.index, f.driver.Interfaces[0], f.driver.RDMA[0].Name = index, netdev, rdma
+	if len(f.driver.RDMA) > 1 {
+		f.driver.RDMA[1].Name = fmt.Sprintf("smi%d", index+1)
+	}
+}
+
+// newVF gives nil when the bus has no function number left for it.
+func (f *function) newVF(number int) *function {
+	position := max(f.siblings, 2) + f.number*f.totalVFs + number
+	if position > 0xff {
+		return nil
+	}
+	vf := &function{pciDevice: f.pciDevice, card: f.card, number: number, port: f.port, parent: f}
+	vf.at, vf.device = f.at.function(position), deviceVF
+	vf.driver = vf.describe(f.card.chip.Model(), 0) // a new VF has no GUID
+	return vf
+}
+
+func (f *function) netdev() string { return f.driver.Interfaces[0].Name }
+
+func (f *function) udevDevices() []systemd.Device {
+	devices := []systemd.Device{{Subsystem: "net", Name: f.netdev(), PCI: f.driver.PCI}}
+	for _, rdma := range f.driver.RDMA {
+		devices = append(devices, systemd.Device{Subsystem: "infiniband", Name: rdma.Name, PCI: f.driver.PCI})
+	}
+	return devices
+}

@@ -1,0 +1,224 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/crypto/ssh"
+
+	"terraform.local/fabric/connectx/internal/lab/netstack"
+	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/lab/shell"
+	"terraform.local/fabric/connectx/internal/lab/sshd"
+	"terraform.local/fabric/connectx/internal/lab/vfs"
+)
+
+// Host is one simulated machine. Its methods are safe for concurrent use.
+type Host struct {
+	fleet    *Fleet
+	spec     HostSpec
+	platform platform
+	address  string
+	hostKey  ssh.PublicKey
+	server   *sshd.Server
+	// system counts what runs on it and suffers the faults; console does neither.
+	system, console *shell.System
+	kernel          atomic.Pointer[kernel]
+
+	// power is held through a reboot.
+	power   sync.Mutex
+	stopped bool
+
+	mu       sync.Mutex
+	cards    []*card
+	faults   *activeFaults
+	stats    Stats
+	commands []Command
+}
+
+func newHost(fleet *Fleet, index int, described HostSpec) (*Host, error) {
+	spec, hardware, err := described.resolve()
+	if err != nil {
+		return nil, err
+	}
+	h := &Host{fleet: fleet, spec: spec, platform: hardware, address: managementAddress(index), faults: arm(spec.Faults)}
+	for _, at := range hardware.slots {
+		c, err := newCard(spec.Name, at, 0)
+		if err == nil {
+			err = c.configure(spec)
+		}
+		if err != nil {
+			return nil, err
+		}
+		h.cards = append(h.cards, c)
+	}
+	if err := h.install(); err != nil {
+		return nil, err
+	}
+	_, key, err := newKey()
+	if err != nil {
+		return nil, err
+	}
+	h.hostKey = key.PublicKey()
+	h.server, err = sshd.New(sshd.Config{
+		HostKey: key, Users: []string{User, "root"}, AuthorizedKey: fleet.clientKey, Password: fleet.Password,
+		Banner: spec.Banner, MaxSessions: spec.MaxSessions,
+		LoggedIn: h.loggedIn, Run: h.runSession, Forward: fleet.route,
+	})
+	return h, err
+}
+
+func (h *Host) start() error {
+	h.power.Lock()
+	defer h.power.Unlock()
+	if err := h.boot(true); err != nil || h.spec.VFs == 0 {
+		return err
+	}
+	k := h.kernel.Load()
+	for _, f := range k.functions {
+		if f.card.role == compute && f.at == f.card.buses[0] {
+			if err := k.setVFs(f, h.spec.VFs); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Name is the host's name in ssh_config.
+func (h *Host) Name() string { return h.spec.Name }
+
+// Model is the stock model that the host is made from.
+func (h *Host) Model() string { return h.spec.Model }
+
+// Endpoint is "127.0.0.1:PORT". It never changes.
+func (h *Host) Endpoint() string { return h.server.Address() }
+
+// BootID is the id of the latest boot.
+func (h *Host) BootID() string { return h.kernel.Load().bootID }
+
+// Network is the network state of the latest boot.
+func (h *Host) Network() *netstack.Stack { return h.kernel.Load().net }
+
+// Journal is what the units of the latest boot have printed.
+func (h *Host) Journal() string { return h.kernel.Load().units.Journal() }
+
+// Chip is the chip of the card that has a function at the PCI address, or nil.
+func (h *Host) Chip(address string) *nvconfig.Chip {
+	if index := h.platform.slotAt(address); index >= 0 {
+		return h.installedCards()[index].chip
+	}
+	return nil
+}
+
+func (h *Host) installedCards() []*card {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.cards)
+}
+
+// ChangeHostKey drops the connections and takes a key that known_hosts does not hold.
+func (h *Host) ChangeHostKey() error {
+	_, key, err := newKey()
+	if err == nil {
+		h.server.SetHostKey(key)
+	}
+	return err
+}
+
+func (h *Host) log(format string, args ...any) {
+	if h.fleet.log != nil {
+		h.fleet.log(h.Name(), fmt.Sprintf(format, args...))
+	}
+}
+
+// Result is the outcome of Run.
+type Result struct {
+	Stdout, Stderr string
+	ExitCode       int
+}
+
+// consoleKey marks the context of a script that Run started.
+type consoleKey struct{}
+
+func outOfBand(ctx context.Context) bool { return ctx.Value(consoleKey{}) != nil }
+
+// Run runs a script as root, as if at the console: it needs no SSH, meets no
+// fault of the host and no delay, and shows in Stats only by its link flaps.
+func (h *Host) Run(script string) Result {
+	var mu sync.Mutex
+	var stdout, stderr strings.Builder
+	p := h.login(h.console, "root", shell.Serialized(&mu, &stdout), shell.Serialized(&mu, &stderr))
+	p.Args = []string{"/bin/sh", "-c", "--", script}
+	status := p.Run(context.WithValue(h.fleet.running, consoleKey{}, true))
+	mu.Lock()
+	defer mu.Unlock()
+	return Result{stdout.String(), stderr.String(), status}
+}
+
+// login prepares a user's first process. Only root has the sbin directories on PATH.
+func (h *Host) login(system *shell.System, user string, stdout, stderr io.Writer) *shell.Process {
+	p := &shell.Process{System: system, Dir: "/root", Umask: 0o022, Stdout: stdout, Stderr: stderr}
+	search := shell.DefaultPath
+	if user != "root" {
+		p.User, p.Dir, search = userID, "/home/"+user, "/usr/local/bin:/usr/bin:/bin"
+	}
+	p.Env = map[string]string{"PATH": search, "HOME": p.Dir, "USER": user, "LOGNAME": user, "SHELL": "/bin/sh"}
+	return p
+}
+
+func (h *Host) loggedIn() {
+	h.count(func(stats *Stats) { stats.Connections++ })
+	shell.Sleep(h.fleet.running, h.spec.Delays.RoundTrip)
+}
+
+// sessionKey gives a process its SSH session.
+type sessionKey struct{}
+
+type session struct {
+	disconnect func()
+	kill       context.CancelFunc
+}
+
+func (h *Host) runSession(s *sshd.Session) int {
+	h.count(func(stats *Stats) { stats.Scripts++ })
+	// The session's end does not cancel this, because its jobs live on.
+	ctx, kill := context.WithCancel(h.kernel.Load().running)
+	ctx = context.WithValue(ctx, sessionKey{}, session{s.Disconnect, kill})
+	ended := make(chan struct{})
+	defer close(ended)
+	go func() {
+		select {
+		case <-s.Signalled:
+			kill()
+		case <-ended:
+		}
+	}()
+
+	p := h.login(h.system, s.User, s.Stdout, s.Stderr)
+	maps.Copy(p.Env, map[string]string{
+		"SSH_CONNECTION": fmt.Sprintf("%s %d %s 22", clientAddress, s.ClientPort, h.address),
+		"SSH_CLIENT":     fmt.Sprintf("%s %d 22", clientAddress, s.ClientPort),
+	})
+	if p.Args = []string{"/bin/sh"}; s.Command != "" {
+		p.Args = append(p.Args, "-c", "--", s.Command)
+	}
+	var err error
+	if p.Stdin, err = shell.Pipe(s.Stdin); err != nil {
+		return p.Fail(shell.ExitCannotRun, "%s", vfs.Reason(err))
+	}
+	defer p.Stdin.Close()
+
+	shell.Sleep(ctx, h.spec.Delays.RoundTrip)
+	if text := h.spec.LoginOutput; text != "" {
+		fmt.Fprint(s.Stdout, text)
+		fmt.Fprint(s.Stderr, text)
+	}
+	return p.Run(ctx)
+}

@@ -1,0 +1,187 @@
+package lab
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+)
+
+// platform is a stock host. Bus numbers of cards and GPUs follow the real
+// machines; the bridges between them are made to give the same distances.
+type platform struct {
+	slots []slot
+	// devices are all else on the PCI bus, less the ordinary bridges.
+	devices []pciDevice
+
+	driver, tool, toolVersion string
+	lockdown                  bool
+}
+
+// role is what a card is there for.
+type role int
+
+const (
+	compute  role = iota
+	storage       // left to its defaults
+	inBand        // its second port runs Ethernet, in the bond that carries SSH
+	nvswitch      // manages the NVSwitches
+)
+
+// slot holds one chip.
+type slot struct {
+	card string
+	role role
+	// buses has function 0 on each bus that the chip is on.
+	buses []location
+	// dataDirect is the ConnectX-8's DMA function, which is not a port.
+	dataDirect location
+}
+
+// location is a path below /sys/devices, such as pci0000:15/0000:15:01.0/0000:16:00.0.
+type location string
+
+func (l location) address() string { return path.Base(string(l)) }
+func (l location) dir() string     { return "/sys/devices/" + string(l) }
+func (l location) parent() location {
+	return location(path.Dir(string(l)))
+}
+
+func (l location) domainAndBus() (domain, bus int) {
+	_, _ = fmt.Sscanf(l.address(), "%x:%x:", &domain, &bus)
+	return domain, bus
+}
+
+// below is a device behind this bridge, in the same domain.
+func (l location) below(bus, device int) location {
+	domain, _ := l.domainAndBus()
+	return l + location(fmt.Sprintf("/%04x:%02x:%02x.0", domain, bus, device))
+}
+
+// function is a sibling. From 8 on, functions spill into the device number.
+func (l location) function(number int) location {
+	return l[:len(l)-len("00.0")] + location(fmt.Sprintf("%02x.%d", number/8, number%8))
+}
+
+func (l location) numaNode() int {
+	if domain, bus := l.domainAndBus(); domain == 0 && bus >= 0x80 {
+		return 1
+	}
+	return 0
+}
+
+func rootPort(domain, bus int) location {
+	return location(fmt.Sprintf("pci%04x:%02x/%04[1]x:%02x:01.0", domain, bus))
+}
+
+// onBus is a slot right below a root port.
+func onBus(bus int) location { return rootPort(0, bus-1).below(bus, 0) }
+
+var typedAddress = regexp.MustCompile(`^(?:([0-9a-f]{1,8}):)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7])$`)
+
+// canonical spells a PCI address as sysfs does. It is empty for other text.
+func canonical(address string) string {
+	parts := typedAddress.FindStringSubmatch(strings.ToLower(strings.TrimSpace(address)))
+	if parts == nil {
+		return ""
+	}
+	domain, _ := strconv.ParseUint("0"+parts[1], 16, 32)
+	return fmt.Sprintf("%04x:%s", domain, parts[2])
+}
+
+// slotAt finds the slot of any function of a card, or is -1.
+func (p platform) slotAt(address string) int {
+	device, _, _ := strings.Cut(canonical(address), ".")
+	return slices.IndexFunc(p.slots, func(s slot) bool {
+		return slices.ContainsFunc(s.buses, func(l location) bool { return l.address() == device+".0" })
+	})
+}
+
+func (p *platform) plug(card string, role role, buses ...location) {
+	p.slots = append(p.slots, slot{card: card, role: role, buses: buses})
+}
+
+var platforms = map[string]func() platform{
+	"dgx-h100":      dgxH100,
+	"dell-xe9680":   dellXE9680,
+	"hgx-b200":      hgxB200,
+	"connectx-8":    connectX8,
+	"dual-port":     func() platform { return server(nvconfig.CX6Dual, onBus(0x3b)) },
+	"ethernet-only": func() platform { return server(nvconfig.CX7Ethernet, onBus(0x3b)) },
+	"socket-direct": func() platform { return server(nvconfig.CX7, onBus(0x3b), onBus(0xd8)) },
+	"old-mstflint": func() platform {
+		p := server(nvconfig.CX6Dual, onBus(0x3b))
+		p.toolVersion = "4.21.0"
+		return p
+	},
+	"lockdown": func() platform {
+		p := server(nvconfig.CX6Dual, onBus(0x3b))
+		p.lockdown, p.toolVersion = true, "4.31.0" // new enough for fwctl
+		return p
+	},
+	"bluefield": func() platform {
+		p := server(nvconfig.BlueField3NIC, onBus(0x3b))
+		p.driver, p.tool = driverOFED, toolMFT
+		return p
+	},
+}
+
+func server(card string, buses ...location) platform {
+	p := platform{driver: driverInbox, tool: toolMstflint}
+	p.plug(card, compute, buses...)
+	return p
+}
+
+// nvidiaRails puts each GPU one switch deeper than its rail: distance PXB.
+func nvidiaRails(card string, gpu uint16) platform {
+	p := platform{driver: driverOFED, tool: toolMFT}
+	for _, bus := range []int{0x18, 0x40, 0x4f, 0x5e, 0x9a, 0xc0, 0xce, 0xdc} {
+		upstream := rootPort(0, bus-3).below(bus-2, 0)
+		p.plug(card, compute, upstream.below(bus-1, 0).below(bus, 0))
+		p.devices = append(p.devices, gpuAt(upstream.below(bus-1, 2).below(bus+1, 0).below(bus+2, 0).below(bus+3, 0), gpu))
+	}
+	return p
+}
+
+func dgxH100() platform {
+	p := nvidiaRails(nvconfig.CX7DGXRail, deviceH100)
+	p.plug(nvconfig.CX7DGXStorage, inBand, onBus(0x29))
+	p.plug(nvconfig.CX7DGXStorage, inBand, onBus(0xaa))
+	return p
+}
+
+func hgxB200() platform {
+	p := nvidiaRails(nvconfig.CX7, deviceB200)
+	p.plug(nvconfig.CX7NVSwitch, nvswitch, onBus(0x05))
+	return p
+}
+
+// dellXE9680 puts each GPU and its rail on one switch: distance PIX.
+func dellXE9680() platform {
+	p := platform{driver: driverInbox, tool: toolMstflint}
+	for _, bus := range []int{0x19, 0x3b, 0x4c, 0x5d, 0x9b, 0xbb, 0xcb, 0xdb} {
+		upstream := rootPort(0, bus-4).below(bus-3, 0)
+		p.devices = append(p.devices, gpuAt(upstream.below(bus-2, 1).below(bus, 0), deviceH100))
+		p.plug(nvconfig.CX7, compute, upstream.below(bus-2, 2).below(bus+1, 0))
+		if bus == 0x19 || bus == 0x9b {
+			p.plug(nvconfig.CX6Dx, storage, upstream.below(bus-2, 3).below(bus+2, 0))
+		}
+	}
+	return p
+}
+
+func connectX8() platform {
+	upstream := rootPort(2, 0).below(1, 0)
+	downstream := upstream.below(2, 0)
+	p := platform{driver: driverOFED, tool: toolMFT, toolVersion: "4.33.0"}
+	p.plug(nvconfig.CX8C8180, compute, downstream.below(3, 0))
+	p.slots[0].dataDirect = rootPort(9, 2).below(3, 0)
+	for _, bridge := range []location{upstream, downstream} {
+		p.devices = append(p.devices, pciDevice{bridge, vendorMellanox, deviceCardBridge, classBridge, 6, 16})
+	}
+	return p
+}

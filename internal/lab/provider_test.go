@@ -1,0 +1,161 @@
+package lab_test
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/hostnet"
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/pci"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+// These tests run the provider's own scripts on the lab.
+
+func TestModelsAreDiscovered(t *testing.T) {
+	type want struct {
+		chips, functions int
+		address, port    string
+	}
+	const dualPort = "MCX653106A-HDAT infiniband active 200 ibp59s0f1 ibp59s0f1"
+	models := map[string]want{
+		"dgx-h100":      {10, 12, rail, "MCX750500B-0D00 infiniband active 400 ibp94s0 mlx5_5"},
+		"dell-xe9680":   {10, 12, rail, "MCX75310AAS-NEAT infiniband active 400 ibp94s0 ibp94s0"},
+		"hgx-b200":      {9, 12, "05:00.3", "692-9X760-00SE-S00 infiniband active 100 ibp5s0f3 mlx5_3"},
+		"dual-port":     {1, 2, "3b:00.1", dualPort},
+		"old-mstflint":  {1, 2, "3b:00.1", dualPort},
+		"lockdown":      {1, 2, "3b:00.1", dualPort},
+		"ethernet-only": {1, 2, "3b:00.1", "MCX713106AC-VEAT ethernet down 0 enp59s0f1np1 rocep59s0f1"},
+		"connectx-8":    {1, 1, "0002:03:00.0", "900-9X81E-00EX-ST0 infiniband active 800 ibP2p3s0 mlx5_0"},
+		"socket-direct": {1, 2, "d8:00.0", "MCX75310AAS-NEAT infiniband active 400 ibp216s0 ibp216s0"},
+		"bluefield":     {1, 2, card, "900-9D3B6-00CN-PA0 infiniband active 400 ibp59s0f0 mlx5_0"},
+	}
+	for _, model := range lab.Models() {
+		t.Run(model, func(t *testing.T) {
+			_, client := startHost(t, lab.HostSpec{Model: model, VFs: 2, ForeignRDMA: true})
+			want := models[model]
+			seen, f := discover(t, client, want.address)
+			equal(t, "chips and functions", []int{len(seen.Chips), len(seen.Functions())}, []int{want.chips, want.functions})
+			equal(t, "port", fmt.Sprintln(f.Chip.PartNumber, f.LinkType, f.State, f.RateGbps, f.Interface, f.RDMADevice), want.port+"\n")
+			equal(t, "NVSwitch management", f.Chip.NVSwitchManagement, model == "hgx-b200")
+			equal(t, "management and VPD problem", f.Chip.Management+f.Chip.VPDProblem, "")
+			equal(t, "lockdown", seen.Lockdown != "", model == "lockdown")
+		})
+	}
+}
+
+func TestDGXIsManagedThroughItsStorageCards(t *testing.T) {
+	host, client := startHost(t, lab.HostSpec{})
+	check := func() {
+		for address, rdma := range map[string]string{"29:00.1": "mlx5_2", "aa:00.1": "mlx5_8"} {
+			_, f := discover(t, client, address)
+			equal(t, address, []string{f.Chip.Management, f.Bond, f.RDMADevice}, []string{"carries the SSH session (bond0)", "bond0", rdma})
+		}
+	}
+	check()
+	must(t, host.ReloadDriver())
+	check()
+}
+
+func stageEthernet(t *testing.T, client remote.Runner, address string) error {
+	t.Helper()
+	seen, function := discover(t, client, address)
+	opened, err := firmware.Open(seen, function)
+	if err == nil {
+		_, err = opened.Stage(t.Context(), client, firmware.Values{"LINK_TYPE_P1": 2}, func(firmware.Rows) error { return nil })
+	}
+	return err
+}
+
+func TestConversionToRoCE(t *testing.T) {
+	for name, spec := range map[string]lab.HostSpec{
+		"OFED":       {},
+		"mlnx_qos":   {Without: []string{"dcb"}},
+		"inbox":      {Model: "dell-xe9680"},
+		"late cards": {Delays: lab.Delays{Cards: 100 * time.Millisecond}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			host, client := startHost(t, spec)
+			qos := hostnet.DefaultQoS(hostnet.Lossless)
+			address := netip.MustParsePrefix("192.0.2.0/31")
+			want := hostnet.Interface{Device: pci.MustParse(rail), Addresses: []netip.Prefix{address}, MTU: 9000, QoS: &qos}
+			checkLive := func() {
+				t.Helper()
+				state, err := hostnet.Observe(t.Context(), client, []pci.Address{want.Device})
+				must(t, err)
+				changes, err := state.Diff(want)
+				must(t, err)
+				if _, found := state.Port(want.Device).GID(address.Addr()); len(changes) > 0 || !found {
+					t.Fatalf("GID found: %t; still to change: %v; journal:\n%s", found, changes, host.Journal())
+				}
+			}
+
+			must(t, stageEthernet(t, client, rail))
+			_, err := hostnet.Stage(t.Context(), client, want)
+			must(t, err)
+			before, f := discover(t, client, rail)
+			equal(t, "link type before the reboot", f.LinkType, inventory.InfiniBand)
+			equal(t, "firmware writes", host.Stats().FirmwareWrites, 1)
+
+			must(t, host.Reboot())
+			after, f := discover(t, client, rail)
+			equal(t, "interface", f.Interface, "enp94s0np0")
+			equal(t, "class", console(t, host, "cat /sys/class/net/enp94s0np0/device/class"), "0x020000")
+			equal(t, "same boot", before.BootID == after.BootID, false)
+			checkLive()
+
+			must(t, host.ReloadDriver())
+			checkLive()
+
+			host.ResetStats()
+			want.MTU, want.Addresses = 4200, append(want.Addresses, netip.MustParsePrefix("2001:db8::1/64"))
+			_, err = hostnet.Apply(t.Context(), client, want, impact.LinkFlap)
+			must(t, err)
+			checkLive()
+			equal(t, "flaps", host.Stats().LinkFlaps, map[string]int{rail: 1})
+
+			must(t, hostnet.Remove(t.Context(), client, want, impact.LinkFlap))
+			must(t, hostnet.Unstage(t.Context(), client, want.Device))
+			equal(t, "what is left", host.Run("grep -r -l connectx /etc; ip -o addr show dev enp94s0np0 | grep global").Stdout, "")
+		})
+	}
+}
+
+func TestFirmwareAccess(t *testing.T) {
+	for name, test := range map[string]struct {
+		spec    lab.HostSpec
+		failure string
+	}{
+		"old mstflint":       {lab.HostSpec{Model: "old-mstflint"}, ""},
+		"lockdown":           {lab.HostSpec{Model: "lockdown"}, "kernel lockdown"},
+		"lockdown and fwctl": {lab.HostSpec{Model: "lockdown", Fwctl: true}, ""},
+		"no tool":            {lab.HostSpec{Model: "dual-port", Tool: "none"}, "neither mlxconfig nor mstconfig"},
+		"zero trust":         {lab.HostSpec{Model: "bluefield", ZeroTrust: true}, card},
+	} {
+		t.Run(name, func(t *testing.T) {
+			host, client := startHost(t, test.spec)
+			err := stageEthernet(t, client, card)
+			if test.failure == "" {
+				must(t, err)
+			} else {
+				contains(t, fmt.Sprint(err), test.failure)
+			}
+			value, _ := host.Chip(card).Value(0, "LINK_TYPE_P1")
+			equal(t, "staged", value.Next != value.Current, test.failure == "")
+		})
+	}
+}
+
+func TestOneUnreadableVPD(t *testing.T) {
+	_, client := startHost(t, lab.HostSpec{Faults: lab.Faults{Unreadable: []string{"/sys/bus/pci/devices/*:5e:00.0/vpd"}}})
+	seen, _ := discover(t, client, rail)
+	for _, chip := range seen.Chips {
+		equal(t, "problem with "+chip.Address().String(), strings.Contains(chip.VPDProblem, "cannot be read"), chip.Address().String() == rail)
+	}
+}
