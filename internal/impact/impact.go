@@ -3,6 +3,7 @@ package impact
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -42,4 +43,13 @@ func (l Level) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
 func (l *Level) UnmarshalText(text []byte) (err error) {
 	*l, err = Parse(string(text))
 	return err
+}
+
+// List prints pending changes for a message, each on a new line.
+func List(changes map[string]string) string {
+	var lines strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(changes)) {
+		fmt.Fprintf(&lines, "\n  %s: %s", key, changes[key])
+	}
+	return lines.String()
 }

@@ -10,6 +10,7 @@ function_files() (
 		infiniband/*/ports/*/link_layer infiniband/*/ports/*/state infiniband/*/ports/*/rate \
 		infiniband/*/ports/*/gid_attrs/types/* infiniband/*/ports/*/gid_attrs/ndevs/*
 	timeout 20 grep -a -s -H -v '0000:0000:0000:0000$' infiniband/*/ports/*/gids/*
+	printf 'driver:%s\n' "$(readlink driver)"
 	for link in net/*/master; do
 		[ -e "$link/bonding" ] && printf '%s:%s\n' "$link" "$(readlink "$link")"
 	done

@@ -1,6 +1,11 @@
 package inventory
 
-import "regexp"
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
 
 // Family is a generation of adapter.
 type Family struct {
@@ -27,6 +32,20 @@ var families = map[uint16]Family{
 	0xa2d9: {Name: "BlueField-3 Lx", BlueField: true},
 	0xa2dc: {Name: "BlueField-3", BlueField: true},
 	0xa2df: {Name: "BlueField-4", BlueField: true},
+}
+
+// ParseFamily gives a family's name for any usual spelling: "ConnectX-6 Dx", "ConnectX6DX", "cx6dx", "bf3".
+func ParseFamily(text string) (string, error) {
+	shorten := strings.NewReplacer("connectx", "cx", "bluefield", "bf", "-", "", "_", "", " ", "")
+	var names []string
+	for _, family := range families {
+		if shorten.Replace(strings.ToLower(family.Name)) == shorten.Replace(strings.ToLower(text)) {
+			return family.Name, nil
+		}
+		names = append(names, family.Name)
+	}
+	slices.Sort(names)
+	return "", fmt.Errorf("%q is not an adapter family; use one of %s", text, strings.Join(names, ", "))
 }
 
 var (

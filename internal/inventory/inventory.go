@@ -4,6 +4,7 @@ package inventory
 import (
 	"fmt"
 	"net/netip"
+	"strings"
 
 	"terraform.local/fabric/connectx/internal/pci"
 )
@@ -66,6 +67,7 @@ type Function struct {
 	RDMAPorts []int
 	GIDs      []GID
 
+	driver string
 	// interfaces also holds representors, IPoIB children and the interfaces of VFs.
 	interfaces []string
 }
@@ -77,6 +79,12 @@ func (f *Function) String() string {
 		part = f.Chip.Family.Name
 	}
 	return fmt.Sprintf("%s (%s)", f.Address, part)
+}
+
+// Undriven reports a function that no driver has set up yet. One that is passed
+// through to a virtual machine never has an interface here, so it counts as driven.
+func (f *Function) Undriven() bool {
+	return f.Interface == "" && f.RDMADevice == "" && !strings.Contains(f.driver, "vfio")
 }
 
 // PortOf is the number of the port that a function serves.

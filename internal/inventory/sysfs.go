@@ -105,6 +105,7 @@ func (f files) function(address pci.Address) *Function {
 		State:      "unknown",
 		Interface:  f.uplink(),
 		RDMADevice: f.rdmaDevice(),
+		driver:     path.Base(f.values["driver"]),
 		interfaces: append(f.list("net"), f.vfInterfaces...),
 	}
 	if node, ok := f.number("numa_node"); ok {

@@ -1,0 +1,143 @@
+package firmware
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+// Card is a function as the host's configuration tool reaches it.
+type Card struct {
+	*inventory.Function
+
+	tool     tool
+	lockdown string
+	// bootID is the boot in which the device names hold.
+	bootID string
+}
+
+type tool struct {
+	program string
+	// major and minor are zero when the tool did not say.
+	major, minor int
+}
+
+var toolVersion = regexp.MustCompile(`(?:mft|mstflint) (\d+)\.(\d+)`)
+
+func (t tool) String() string {
+	if t.major == 0 {
+		return t.program
+	}
+	return fmt.Sprintf("%s %d.%d", t.program, t.major, t.minor)
+}
+
+func (t tool) before(major, minor int) bool {
+	return t.major != 0 && (t.major < major || t.major == major && t.minor < minor)
+}
+
+// ErrNoTool means that the host has neither mlxconfig nor mstconfig.
+var ErrNoTool = errors.New("neither mlxconfig nor mstconfig is on root's PATH; install NVIDIA MFT or the mstflint package")
+
+// Open picks the tool for a function. MFT comes first, because a distribution's mstflint is often older.
+func Open(host *inventory.Host, function *inventory.Function) (Card, error) {
+	for _, program := range []string{"mlxconfig", "mstconfig"} {
+		said, installed := host.Tools[program]
+		if !installed {
+			continue
+		}
+		found := tool{program: program}
+		if version := toolVersion.FindStringSubmatch(said); version != nil {
+			found.major, _ = strconv.Atoi(version[1])
+			found.minor, _ = strconv.Atoi(version[2])
+		}
+		return Card{Function: function, tool: found, lockdown: host.Lockdown, bootID: host.BootID}, nil
+	}
+	return Card{}, ErrNoTool
+}
+
+// device is the -d argument. Lockdown blocks access by PCI address, but not through fwctl.
+func (c Card) device() string {
+	if c.lockdown != "" && c.Fwctl != "" && !c.tool.before(4, 29) {
+		return c.Fwctl
+	}
+	return c.Address.String()
+}
+
+// command trusts its words not to be options: each is a name that splitName accepted, and a number.
+func (c Card) command(options, verb string, words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = remote.Quote(word)
+	}
+	return fmt.Sprintf("%s -d %s %s %s %s", c.tool.program, c.device(), options, verb, strings.Join(quoted, " "))
+}
+
+var (
+	cannotOpen = regexp.MustCompile(`Failed to (open|identify) the device`)
+	busy       = regexp.MustCompile(`(?i)semaphore|device is busy`)
+)
+
+func (c Card) lockedOut(failure string) bool {
+	return c.lockdown != "" && c.device() != c.Fwctl && cannotOpen.MatchString(failure)
+}
+
+// passing reports a failure that cards also show for a moment while another tool holds them.
+func (c Card) passing(failure string) bool {
+	return !c.lockedOut(failure) && (strings.Contains(failure, "Failed to open the device") || busy.MatchString(failure))
+}
+
+// explain adds the likely cause to the tool's own words.
+func (c Card) explain(report remote.Report) error {
+	failure := parseOutput(report.Output).failure
+	said := fmt.Sprintf("%s said %q", c.tool, failure)
+	switch {
+	case report.ExitCode == exitTimedOut:
+		return fmt.Errorf("%s: %s did not answer within %s; the card's firmware may be stuck", c, c.tool, toolTimeout)
+	case failure == "":
+		return fmt.Errorf("%s: %s ended with status %d and printed %q", c, c.tool, report.ExitCode, lastLine(report.Output))
+	case c.lockedOut(failure):
+		return fmt.Errorf("%s: kernel lockdown (%s mode, usual with Secure Boot) keeps the tool from the card: %s. Load the signed "+
+			"mstflint kernel module, use a kernel with fwctl and tools from 4.29 on, or turn Secure Boot off", c, c.lockdown, said)
+	case strings.Contains(failure, "Unsupported device"), strings.Contains(failure, "Failed to identify"):
+		return fmt.Errorf("%s: %s. The tool is probably too old for a %s; install a newer MFT or mstflint", c, said, c.Chip.Family.Name)
+	case strings.Contains(failure, "NV access"):
+		return fmt.Errorf("%s: %s. Hardware access is disabled on the card, or it awaits a power cycle after a change of mode", c, said)
+	case busy.MatchString(failure):
+		return fmt.Errorf("%s: %s. Another tool is using the card; try again when it is done", c, said)
+	}
+	return fmt.Errorf("%s: %s", c, said)
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndex(text, "\n")+1:]
+}
+
+var restricted = regexp.MustCompile(`(?m)^level\s*: RESTRICTED`)
+
+// CheckPrivilege refuses a BlueField whose Arm side has barred the host from changing it.
+func (c Card) CheckPrivilege(ctx context.Context, host remote.Runner) error {
+	if !c.Chip.Family.BlueField {
+		return nil
+	}
+	program := strings.TrimSuffix(c.tool.program, "config") + "privhost"
+	result, err := host.Run(ctx, remote.Script{
+		Name: "read the BlueField's host privilege",
+		Body: fmt.Sprintf("timeout 60 %s -d %s q", program, c.Address),
+	})
+	if err != nil {
+		return err
+	}
+	// Without the tool there is no telling, and the write itself will fail.
+	if restricted.MatchString(result.Stdout) {
+		return fmt.Errorf("%s is in zero-trust mode (%s says RESTRICTED), so the host may not change its settings; "+
+			"change them from the Arm side, or lift the restriction there", c, program)
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package firmware
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// The titles of the tool's columns.
+const (
+	columnDefault = "Default"
+	columnCurrent = "Current"
+	columnNext    = "Next Boot"
+)
+
+// output is what one run of the tool printed for one device.
+type output struct {
+	// header holds "Device type", "Name", "Description" and "Device".
+	header  map[string]string
+	columns []string
+	rows    map[string]outputRow
+	// failure is the text of the -E- lines, which the tool prints on standard output.
+	failure string
+	// notice is the last -I- line.
+	notice string
+}
+
+type outputRow struct {
+	readOnly bool
+	cells    []string
+}
+
+var (
+	columnTitle = regexp.MustCompile(`Default|Current|Next Boot|New`)
+	headerLine  = regexp.MustCompile(`^(Device type|Name|Description|Device):\s*(.*)$`)
+	rowLine     = regexp.MustCompile(`^(?:\*|\s)(RO)?\s+([A-Z]\w*(?:\[\d+\])?)\s+(\S.*)$`)
+	// Up to 4.25, a value that fills its column touches the next, so a bracket ends a cell too.
+	cell = regexp.MustCompile(`[^\s)\]]*[)\]]|\S+`)
+)
+
+// parseOutput takes columns from their titles and cells from white space,
+// because widths differ by version and titles do not line up with values.
+func parseOutput(text string) output {
+	out := output{header: map[string]string{}, rows: map[string]outputRow{}}
+	var failures []string
+	for line := range strings.Lines(text) {
+		line = strings.TrimRight(line, " \t\r\n")
+		if failure, ok := strings.CutPrefix(line, "-E- "); ok {
+			if len(failures) == 0 || failures[len(failures)-1] != failure {
+				failures = append(failures, failure)
+			}
+		} else if notice, ok := strings.CutPrefix(line, "-I- "); ok {
+			out.notice = notice
+		} else if failures != nil {
+			// A usage error is followed by the whole help, which starts after a blank line.
+			if line == "" {
+				break
+			}
+			failures = append(failures, strings.TrimSpace(line))
+		} else if strings.HasPrefix(line, "Configurations:") {
+			out.columns = columnTitle.FindAllString(line, -1)
+		} else if parts := headerLine.FindStringSubmatch(line); parts != nil {
+			out.header[parts[1]] = parts[2]
+		} else if parts := rowLine.FindStringSubmatch(line); parts != nil {
+			out.rows[parts[2]] = outputRow{readOnly: parts[1] != "", cells: cell.FindAllString(parts[3], -1)}
+		}
+	}
+	out.failure = strings.Join(failures, " ")
+	return out
+}
+
+// number reads one cell. It fails for an array's placeholder, a byte string, or a row cut short.
+func (o output) number(name, column string) (int64, bool) {
+	row := o.rows[name]
+	for i, title := range o.columns {
+		if title == column && len(row.cells) == len(o.columns) {
+			return cellNumber(row.cells[i])
+		}
+	}
+	return 0, false
+}
+
+func cellNumber(text string) (int64, bool) {
+	if text == "N/A" {
+		return math.MaxUint32, true
+	}
+	if _, bracketed, ok := strings.Cut(text, "("); ok {
+		if text, ok = strings.CutSuffix(bracketed, ")"); !ok {
+			return 0, false
+		}
+	}
+	value, err := strconv.ParseUint(text, 10, 32)
+	return int64(value), err == nil && len(text) <= 10
+}

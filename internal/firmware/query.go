@@ -1,0 +1,204 @@
+package firmware
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+const (
+	// toolTimeout leaves room for one firmware command, which may block for 40 s.
+	toolTimeout  = 90 * time.Second
+	exitTimedOut = 124
+)
+
+// retryPauses bounds how long a read waits for a card that another tool holds.
+var retryPauses = []time.Duration{250 * time.Millisecond, time.Second, 2 * time.Second, 4 * time.Second, 8 * time.Second}
+
+// Request asks one function for parameters by name. A full query takes ten times as long.
+type Request struct {
+	Card  Card
+	Names []string
+}
+
+// Answer holds a row for every name asked, or the card's error.
+type Answer struct {
+	Rows Rows
+	Err  error
+
+	// lastNames and lastOutput are the query that succeeded, for a write to compare under its lock.
+	lastNames  []string
+	lastOutput string
+}
+
+// NamesFor lists what must be read to judge these settings: they, their gates, and a BlueField's mode.
+func (c Card) NamesFor(want Values) []string {
+	names := want.Names()
+	for name := range want {
+		if gate, _, gated := gateOf(name); gated {
+			names = append(names, gate)
+		}
+	}
+	if c.Chip.Family.BlueField && len(want) > 0 {
+		names = append(names, offloadEngine)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (c Card) queryCommand(names []string) string {
+	return fmt.Sprintf("timeout %d %s", int(toolTimeout.Seconds()), c.command("-e", "q", names))
+}
+
+// Query asks all the cards at once. One card's failure stays in its answer.
+func Query(ctx context.Context, host remote.Runner, requests ...Request) ([]Answer, error) {
+	queries := make([]*query, len(requests))
+	for i, request := range requests {
+		queries[i] = &query{card: request.Card, left: slices.Clone(request.Names), answer: Answer{Rows: Rows{}}}
+	}
+	for {
+		var body strings.Builder
+		for i, q := range queries {
+			if len(q.left) > 0 {
+				fmt.Fprintf(&body, "report %d %s &\n", i, q.card.queryCommand(q.left))
+			}
+		}
+		if body.Len() == 0 {
+			break
+		}
+		result, err := host.Run(ctx, remote.Script{Name: "read firmware settings", Body: body.String() + "wait\n"})
+		if err != nil {
+			return nil, err
+		}
+		reports := result.Reports()
+		var pause time.Duration
+		for i, q := range queries {
+			if len(q.left) > 0 {
+				pause = max(pause, q.take(reports[strconv.Itoa(i)]))
+			}
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	answers := make([]Answer, len(queries))
+	for i, q := range queries {
+		answers[i] = q.answer
+	}
+	return answers, nil
+}
+
+// query takes several rounds when the card lacks a name, because one bad name fails them all.
+type query struct {
+	card    Card
+	left    []string
+	retries int
+	answer  Answer
+}
+
+// take digests one round, and returns how long to pause before the next.
+func (q *query) take(report remote.Report) time.Duration {
+	out := parseOutput(report.Output)
+	switch {
+	case report.ExitCode == 0:
+		q.answer.lastNames, q.answer.lastOutput = q.left, report.Output
+		q.answer.Err = q.card.readRows(out, q.left, q.answer.Rows)
+	case q.dropRefused(out.failure):
+		return 0
+	case q.card.passing(out.failure) && q.retries < len(retryPauses):
+		q.retries++
+		return retryPauses[q.retries-1]
+	default:
+		q.answer.Err = q.card.explain(report)
+	}
+	q.left = nil
+	return 0
+}
+
+func (c Card) readRows(out output, names []string, into Rows) error {
+	if len(out.rows) > 0 && !slices.Contains(out.columns, columnCurrent) {
+		return fmt.Errorf("%s: its firmware does not report the settings that it runs, so a reboot cannot be predicted; update the firmware", c)
+	}
+	for _, name := range names {
+		printed, listed := out.rows[name]
+		if !listed && out.columns != nil && c.tool.before(4, 26) {
+			// Older tools leave read-only rows out.
+			into[name] = Row{absence: unsupported}
+			continue
+		}
+		current, hasCurrent := out.number(name, columnCurrent)
+		next, hasNext := out.number(name, columnNext)
+		if !hasCurrent || !hasNext {
+			if listed && printed.readOnly {
+				return fmt.Errorf("%s: %s is read-only", c, name)
+			}
+			return fmt.Errorf("%s: %s printed no number for %s (its row was %q); an array needs an index, as in %[3]s[0]",
+				c, c.tool, name, strings.Join(printed.cells, " "))
+		}
+		standard, hasDefault := out.number(name, columnDefault)
+		if !hasDefault {
+			standard = Hidden
+		}
+		into[name] = Row{Default: standard, Current: current, Next: next, readOnly: printed.readOnly}
+	}
+	return nil
+}
+
+var refusals = []struct {
+	pattern *regexp.Regexp
+	absence absence
+}{
+	{regexp.MustCompile(`The Device doesn't support (\S+) parameter`), unsupported},
+	{regexp.MustCompile(`Unknown Parameter:? (\S+)`), unknownToTool},
+	{regexp.MustCompile(`Failed to find Param / TLV with name '([^']+)'`), unknownToTool},
+	{regexp.MustCompile(`of the parameter (\S+) is out of range|index out of range: (\S+)`), badIndex},
+}
+
+// dropRefused takes the name that the tool refused out of the query.
+func (q *query) dropRefused(failure string) bool {
+	for _, refusal := range refusals {
+		parts := refusal.pattern.FindStringSubmatch(failure)
+		if parts == nil {
+			continue
+		}
+		refused, _ := splitName(strings.Join(parts[1:], ""))
+		candidates := slices.DeleteFunc(slices.Clone(q.left), func(name string) bool {
+			asked, _ := splitName(name)
+			return asked.base != refused.base || refused.suffix != "" && asked.suffix != refused.suffix
+		})
+		if len(candidates) == 0 {
+			return false
+		}
+		// Where the message leaves the port out, the highest is the one that can be missing.
+		highest, _ := splitName(slices.Max(candidates))
+		for _, name := range candidates {
+			if asked, _ := splitName(name); asked.suffix == highest.suffix {
+				q.answer.Rows[name] = q.card.absentRow(asked, refusal.absence)
+				q.left = slices.DeleteFunc(q.left, func(other string) bool { return other == name })
+			}
+		}
+		return true
+	}
+	return false
+}
+
+// absentRow gives a card with one protocol, and so no LINK_TYPE, a fixed one.
+func (c Card) absentRow(asked name, why absence) Row {
+	if asked.base != LinkType || why != unsupported {
+		return Row{absence: why}
+	}
+	fixed := int64(LinkEthernet)
+	if c.LinkType == inventory.InfiniBand {
+		fixed = LinkInfiniBand
+	}
+	return Row{Default: fixed, Current: fixed, Next: fixed, readOnly: true}
+}

@@ -1,0 +1,215 @@
+package firmware
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Row is one parameter on one card.
+type Row struct {
+	Default, Current, Next int64
+
+	readOnly bool
+	absence  absence
+}
+
+type absence int
+
+const (
+	present absence = iota
+	// unsupported also covers a parameter behind a closed gate.
+	unsupported
+	unknownToTool
+	badIndex
+)
+
+// Rows is keyed by the tool's names.
+type Rows map[string]Row
+
+// Healthy cards that run their default show something else as Current in these
+// rows, and no reboot changes that: zero on ConnectX-8, the mode's own value on a BlueField in NIC mode.
+var (
+	readsZeroAtDefault  = regexp.MustCompile(`^(PCI_BUS\d|PCI_SWITCH\d|PCI_TOPOLOGY_MODE|OFF_BOARD_SERIALIZER|PCORE\d)`)
+	readsOtherAtDefault = regexp.MustCompile(`^(INTERNAL_CPU_(ESWITCH_MANAGER|IB_VPORT0|PAGE_SUPPLIER)|VIRTIO_\w+_EMULATION_NUM_MSIX)$`)
+)
+
+func (r Row) running(name string) int64 {
+	if r.Next == r.Default && (r.Current == 0 && readsZeroAtDefault.MatchString(name) || readsOtherAtDefault.MatchString(name)) {
+		return r.Default
+	}
+	return r.Current
+}
+
+// Has reports whether the card showed the parameter.
+func (r Rows) Has(name string) bool {
+	row, asked := r[name]
+	return asked && row.absence == present
+}
+
+// Stored gives what the card will load at its next boot, for the wanted names.
+func (r Rows) Stored(want Values) Values {
+	stored := Values{}
+	for name := range want {
+		stored[name] = Hidden
+		if r.Has(name) {
+			stored[name] = r[name].Next
+		}
+	}
+	return withoutVFs(stored, want)
+}
+
+// Running gives what the card runs, for the wanted names. Elsewhere holds what
+// other resources want of the same chip.
+//
+// A parameter behind a gate that is being opened counts as hidden until that
+// gate runs, so the answer is the same before and after the gate is written.
+func (r Rows) Running(want, elsewhere Values) Values {
+	running := Values{}
+	for name := range want {
+		running[name] = Hidden
+		if r.Has(name) && !r.gateOpening(name, elsewhere.With(want)) {
+			running[name] = r[name].running(name)
+		}
+	}
+	if _, wanted := want[offloadEngine]; !wanted && r.Has(offloadEngine) {
+		running[offloadEngine] = r[offloadEngine].Current
+	}
+	return withoutVFs(running, want)
+}
+
+// withoutVFs lets either of the two ways to have no VFs satisfy a wish for none.
+func withoutVFs(have, want Values) Values {
+	if count, managed := want[NumVFs]; managed && count == 0 && want[SRIOVEnable] == 0 && have.VFCount() == 0 {
+		return have.With(VFValues(0).Only(have))
+	}
+	return have
+}
+
+func (r Rows) gateOpening(name string, want Values) bool {
+	gate, opens, gated := gateOf(name)
+	if !gated || !r.Has(gate) || opens(r[gate].Current) {
+		return false
+	}
+	if value, managed := want[gate]; managed {
+		return opens(value)
+	}
+	return opens(r[gate].Next)
+}
+
+// Waiting gives those of want that stay hidden until their staged gate runs.
+func (r Rows) Waiting(want Values) Values {
+	waiting := Values{}
+	for name, value := range want {
+		if !r.Has(name) && r.gateOpening(name, nil) {
+			waiting[name] = value
+		}
+	}
+	return waiting
+}
+
+// Originals gives what the card held before these settings were written.
+func (r Rows) Originals(want Values) Values {
+	originals := Values{}
+	for name, value := range want {
+		switch row := r[name]; {
+		case !r.Has(name):
+		case row.Next == value:
+			// It is staged already, perhaps by an apply that failed later.
+			originals[name] = row.running(name)
+		default:
+			originals[name] = row.Next
+		}
+	}
+	return originals
+}
+
+// Defaults gives the card's defaults for those of the wanted names that it shows.
+func (r Rows) Defaults(want Values) Values {
+	defaults := Values{}
+	for name := range want {
+		if r.Has(name) && r[name].Default != Hidden {
+			defaults[name] = r[name].Default
+		}
+	}
+	return defaults
+}
+
+// Check says why the card cannot take these settings, if it cannot.
+func (c Card) Check(rows Rows, want, elsewhere Values) error {
+	var problems []error
+	for _, name := range want.Names() {
+		if problem := c.problem(rows, name, elsewhere.With(want)); problem != "" {
+			problems = append(problems, fmt.Errorf("%s %s", c, problem))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (c Card) problem(rows Rows, name string, want Values) string {
+	row := rows[name]
+	parsed, _ := splitName(name)
+	switch {
+	case row.absence == unknownToTool:
+		return c.unknownName(name, parsed)
+	case row.absence == badIndex:
+		return "has no array element " + name
+	case row.readOnly && row.Next != want[name] && parsed.base == LinkType:
+		only := map[int64]string{LinkEthernet: "Ethernet", LinkInfiniBand: "InfiniBand"}[row.Next]
+		return fmt.Sprintf("is %s-only, so link_type cannot be %s", only, LinkTypeName(want[name]))
+	case row.readOnly && row.Next != want[name]:
+		return fmt.Sprintf("has %s read-only, at %s; remove it from parameters", name, Format(name, row.Next))
+	}
+
+	if gate, opens, gated := gateOf(name); gated && rows.Has(gate) {
+		value, managed := want[gate]
+		if !managed {
+			value = rows[gate].Next
+		}
+		if !opens(value) && (row.absence == unsupported || opens(rows[gate].Next)) {
+			return fmt.Sprintf("hides %s while %s is %s; %s", name, gate, Format(gate, value), howToOpen(name, gate))
+		}
+		if rows.gateOpening(name, want) {
+			return ""
+		}
+	}
+	switch {
+	case row.absence == present:
+		return ""
+	case c.tool.before(4, 26):
+		return fmt.Sprintf("does not support %s with firmware %s, or has it read-only", name, c.Chip.Firmware)
+	}
+	return fmt.Sprintf("does not support %s with firmware %s", name, c.Chip.Firmware)
+}
+
+func howToOpen(name, gate string) string {
+	entry, _ := definitionOf(name)
+	gateEntry, _ := definitionOf(gate)
+	value := int64(1)
+	if entry.opensAt != nil {
+		value = entry.opensAt[0]
+	}
+	advice := fmt.Sprintf("set %s = %q", gateEntry.name, Format(gate, value))
+	if entry.scope != scopeChip && gateEntry.scope == scopeChip {
+		return advice + " in the chip's connectx_adapter_config, and make this resource depend on that one"
+	}
+	return advice + " in the same parameters"
+}
+
+func (c Card) unknownName(name string, parsed name) string {
+	if _, known := definitionOf(name); !known {
+		return fmt.Sprintf("has no parameter %s that %s knows%s", name, c.tool, suggestion(name))
+	}
+	tooOld := fmt.Sprintf("%s is too old to know %s; install a newer MFT or mstflint", c.tool, parsed.base)
+	port, perPort := strings.CutPrefix(parsed.suffix, "_P")
+	switch {
+	case perPort && port != "1" && parsed.base == LinkType:
+		return fmt.Sprintf("has no port %s; if this function shares another's port, say which with the port attribute", port)
+	case perPort && port != "1":
+		return fmt.Sprintf("has no port %s, or %s", port, tooOld)
+	case parsed.suffix != "" && parsed.suffix != "_M0" && !perPort:
+		return fmt.Sprintf("has no module %s, or %s", parsed.suffix[2:], tooOld)
+	}
+	return "cannot take " + name + ": " + tooOld
+}

@@ -1,0 +1,118 @@
+// Package firmware reads and writes a chip's stored settings through mlxconfig or mstconfig.
+package firmware
+
+import (
+	_ "embed"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/agext/levenshtein"
+)
+
+//go:embed parameters.txt
+var parameterTable string
+
+type scope string
+
+const (
+	scopeChip     scope = "chip"
+	scopePort     scope = "port"
+	scopeFunction scope = "function"
+	scopeModule   scope = "module"
+)
+
+type label struct {
+	text  string
+	value int64
+}
+
+// definition is what is known of a parameter without asking a card. The card
+// still decides whether it has the parameter, and its default.
+type definition struct {
+	name   string
+	scope  scope
+	labels []label
+	bits   int
+	// hex marks a value that the tool reads as hexadecimal, with or without 0x.
+	hex   bool
+	bytes bool
+	// length is zero unless the parameter is an array.
+	length int
+	gate   string
+	// opensAt lists the gate's values that show this parameter. Empty means any but zero.
+	opensAt []int64
+}
+
+var boolLabels = []label{{"False", 0}, {"True", 1}}
+
+// definitions is keyed by upper-case name.
+var definitions = sync.OnceValue(func() map[string]definition {
+	table := map[string]definition{}
+	for line := range strings.Lines(parameterTable) {
+		if strings.HasPrefix(line, "#") {
+			continue
+		}
+		fields := strings.Fields(line)
+		entry := parseDefinition(fields[1:])
+		prefix, rest, _ := strings.Cut(fields[0], "{")
+		variants, suffix, _ := strings.Cut(rest, "}")
+		for variant := range strings.SplitSeq(variants, ",") {
+			entry.name = prefix + variant + suffix
+			table[strings.ToUpper(entry.name)] = entry
+		}
+	}
+	return table
+})
+
+func parseDefinition(fields []string) definition {
+	entry := definition{scope: scope(fields[0]), bits: 32}
+	switch values := fields[1]; {
+	case values == "bool":
+		entry.labels, entry.bits = boolLabels, 1
+	case values == "bytes":
+		entry.bytes = true
+	case strings.Contains(values, "="):
+		for pair := range strings.SplitSeq(values, ",") {
+			text, number, _ := strings.Cut(pair, "=")
+			entry.labels = append(entry.labels, label{text, tableNumber(number)})
+		}
+	default:
+		entry.hex = strings.HasPrefix(values, "hex")
+		entry.bits = int(tableNumber(strings.TrimPrefix(strings.TrimPrefix(values, "hex"), "uint")))
+	}
+	for _, option := range fields[2:] {
+		if length, ok := strings.CutPrefix(option, "array:"); ok {
+			entry.length = int(tableNumber(length))
+		}
+		if gate, ok := strings.CutPrefix(option, "behind:"); ok {
+			var values string
+			entry.gate, values, _ = strings.Cut(gate, "=")
+			for value := range strings.FieldsFuncSeq(values, func(r rune) bool { return r == ',' }) {
+				entry.opensAt = append(entry.opensAt, tableNumber(value))
+			}
+		}
+	}
+	return entry
+}
+
+func tableNumber(text string) int64 {
+	number, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		panic("parameters.txt: " + err.Error())
+	}
+	return number
+}
+
+// nearest suggests the known name closest to a misspelt one, if any is close.
+func nearest(misspelt string) (string, bool) {
+	best, bestDistance := "", len(misspelt)/3+2
+	for _, name := range slices.Sorted(maps.Keys(definitions())) {
+		if distance := levenshtein.Distance(misspelt, name, nil); distance < bestDistance {
+			best, bestDistance = definitions()[name].name, distance
+		}
+	}
+	return best, best != ""
+}

@@ -1,0 +1,172 @@
+package firmware
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+// Outcome is what a Stage saw, also when it failed.
+type Outcome struct {
+	// Before holds each parameter as it was when first visible, and After as last seen.
+	// Both are nil if the card was never read.
+	Before, After Rows
+	// Waiting lists the parameters that stay hidden until their gate runs.
+	Waiting []string
+	// PowerCycleAdvised is set when the tool said that a warm reboot would not load the change.
+	PowerCycleAdvised bool
+}
+
+const (
+	exitCardChanged = 76
+	exitRebooted    = 77
+)
+
+// Stage makes the card's Next Boot values the wanted ones. It reads the card,
+// lets approve refuse what it finds, writes only what differs, and reads back.
+func (c Card) Stage(ctx context.Context, host remote.Runner, want Values, approve func(Rows) error) (Outcome, error) {
+	var outcome Outcome
+	// A gate and what it hides cannot share a command, so the gate's turn comes first.
+	for turn := 0; ; turn++ {
+		seen, err := c.read(ctx, host, want)
+		if err != nil {
+			return outcome, err
+		}
+		outcome.observe(seen.Rows)
+		if turn == 0 {
+			if err := approve(seen.Rows); err != nil {
+				return outcome, err
+			}
+		}
+
+		writes := Differing(want, seen.Rows.Stored(want))
+		outcome.Waiting = nil
+		for _, name := range writes.Names() {
+			if !seen.Rows.Has(name) {
+				outcome.Waiting = append(outcome.Waiting, name)
+				delete(writes, name)
+			}
+		}
+		if len(writes) == 0 {
+			return outcome, nil
+		}
+		if turn == 2 {
+			return outcome, fmt.Errorf("%s: its settings keep changing under this write; is another tool writing to it?", c)
+		}
+		if err := c.write(ctx, host, seen, want, writes, &outcome); err != nil || outcome.Waiting == nil {
+			return outcome, err
+		}
+	}
+}
+
+func (o *Outcome) observe(rows Rows) {
+	if o.Before == nil {
+		o.Before = Rows{}
+	}
+	for name, row := range rows {
+		if !o.Before.Has(name) {
+			o.Before[name] = row
+		}
+	}
+	o.After = maps.Clone(rows)
+}
+
+func (c Card) read(ctx context.Context, host remote.Runner, want Values) (Answer, error) {
+	answers, err := Query(ctx, host, Request{c, c.NamesFor(want)})
+	if err != nil {
+		return Answer{}, err
+	}
+	return answers[0], answers[0].Err
+}
+
+// LockName is the host's lock for a chip. Two writes to one chip can silently undo each other.
+func LockName(chip *inventory.Chip) string { return "chip-" + chip.Address().String() }
+
+// setScript writes only if the card still prints what was approved. The write's output goes
+// to a variable first, so that a dropped connection cannot kill it halfway.
+func (c Card) setScript(seen Answer, writes Values) string {
+	var arguments []string
+	for _, name := range writes.Names() {
+		arguments = append(arguments, argument(name, writes[name]))
+	}
+	approved := sha256.Sum256([]byte(strings.TrimRight(seen.lastOutput, "\n")))
+	return remote.Locked(LockName(c.Chip), fmt.Sprintf(`replay() { printf '%%s\n' "$2"; return "$1"; }
+[ "$(cat /proc/sys/kernel/random/boot_id)" = %[5]s ] || exit %[6]d
+now=$(%[1]s 2>&1)
+status=$?
+if [ "$(printf '%%s' "$now" | sha256sum)" != '%x  -' ]; then
+	report recheck replay "$status" "$now"
+	exit %d
+fi
+said=$(%s 2>&1)
+report set replay "$?" "$said"
+report after %[1]s
+`, c.queryCommand(seen.lastNames), approved, exitCardChanged, c.command("-y", "set", arguments), remote.Quote(c.bootID), exitRebooted))
+}
+
+func (c Card) write(ctx context.Context, host remote.Runner, seen Answer, want, writes Values, outcome *Outcome) error {
+	result, err := host.Run(ctx, remote.Script{
+		Name:    "write firmware settings",
+		Body:    c.setScript(seen, writes),
+		Timeout: remote.LockWait + 4*toolTimeout,
+		Writes:  true,
+	})
+	reports := result.Reports()
+	set, wasSet := reports["set"]
+	var cause error
+	switch {
+	case errors.Is(err, remote.ErrInterrupted):
+		cause = fmt.Errorf("%s: %w", c, err)
+		// The write may still be running; its lock says when it is done.
+		if _, err := host.Run(ctx, remote.Script{
+			Name: "wait for an interrupted write", Body: remote.Locked(LockName(c.Chip), ":"), Timeout: remote.LockWait + toolTimeout,
+		}); err != nil {
+			return fmt.Errorf("%w; what the card holds now could not be read: %w", cause, err)
+		}
+	case err != nil:
+		return err
+	case result.ExitCode == remote.ExitLocked:
+		return fmt.Errorf("%s: another run has held its lock for %s, so nothing was written; try again when that is done", c, remote.LockWait)
+	case result.ExitCode == exitRebooted:
+		return fmt.Errorf("%s: the host has rebooted since this run read it, so nothing was written; plan again", c)
+	case result.ExitCode == exitCardChanged && reports["recheck"].ExitCode != 0:
+		return fmt.Errorf("%w (nothing was written)", c.explain(reports["recheck"]))
+	case result.ExitCode == exitCardChanged:
+		return fmt.Errorf("%s: something else changed its settings a moment ago, so nothing was written; plan again", c)
+	case !wasSet:
+		cause = fmt.Errorf("%s: the write did not finish: %w", c, errors.Join(result.Err(), remote.ErrInterrupted))
+	case set.ExitCode != 0:
+		cause = c.explain(set)
+	default:
+		outcome.PowerCycleAdvised = strings.Contains(parseOutput(set.Output).notice, "power cycle")
+	}
+
+	// A set is not atomic, and some versions report success without storing, so the card has the last word.
+	if after, ok := reports["after"]; !ok || after.ExitCode != 0 || c.readRows(parseOutput(after.Output), seen.lastNames, outcome.After) != nil {
+		again, err := c.read(ctx, host, want)
+		if err != nil {
+			return errors.Join(cause, fmt.Errorf("reading the write back: %w", err))
+		}
+		outcome.After = again.Rows
+	}
+	var unwritten []string
+	for _, name := range writes.Names() {
+		// Closing a gate hides what was written behind it.
+		if row := outcome.After[name]; outcome.After.Has(name) && row.Next != writes[name] {
+			unwritten = append(unwritten, fmt.Sprintf("%s is %s, not %s", name, Format(name, row.Next), Format(name, writes[name])))
+		}
+	}
+	switch {
+	case unwritten == nil:
+		return nil
+	case cause == nil:
+		cause = fmt.Errorf("%s: %s reported success, but the card did not store the settings", c, c.tool)
+	}
+	return fmt.Errorf("%w. Read back: %s", cause, strings.Join(unwritten, "; "))
+}
