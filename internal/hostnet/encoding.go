@@ -3,6 +3,7 @@ package hostnet
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"strconv"
 	"strings"
 
@@ -15,8 +16,8 @@ import (
 // left out when it is unset. Defaults are spelled out, so that they can change.
 func (i Interface) Encode() string {
 	words := []string{"device=" + i.Device.String()}
-	if len(i.Addresses) > 0 {
-		words = append(words, "addresses="+strings.Join(addressWords(i.Addresses), ","))
+	if i.Addresses != nil {
+		words = append(words, "addresses="+value(addressWords(i.Addresses)).String())
 	}
 	if i.MTU != 0 {
 		words = append(words, fmt.Sprintf("mtu=%d", i.MTU))
@@ -69,6 +70,9 @@ func (i *Interface) set(key, value string, qos *QoS) (err error) {
 	case "device":
 		i.Device, err = pci.Parse(value)
 	case "addresses":
+		if i.Addresses = []netip.Prefix{}; value == "none" {
+			break
+		}
 		for text := range strings.SplitSeq(value, ",") {
 			prefix, err := ParseAddress(text)
 			if err != nil {

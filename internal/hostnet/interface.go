@@ -21,7 +21,8 @@ import (
 // and RDMA-CM uses RoCE v2.
 type Interface struct {
 	Device pci.Address
-	// Addresses are all the static, global addresses: any other is removed.
+	// Addresses are all the static, global addresses: any other is removed. When
+	// nil, rather than empty, the addresses are left alone.
 	Addresses []netip.Prefix
 	// MTU is left alone when zero.
 	MTU int

@@ -67,7 +67,10 @@ func (i Interface) settings() []setting {
 	if i.QoS != nil {
 		all = append(all, i.QoS.settings()...)
 	}
-	return append(all, setting{keyAddresses, addressWords(i.Addresses)}, setting{keyLink, value{"up"}})
+	if i.Addresses != nil {
+		all = append(all, setting{keyAddresses, addressWords(i.Addresses)})
+	}
+	return append(all, setting{keyLink, value{"up"}})
 }
 
 func (q QoS) tos() value {
