@@ -1,0 +1,112 @@
+// Package activation makes staged settings run, and proves that they do.
+package activation
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/hostnet"
+	"terraform.local/fabric/connectx/internal/pci"
+)
+
+// Target is what one resource wants a host to run. It has Firmware or Interface.
+type Target struct {
+	Host string
+
+	Device   pci.Address
+	Firmware firmware.Values
+
+	Interface *hostnet.Interface
+	// Deferred marks an interface whose live changes are left to activation.
+	Deferred bool
+}
+
+// State keeps targets as text, so a kind's spelling never changes.
+const (
+	kindFirmware          = "firmware"
+	kindInterface         = "interface"
+	kindDeferredInterface = "interface-on-activation"
+)
+
+// String is one line that a reviewer can read: "gpu-01 firmware 0000:5e:00.0 LINK_TYPE_P1=2".
+func (t Target) String() string {
+	words := []string{t.Host, kindFirmware, t.Device.String(), t.Firmware.Encode()}
+	if t.Interface != nil {
+		words = []string{t.Host, kindInterface, t.Interface.Encode()}
+	}
+	if t.Deferred {
+		words[1] = kindDeferredInterface
+	}
+	return strings.TrimSpace(strings.Join(words, " "))
+}
+
+// ParseTarget reads what String wrote.
+func ParseTarget(text string) (Target, error) {
+	host, rest, _ := strings.Cut(text, " ")
+	kind, rest, _ := strings.Cut(rest, " ")
+	target := Target{Host: host, Deferred: kind == kindDeferredInterface}
+	var err error
+	switch kind {
+	case kindFirmware:
+		address, values, _ := strings.Cut(rest, " ")
+		if target.Device, err = pci.Parse(address); err == nil {
+			target.Firmware, err = firmware.DecodeValues(values)
+		}
+	case kindInterface, kindDeferredInterface:
+		var settings hostnet.Interface
+		settings, err = hostnet.Decode(rest)
+		target.Interface = &settings
+	default:
+		return Target{}, fmt.Errorf("%q is not a target; pass the target attribute of a connectx resource, not its id", text)
+	}
+	if err != nil {
+		return Target{}, fmt.Errorf("target %q: %w", text, err)
+	}
+	return target, nil
+}
+
+// Goal is a host's targets together.
+type Goal struct {
+	Firmware   map[pci.Address]firmware.Values
+	Interfaces []Target
+}
+
+// NewGoal parses the targets, which must all be the host's.
+func NewGoal(host string, targets []string) (Goal, error) {
+	goal := Goal{Firmware: map[pci.Address]firmware.Values{}}
+	for _, text := range slices.Sorted(slices.Values(targets)) {
+		target, err := ParseTarget(text)
+		switch {
+		case err != nil:
+			return Goal{}, err
+		case target.Host != host:
+			return Goal{}, fmt.Errorf("target %q belongs to %s, not %s; each host has its own activation", text, target.Host, host)
+		case target.Interface != nil:
+			goal.Interfaces = append(goal.Interfaces, target)
+		case len(target.Firmware) > 0:
+			goal.Firmware[target.Device] = goal.Firmware[target.Device].With(target.Firmware)
+		}
+	}
+	return goal, nil
+}
+
+// Cards lists the functions that have firmware targets, in order.
+func (g Goal) Cards() []pci.Address {
+	return slices.SortedFunc(maps.Keys(g.Firmware), pci.Address.Compare)
+}
+
+// Devices lists every function that a target names.
+func (g Goal) Devices() []pci.Address {
+	return append(g.Cards(), g.ports()...)
+}
+
+func (g Goal) ports() []pci.Address {
+	var ports []pci.Address
+	for _, target := range g.Interfaces {
+		ports = append(ports, target.Interface.Device)
+	}
+	return ports
+}

@@ -1,0 +1,98 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/inventory"
+)
+
+// claims gives each thing one owner. It goes by boot id, so that two names for one machine still collide.
+type claims struct {
+	mu     sync.Mutex
+	owners map[claimKey]Claimant
+	wanted map[claimKey]firmware.Values
+}
+
+type claimKey struct{ bootID, thing string }
+
+// Claimant is a resource being planned.
+type Claimant struct {
+	// Token tells a resource that is planned twice, as a replaced one is, from a second resource.
+	Token string
+	ID    string
+}
+
+func (h *Host) claimKey(ctx context.Context, thing string) (claimKey, error) {
+	seen, err := h.Inventory(ctx)
+	if err != nil {
+		return claimKey{}, err
+	}
+	return claimKey{seen.BootID, thing}, nil
+}
+
+// Claim fails if another resource has claimed one of the things, which are named as errors print them.
+func (h *Host) Claim(ctx context.Context, claimant Claimant, things ...string) error {
+	h.releasing.Lock()
+	defer h.releasing.Unlock()
+	for _, thing := range things {
+		key, err := h.claimKey(ctx, thing)
+		if err != nil {
+			return err
+		}
+		if owner := h.fleet.claims.take(key, claimant); owner.Token != claimant.Token {
+			return fmt.Errorf("two resources, %s and %s, both manage %s, and would undo each other; keep one", owner.ID, claimant.ID, thing)
+		}
+	}
+	return nil
+}
+
+func (c *claims) take(key claimKey, claimant Claimant) Claimant {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.owners == nil {
+		c.owners = map[claimKey]Claimant{}
+	}
+	if _, taken := c.owners[key]; !taken {
+		c.owners[key] = claimant
+	}
+	return c.owners[key]
+}
+
+// Release runs a destroy, unless a resource planned in this run owns the thing.
+// Terraform does not order the destroy and create of a renamed resource, so the
+// destroy could otherwise undo the create.
+func (h *Host) Release(ctx context.Context, thing string, destroy func() error) error {
+	key, err := h.claimKey(ctx, thing)
+	if err != nil {
+		return err
+	}
+	h.releasing.RLock()
+	defer h.releasing.RUnlock()
+	h.fleet.claims.mu.Lock()
+	_, taken := h.fleet.claims.owners[key]
+	h.fleet.claims.mu.Unlock()
+	if taken {
+		return nil
+	}
+	return destroy()
+}
+
+// Want records chip-wide settings that a resource is about to stage, and
+// returns all that are recorded. A port's parameter can be hidden behind one.
+func (h *Host) Want(ctx context.Context, chip *inventory.Chip, values firmware.Values) (firmware.Values, error) {
+	key, err := h.claimKey(ctx, chip.Address().String())
+	if err != nil {
+		return nil, err
+	}
+	c := &h.fleet.claims
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.wanted == nil {
+		c.wanted = map[claimKey]firmware.Values{}
+	}
+	c.wanted[key] = c.wanted[key].With(values)
+	return c.wanted[key], nil
+}

@@ -1,0 +1,78 @@
+// Package fleet holds what the resources of one Terraform run share: connections,
+// the first read of each host, claims, and the limit on hosts that are down.
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"sync"
+
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+// Config is the provider's configuration.
+type Config struct {
+	SSH            remote.Options
+	Hosts          map[string]HostConfig
+	MaxUnavailable int
+	MaxImpact      impact.Level
+}
+
+// HostConfig replaces the defaults for one host.
+type HostConfig struct {
+	Endpoint string
+	SSH      remote.Options
+}
+
+// Fleet lives for one plan or one apply.
+type Fleet struct {
+	config Config
+	pool   *remote.Pool
+	limit  *limit
+	claims claims
+
+	mu    sync.Mutex
+	hosts map[hostKey]*Host
+}
+
+type hostKey struct{ name, endpoint string }
+
+// New connects to nothing yet.
+func New(config Config) *Fleet {
+	return &Fleet{
+		config: config,
+		pool:   remote.NewPool(),
+		limit:  newLimit(config.MaxUnavailable),
+		hosts:  map[hostKey]*Host{},
+	}
+}
+
+// Close drops every connection.
+func (f *Fleet) Close() { f.pool.Close() }
+
+// Host returns the one Host for a name and endpoint. The provider's endpoint
+// beats the resource's, so that a host which has moved can still be refreshed.
+func (f *Fleet) Host(name, endpoint string) *Host {
+	config, overridden := f.config.Hosts[name]
+	if !overridden {
+		config.SSH = f.config.SSH
+	}
+	key := hostKey{name, cmp.Or(config.Endpoint, endpoint)}
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.hosts[key] == nil {
+		f.hosts[key] = &Host{Name: name, fleet: f, connection: f.pool.Host(name, key.endpoint, config.SSH)}
+	}
+	return f.hosts[key]
+}
+
+// Permit enforces max_impact.
+func (f *Fleet) Permit(level impact.Level) error {
+	if level <= f.config.MaxImpact {
+		return nil
+	}
+	return fmt.Errorf("the change has impact %q, above the provider's max_impact %q; "+
+		"raise max_impact for a maintenance window, or take the change out", level, f.config.MaxImpact)
+}

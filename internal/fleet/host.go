@@ -1,0 +1,96 @@
+package fleet
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/hostnet"
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/pci"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+// Host is one machine in this run.
+//
+// Terraform plans each resource again during apply and demands the same answer.
+// So Inventory, Network and Settings return this run's first read, which its
+// own writes never update. Writes observe the host afresh.
+type Host struct {
+	Name string
+
+	fleet      *Fleet
+	connection *remote.Host
+	written    atomic.Bool
+	rebooted   atomic.Bool
+	// releasing is held shared by each destroy, so that a claim waits for those under way.
+	releasing sync.RWMutex
+
+	inventory first[*inventory.Host]
+	network   first[*hostnet.State]
+
+	mu   sync.Mutex
+	rows map[pci.Address]firmware.Rows
+}
+
+// Run implements remote.Runner.
+func (h *Host) Run(ctx context.Context, script remote.Script) (remote.Result, error) {
+	if script.Writes {
+		h.written.Store(true)
+	}
+	return h.connection.Run(ctx, script)
+}
+
+// Disconnect makes the next Run connect afresh.
+func (h *Host) Disconnect() { h.connection.Disconnect() }
+
+// Inventory is the first read of the host's adapters.
+func (h *Host) Inventory(ctx context.Context) (*inventory.Host, error) {
+	return h.inventory.get(ctx, func() (*inventory.Host, error) { return inventory.Read(ctx, h) })
+}
+
+// InventoryNow includes what this run has changed.
+func (h *Host) InventoryNow(ctx context.Context) (*inventory.Host, error) {
+	if h.written.Load() {
+		return inventory.Read(ctx, h)
+	}
+	return h.Inventory(ctx)
+}
+
+// Rebooted reports whether this run has rebooted the host.
+func (h *Host) Rebooted() bool { return h.rebooted.Load() }
+
+// Function finds a function in the first read, and applies the guards against touching it.
+func (h *Host) Function(ctx context.Context, address pci.Address, allowed inventory.OptIns) (*inventory.Function, error) {
+	seen, err := h.Inventory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return touchable(seen, address, allowed)
+}
+
+func touchable(seen *inventory.Host, address pci.Address, allowed inventory.OptIns) (*inventory.Function, error) {
+	function, err := seen.Function(address)
+	if err != nil {
+		return nil, err
+	}
+	return function, function.CheckTouch(allowed)
+}
+
+// Network is the first read of the host's ports and their boot files.
+func (h *Host) Network(ctx context.Context) (*hostnet.State, error) {
+	seen, err := h.Inventory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return h.network.get(ctx, func() (*hostnet.State, error) {
+		var ports []pci.Address
+		for _, function := range seen.Functions() {
+			if !function.Chip.NVSwitchManagement {
+				ports = append(ports, function.Address)
+			}
+		}
+		return hostnet.Observe(ctx, h, ports)
+	})
+}

@@ -1,0 +1,81 @@
+package adapter
+
+import (
+	"context"
+	"math"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/provider/tfx"
+)
+
+// NewAdapterConfig makes connectx_adapter_config.
+func NewAdapterConfig() resource.Resource { return &adapterConfig{} }
+
+type adapterConfig struct {
+	storedResource[adapterModel, *adapterModel]
+}
+
+type adapterModel struct {
+	storedModel
+
+	NumVFs types.Int64 `tfsdk:"num_vfs"`
+}
+
+func (*adapterConfig) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_adapter_config"
+}
+
+func (*adapterConfig) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "The stored firmware settings that all ports of one chip share. Any of the chip's PCI functions names it, " +
+			"and a chip has one such resource. It stages for the next boot and never reboots: `connectx_activation` does that.",
+		Attributes: storedAttributes("`host/pci_address`, which is also the import id.",
+			"Chip-wide mlxconfig parameters. An array takes an index or a range, as in `\"MODULE_SPLIT_M0[0..3]\"`.",
+			map[string]schema.Attribute{
+				"num_vfs": schema.Int64Attribute{
+					Optional: true,
+					MarkdownDescription: "How many SR-IOV virtual functions each PCI function may have (`NUM_OF_VFS` and `SRIOV_EN`); 0 turns " +
+						"SR-IOV off. A card tells its maximum only by refusing a write, so too large a number fails at apply.",
+					Validators: []validator.Int64{int64validator.Between(0, math.MaxUint16)},
+				},
+			}),
+	}
+}
+
+func (r *adapterConfig) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	var state adapterModel
+	var err error
+	if state.DeviceModel, err = tfx.ImportFunction(req.ID); !tfx.Invalid(&resp.Diagnostics, err) {
+		importSettings(ctx, &r.Resource, &state, firmware.VFValues(0), resp)
+	}
+}
+
+func (*adapterModel) port() (int, bool) { return firmware.WholeChip, true }
+
+// The only typed attribute has no default and one spelling.
+func (*adapterModel) complete()                                          {}
+func (*adapterModel) follow(*adapterModel, *resource.ModifyPlanResponse) {}
+
+func (m *adapterModel) typedValues() (firmware.Values, bool) {
+	if m.NumVFs.IsNull() {
+		return nil, true
+	}
+	return firmware.VFValues(m.NumVFs.ValueInt64()), !m.NumVFs.IsUnknown()
+}
+
+func (m *adapterModel) showTyped(stored firmware.Values) {
+	if _, managed := stored[firmware.NumVFs]; managed {
+		m.NumVFs = types.Int64Value(stored.VFCount())
+	}
+}
+
+func (*adapterModel) claims(function *inventory.Function, _ firmware.Values) []string {
+	return []string{"the chip at " + function.Chip.Address().String()}
+}

@@ -1,0 +1,82 @@
+package adapter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+
+	"terraform.local/fabric/connectx/internal/fleet"
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/provider/tfx"
+)
+
+// NewAdapters makes the connectx_adapters data source.
+func NewAdapters() datasource.DataSource { return &adapters{} }
+
+type adapters struct {
+	fleet *fleet.Fleet
+}
+
+func (*adapters) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_adapters"
+}
+
+func (d *adapters) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
+	d.fleet, _ = req.ProviderData.(*fleet.Fleet)
+}
+
+func (d *adapters) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	var config adaptersModel
+	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
+		return
+	}
+	name := config.Host.ValueString()
+	seen, err := d.read(ctx, config)
+	if tfx.Failed(&resp.Diagnostics, "read the adapters", name, err) {
+		return
+	}
+
+	config.ID, config.Adapters, config.Ports = config.Host, map[string]chipFacts{}, map[string]portFacts{}
+	filter := cmp.Or(config.Filter, &filterModel{})
+	for _, chip := range seen.Chips {
+		facts := describeChip(chip)
+		if chip.VPDProblem != "" {
+			tfx.Warn(&resp.Diagnostics, name, "has an adapter that cannot be fully read", chip.VPDProblem+". Its part number is unknown.")
+		}
+		for _, port := range facts.Ports {
+			if filter.keepsChip(facts) && filter.keepsPort(port) {
+				config.Adapters[facts.PCIAddress], config.Ports[port.PCIAddress] = facts, port
+			}
+		}
+	}
+	if !tfx.Failed(&resp.Diagnostics, "find the expected adapters", name, config.checkCount(seen)) {
+		resp.Diagnostics.Append(resp.State.Set(ctx, config)...)
+	}
+}
+
+func (d *adapters) read(ctx context.Context, config adaptersModel) (*inventory.Host, error) {
+	if d.fleet == nil {
+		return nil, tfx.ErrUnconfigured
+	}
+	return d.fleet.Host(config.Host.ValueString(), config.Endpoint.ValueString()).InventoryNow(ctx)
+}
+
+func (m adaptersModel) checkCount(seen *inventory.Host) error {
+	if m.ExpectCount.IsNull() || m.ExpectCount.ValueInt64() == int64(len(m.Adapters)) {
+		return nil
+	}
+	var listing strings.Builder
+	for _, chip := range seen.Chips {
+		verdict := "left out"
+		if _, kept := m.Adapters[chip.Address().String()]; kept {
+			verdict = "matches"
+		}
+		fmt.Fprintf(&listing, "\n  %s %s", chip.Functions[0], verdict)
+	}
+	return tfx.At(path.Root("expect_count"), fmt.Errorf("expected %d adapters, found %d. Check the filter, and whether a card has dropped off the PCI bus.%s",
+		m.ExpectCount.ValueInt64(), len(m.Adapters), listing.String()))
+}

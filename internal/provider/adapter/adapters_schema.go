@@ -1,0 +1,134 @@
+package adapter
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/provider/tfx"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+func text(description string) schema.Attribute {
+	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
+}
+
+func number(description string) schema.Attribute {
+	return schema.Int64Attribute{Computed: true, MarkdownDescription: description}
+}
+
+func flag(description string) schema.Attribute {
+	return schema.BoolAttribute{Computed: true, MarkdownDescription: description}
+}
+
+func (*adapters) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "A host's ConnectX and BlueField adapters, from one read of sysfs. Virtual functions, bridges and other " +
+			"vendors' devices are left out. A fact that cannot be read is null, and costs no other.",
+		Attributes: map[string]schema.Attribute{
+			"id":       text("The host's name."),
+			"host":     schema.StringAttribute{Required: true, MarkdownDescription: tfx.HostDescription, Validators: tfx.Check(tfx.CheckHost)},
+			"endpoint": schema.StringAttribute{Optional: true, MarkdownDescription: tfx.EndpointDescription, Validators: tfx.Check(remote.ValidateEndpoint)},
+			"filter":   schema.SingleNestedAttribute{Optional: true, MarkdownDescription: "Keeps the adapters that match all that is set.", Attributes: filterAttributes()},
+			"expect_count": schema.Int64Attribute{
+				Optional:            true,
+				MarkdownDescription: "Fails unless this many adapters match, so that a card which has dropped off the bus does not shrink a `for_each`.",
+				Validators:          []validator.Int64{int64validator.AtLeast(0)},
+			},
+			"adapters": schema.MapNestedAttribute{
+				Computed:            true,
+				MarkdownDescription: "One entry a chip, by the PCI address of its first function.",
+				NestedObject:        schema.NestedAttributeObject{Attributes: chipAttributes()},
+			},
+			"ports": schema.MapNestedAttribute{
+				Computed:            true,
+				MarkdownDescription: "The ports of those adapters, by PCI address.",
+				NestedObject:        portObject(),
+			},
+		},
+	}
+}
+
+func filterAttributes() map[string]schema.Attribute {
+	return map[string]schema.Attribute{
+		"family":      schema.StringAttribute{Optional: true, MarkdownDescription: "Such as `ConnectX-7`, `cx7` or `BlueField-3`.", Validators: tfx.Parses(inventory.ParseFamily)},
+		"part_number": schema.StringAttribute{Optional: true, MarkdownDescription: "The part number, or its start, in any case."},
+		"psid":        schema.StringAttribute{Optional: true, MarkdownDescription: "The PSID, in any case."},
+		"link_type": schema.StringAttribute{
+			Optional:            true,
+			MarkdownDescription: "Adapters with a port that runs this now; `ports` keeps only those. A conversion changes the answer, so do not drive one with it.",
+			Validators:          tfx.Parses(firmware.ParseLinkType),
+		},
+		"port_count":          schema.Int64Attribute{Optional: true, MarkdownDescription: "The number of ports. On a DGX H100, 1 picks the rails."},
+		"dual_protocol":       schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether it can run both protocols."},
+		"carries_management":  schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether it carries the SSH session or the default route."},
+		"nvswitch_management": schema.BoolAttribute{Optional: true, MarkdownDescription: "True lists the NVSwitch management adapter alone. Otherwise it is left out."},
+	}
+}
+
+func chipAttributes() map[string]schema.Attribute {
+	return map[string]schema.Attribute{
+		"pci_address":         text("The first function's address."),
+		"family":              text("Such as `ConnectX-7`."),
+		"part_number":         text("The part number in the VPD."),
+		"description":         text("The product name in the VPD."),
+		"serial_number":       text("The board's serial number. Several chips can share one."),
+		"psid":                text("The firmware's board id."),
+		"firmware_version":    text("The running firmware."),
+		"guid":                text("The system image GUID."),
+		"dual_protocol":       flag("Whether it can run both InfiniBand and Ethernet, inferred from its family, part number and description. Null where they do not say."),
+		"numa_node":           number("The NUMA node of the first function."),
+		"carries_management":  flag("Whether it carries the SSH session or the default route, directly or below a bond, VLAN or bridge."),
+		"nvswitch_management": flag("Whether it is the NVSwitch management adapter, which no resource may change."),
+		"problem":             text("Why its VPD could not be read, if it could not."),
+		"pcie": schema.SingleNestedAttribute{
+			Computed:            true,
+			MarkdownDescription: "The first function's PCIe link.",
+			Attributes: map[string]schema.Attribute{
+				"generation":     number("The generation that the link runs."),
+				"width":          number("The lanes that the link runs."),
+				"max_generation": number("The card's highest generation."),
+				"max_width":      number("The card's most lanes."),
+				"degraded":       flag("Whether any of the chip's links runs below its maximum."),
+			},
+		},
+		"ports": schema.ListNestedAttribute{
+			Computed:            true,
+			MarkdownDescription: "One entry a PCI function. A Socket Direct card has each port once on each bus.",
+			NestedObject:        portObject(),
+		},
+	}
+}
+
+func portObject() schema.NestedAttributeObject {
+	return schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+		"pci_address": text("The function's address."),
+		"adapter":     text("Its chip's key in `adapters`."),
+		"port":        number("The port that the function serves, from 1."),
+		"link_type":   text("What it runs now: `ethernet` or `infiniband`."),
+		"state":       text("`active`, `down`, `init` (cabled, but no subnet manager), `armed` or `unknown`."),
+		"rate_gbps":   schema.Float64Attribute{Computed: true, MarkdownDescription: "The link's rate, and 0 while it is down."},
+		"interface":   text("The Linux interface."),
+		"bond":        text("The bond that the interface is a member of."),
+		"rdma_device": text("The RDMA device. The members of a bond share one."),
+		"rdma_ports": schema.ListAttribute{
+			Computed: true, ElementType: types.Int64Type,
+			MarkdownDescription: "The RDMA device's ports that are up, or else its first. A multi-plane card has several, and port 1 may not be one.",
+		},
+		"roce_v2_gids": schema.ListNestedAttribute{
+			Computed:            true,
+			MarkdownDescription: "The RoCE v2 entries in the GID table of the first of `rdma_ports`.",
+			NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+				"index":     number("The slot in the table."),
+				"address":   text("The IPv4 or IPv6 address."),
+				"interface": text("The interface that has the address."),
+			}},
+		},
+	}}
+}

@@ -1,0 +1,156 @@
+package adapter
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/fleet"
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/provider/tfx"
+)
+
+const (
+	stageAction   = "stage the firmware settings"
+	restoreAction = "restore the firmware settings"
+)
+
+// Create saves no state when it fails: the resource would be tainted, and staging is safe to repeat.
+func (r *storedResource[M, P]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	var plan P = new(M)
+	if resp.Diagnostics.Append(req.Plan.Get(ctx, plan)...); resp.Diagnostics.HasError() {
+		return
+	}
+	common := plan.stored()
+	staged, err := r.stage(ctx, plan, nil, &resp.Diagnostics)
+	if tfx.Failed(&resp.Diagnostics, stageAction, common.Host.ValueString(), err) {
+		return
+	}
+	common.OriginalValues, common.CardGUID = tfx.StringMap(staged.originals.Formatted()), tfx.OptionalString(staged.guid)
+	resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
+}
+
+// Update saves what it observed when it fails.
+func (r *storedResource[M, P]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	var plan, prior P = new(M), new(M)
+	resp.Diagnostics.Append(req.Plan.Get(ctx, plan)...)
+	if resp.Diagnostics.Append(req.State.Get(ctx, prior)...); resp.Diagnostics.HasError() {
+		return
+	}
+	common, result := plan.stored(), plan
+	common.CardGUID = prior.stored().CardGUID
+	kept := memo{Restored: tfx.LoadMemo[memo](ctx, req.Private).Restored}
+
+	var staged staging
+	originals, err := prior.stored().originals()
+	if err == nil {
+		staged, err = r.stage(ctx, plan, originals, &resp.Diagnostics)
+	}
+	switch failed := tfx.Failed(&resp.Diagnostics, stageAction, common.Host.ValueString(), err); {
+	case !failed:
+		kept.Restored = without(kept.Restored.With(originals), staged.want)
+		if common.OriginalValues.IsUnknown() {
+			common.OriginalValues = tfx.StringMap(staged.originals.Only(staged.want).Formatted())
+		}
+	case staged.after == nil:
+		result = prior
+		prior.stored().ResetImpact()
+	default:
+		// Dropped keys stay in original_values, so the next plan tries their restore again.
+		common.OriginalValues = tfx.StringMap(staged.originals.Formatted())
+		observe(plan, staged.after, staged.want, nil)
+	}
+	tfx.SaveMemo(ctx, resp.Private, &resp.Diagnostics, kept)
+	resp.Diagnostics.Append(resp.State.Set(ctx, result)...)
+}
+
+// staging is what a write saw, also when it failed.
+type staging struct {
+	want      firmware.Values
+	originals firmware.Values
+	after     firmware.Rows
+	guid      string
+}
+
+func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals firmware.Values, diagnostics *diag.Diagnostics) (staging, error) {
+	common := plan.stored()
+	host := r.Host(common.HostModel)
+	want, err := wanted(plan)
+	if err != nil {
+		return staging{}, err
+	}
+	card, err := openCard(ctx, host, common)
+	if err != nil {
+		return staging{}, err
+	}
+	dropped := without(originals, want)
+
+	outcome, err := host.Stage(ctx, card, dropped.With(want), func(rows firmware.Rows) error {
+		if err := card.Check(rows, want, dropped); err != nil {
+			return err
+		}
+		goal := visible(dropped, rows).With(want)
+		now := firmware.Assess(goal, rows.Running(goal, nil))
+		if err := now.Within(common.PlannedImpact(), tfx.Texts(common.PendingChanges)); err != nil {
+			return fmt.Errorf("%s %w", card, err)
+		}
+		return r.Permit(card.Function, now.Impact, common.OptIns())
+	})
+	if err == nil {
+		warnStaged(host, card, common.PlannedImpact(), outcome.PowerCycleAdvised, outcome.After.Waiting(want), diagnostics)
+	}
+	return staging{want, outcome.Before.Originals(want).With(originals), outcome.After, card.Chip.GUID}, err
+}
+
+func warnStaged(host *fleet.Host, card firmware.Card, planned impact.Level, powerCycle bool, waiting firmware.Values, diagnostics *diag.Diagnostics) {
+	if powerCycle && planned == impact.Reboot {
+		tfx.Warn(diagnostics, host.Name, "may need a power cycle", card.String()+
+			" stored the settings, but the tool advised a power cycle instead of a reboot. If a reboot does not load them, power the host off and on.")
+	}
+	if len(waiting) > 0 {
+		tfx.Warn(diagnostics, host.Name, "has settings that wait for a reboot", fmt.Sprintf(
+			"%s hides %s until a reboot has loaded the parameter in front. A connectx_activation writes the rest then, and reboots again.",
+			card, strings.Join(waiting.Names(), ", ")))
+	}
+}
+
+// Delete leaves the card alone unless on_destroy says otherwise, and never reboots.
+func (r *storedResource[M, P]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	var state P = new(M)
+	if resp.Diagnostics.Append(req.State.Get(ctx, state)...); resp.Diagnostics.HasError() {
+		return
+	}
+	if state.stored().OnDestroy.ValueString() == restoreOnDestroy {
+		tfx.Failed(&resp.Diagnostics, restoreAction, state.stored().Host.ValueString(), r.restore(ctx, state, &resp.Diagnostics))
+	}
+}
+
+func (r *storedResource[M, P]) restore(ctx context.Context, state model, diagnostics *diag.Diagnostics) error {
+	common := state.stored()
+	host := r.Host(common.HostModel)
+	if host == nil {
+		return tfx.ErrUnconfigured
+	}
+	originals, err := common.originals()
+	if err != nil {
+		return err
+	}
+	card, err := openCard(ctx, host, common)
+	if err != nil {
+		return err
+	}
+	if common.replacedBy(card.Chip) {
+		tfx.Warn(diagnostics, host.Name, "has a replaced card", card.String()+" is not the card that original_values came from, so it was left as it is.")
+		return nil
+	}
+	return host.Release(ctx, state.claims(card.Function, nil)[0], func() error {
+		_, err := host.Stage(ctx, card, originals, func(rows firmware.Rows) error {
+			return r.Permit(card.Function, assessRestore(originals, rows).Impact, common.OptIns())
+		})
+		return err
+	})
+}

@@ -1,0 +1,204 @@
+// Package adapter holds the resources and the data source for a chip and its stored settings.
+package adapter
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform.local/fabric/connectx/internal/activation"
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/provider/tfx"
+)
+
+// storedModel is what connectx_port_config and connectx_adapter_config share.
+type storedModel struct {
+	tfx.DeviceModel
+
+	Parameters     types.Map    `tfsdk:"parameters"`
+	OnDestroy      types.String `tfsdk:"on_destroy"`
+	RequiresReboot types.Bool   `tfsdk:"requires_reboot"`
+	OriginalValues types.Map    `tfsdk:"original_values"`
+	CardGUID       types.String `tfsdk:"card_guid"`
+}
+
+func (m *storedModel) stored() *storedModel { return m }
+
+// model is what the two resources differ in.
+type model interface {
+	stored() *storedModel
+	// complete fills in the attributes that default to something.
+	complete()
+	// port is a port's number, or firmware.WholeChip.
+	port() (port int, known bool)
+	// typedValues are the parameters that typed attributes stand for.
+	typedValues() (values firmware.Values, known bool)
+	// showTyped makes the typed attributes say what the card stores.
+	showTyped(stored firmware.Values)
+	// claims names what the resource owns; the first always, the rest depending on want.
+	claims(function *inventory.Function, want firmware.Values) []string
+}
+
+// updatable is a model that can be compared with its prior state.
+type updatable[M any] interface {
+	*M
+	model
+	// follow keeps the prior spelling of equal typed attributes, or plans a replacement.
+	follow(prior *M, resp *resource.ModifyPlanResponse)
+}
+
+const restoreOnDestroy = "restore"
+
+func storedAttributes(id, parameters string, own map[string]schema.Attribute) map[string]schema.Attribute {
+	attributes := map[string]schema.Attribute{
+		"parameters": schema.MapAttribute{
+			Optional: true, ElementType: types.StringType,
+			MarkdownDescription: parameters + " Names may be in any case. A value is a label, a number in decimal or `0x` hex, " +
+				"or both as the tool prints them (`True(1)`). A key that is dropped goes back to its original value.",
+		},
+		"on_destroy": schema.StringAttribute{
+			Optional:            true,
+			MarkdownDescription: "`keep` (the default) leaves the card as it is. `restore` stages `original_values`. Neither reboots.",
+			Validators:          []validator.String{stringvalidator.OneOf("keep", restoreOnDestroy)},
+		},
+		"requires_reboot": schema.BoolAttribute{
+			Computed:            true,
+			MarkdownDescription: "Whether, once this is applied, the card runs something other than what is wanted.",
+		},
+		"original_values": schema.MapAttribute{
+			Computed: true, ElementType: types.StringType,
+			MarkdownDescription: "What the card held before this resource managed each parameter. They are taken afresh when the card is replaced.",
+		},
+		"card_guid": schema.StringAttribute{Computed: true, MarkdownDescription: "The GUID of the card that `original_values` came from."},
+	}
+	maps.Copy(attributes, own)
+	return tfx.DeviceAttributes(id, "Each managed parameter that the card does not run yet, as `running -> wanted`.", attributes)
+}
+
+// parameterValues reads the known entries of `parameters`.
+func (m *storedModel) parameterValues(port int) (firmware.Values, error) {
+	all, spelt := firmware.Values{}, map[string]string{}
+	texts := tfx.Texts(m.Parameters)
+	for _, key := range slices.Sorted(maps.Keys(texts)) {
+		at := path.Root("parameters").AtMapKey(key)
+		values, err := firmware.ParseParameter(key, texts[key], port)
+		if err != nil {
+			return nil, tfx.At(at, err)
+		}
+		for _, name := range values.Names() {
+			if earlier, twice := all[name]; twice && earlier != values[name] {
+				return nil, tfx.At(at, fmt.Errorf("%q and %q both set %s, to different values", spelt[name], key, name))
+			}
+			all[name], spelt[name] = values[name], key
+		}
+	}
+	return all, nil
+}
+
+// errUnknown means that the configuration has values that are known only after apply.
+var errUnknown = errors.New("the settings are not known yet")
+
+// wanted is everything that the model asks of the card.
+func wanted(m model) (firmware.Values, error) {
+	port, portKnown := m.port()
+	if !portKnown {
+		return nil, errUnknown
+	}
+	values, err := m.stored().parameterValues(port)
+	if err != nil {
+		return nil, err
+	}
+	typed, typedKnown := m.typedValues()
+	if !typedKnown || !tfx.Known(m.stored().Parameters) {
+		return nil, errUnknown
+	}
+	return values.With(typed), nil
+}
+
+// identify sets id and target, which depend on the configuration alone.
+func identify(m model) {
+	common := m.stored()
+	common.ID, common.Target = types.StringUnknown(), types.StringUnknown()
+	address, err := common.Address()
+	port, portKnown := m.port()
+	if err != nil || !portKnown || common.Host.IsUnknown() {
+		return
+	}
+	id := common.Host.ValueString() + "/" + address.String()
+	if port != firmware.WholeChip {
+		id = fmt.Sprintf("%s/%d", id, port)
+	}
+	common.ID = types.StringValue(id)
+	if want, err := wanted(m); err == nil {
+		common.Target = types.StringValue(activation.Target{Host: common.Host.ValueString(), Device: address, Firmware: want}.String())
+	}
+}
+
+func (m *storedModel) originals() (firmware.Values, error) {
+	values, err := firmware.ParseFormatted(tfx.Texts(m.OriginalValues))
+	if err != nil {
+		return nil, fmt.Errorf("original_values in the state is damaged: %w", err)
+	}
+	return values, nil
+}
+
+// lastWanted is the settings of the last apply. The other attributes may show drift instead.
+func (m *storedModel) lastWanted() (firmware.Values, error) {
+	target, err := activation.ParseTarget(m.Target.ValueString())
+	if err != nil {
+		return nil, fmt.Errorf("the state is damaged: %w", err)
+	}
+	return target.Firmware, nil
+}
+
+// replacedBy reports that the slot holds another card than the one in the state.
+func (m *storedModel) replacedBy(chip *inventory.Chip) bool {
+	return m.CardGUID.ValueString() != "" && chip.GUID != "" && m.CardGUID.ValueString() != chip.GUID
+}
+
+func (m *storedModel) predict(assessment firmware.Assessment) {
+	m.Predict(assessment.Impact, assessment.Pending)
+	m.RequiresReboot = types.BoolValue(len(assessment.Pending) > 0)
+}
+
+// show makes the attributes say what the card stores, keeping the user's spelling where it agrees.
+func show(m model, stored firmware.Values) {
+	m.showTyped(stored)
+	common := m.stored()
+	if common.Parameters.IsNull() {
+		return
+	}
+	port, _ := m.port()
+	elements := maps.Clone(common.Parameters.Elements())
+	for key, text := range tfx.Texts(common.Parameters) {
+		names, _ := firmware.ParseName(key, port)
+		said, _ := firmware.ParseParameter(key, text, port)
+		if len(said) == 0 || len(firmware.Differing(said, stored)) > 0 {
+			elements[key] = describe(names, stored)
+		}
+	}
+	common.Parameters = types.MapValueMust(types.StringType, elements)
+}
+
+// describe prints one value, or each element's where a range has several.
+func describe(names []string, stored firmware.Values) attr.Value {
+	texts := make([]string, len(names))
+	for i, name := range names {
+		texts[i] = firmware.Format(name, stored[name])
+	}
+	if distinct := slices.Compact(slices.Clone(texts)); len(distinct) == 1 {
+		texts = distinct
+	}
+	return types.StringValue(strings.Join(texts, ","))
+}

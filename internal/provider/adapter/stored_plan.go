@@ -1,0 +1,212 @@
+package adapter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/fleet"
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/provider/tfx"
+)
+
+const planAction = "plan the firmware settings"
+
+// ModifyPlan predicts what the change disturbs, and refuses what the card or a guard would.
+func (r *storedResource[M, P]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	var plan, prior P = new(M), new(M)
+	exists := !req.State.Raw.IsNull()
+	if exists {
+		resp.Diagnostics.Append(req.State.Get(ctx, prior)...)
+	}
+	if req.Plan.Raw.IsNull() {
+		r.planDestroy(ctx, prior, resp)
+		return
+	}
+	if resp.Diagnostics.Append(req.Config.Get(ctx, plan)...); resp.Diagnostics.HasError() {
+		return
+	}
+	common := plan.stored()
+	host := r.Host(common.HostModel)
+	if tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), common.ExplainAddress(ctx, host)) {
+		return
+	}
+	want, err := wanted(plan)
+	known := !errors.Is(err, errUnknown) && !common.PCIAddress.IsUnknown()
+	if known && tfx.Invalid(&resp.Diagnostics, err) {
+		return
+	}
+
+	plan.complete()
+	pending := change{plan: plan, want: want, differs: true}
+	if exists {
+		plan.follow(prior, resp)
+		if common.ReplaceIfMoved(prior.stored().DeviceModel, resp); len(resp.RequiresReplace) > 0 {
+			// Terraform plans the new resource next, as a create, but never the old one's destroy.
+			r.planDestroy(ctx, prior, resp)
+			resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
+			return
+		}
+	}
+	identify(plan)
+	if exists && known {
+		pending.memo = tfx.LoadMemo[memo](ctx, req.Private)
+		if tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), pending.follow(prior.stored())) {
+			return
+		}
+		pending.differs = !tfx.Unchanged(ctx, req, resp, plan) || len(pending.dropped) > 0
+	}
+
+	err = nil
+	if known && host != nil {
+		err = r.predict(ctx, host, pending, resp)
+	} else if pending.differs {
+		err = predictUnknown(ctx, host, plan, resp)
+	}
+	tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), err)
+	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
+}
+
+// change is a create or an update being planned. Only plan, want and differs are set for a create.
+type change struct {
+	plan    model
+	want    firmware.Values
+	differs bool
+
+	memo      memo
+	originals firmware.Values
+	// dropped holds the original values of keys that have left the configuration.
+	dropped firmware.Values
+}
+
+// follow starts the plan from the prior state, keeping its spelling of equal parameters.
+func (c *change) follow(prior *storedModel) (err error) {
+	common := c.plan.stored()
+	common.Impact, common.PendingChanges, common.RequiresReboot = prior.Impact, prior.PendingChanges, prior.RequiresReboot
+	common.OriginalValues, common.CardGUID = prior.OriginalValues, prior.CardGUID
+
+	port, _ := c.plan.port()
+	now, _ := common.parameterValues(port)
+	before, unreadable := prior.parameterValues(port)
+	if unreadable == nil && maps.Equal(before, now) && !prior.Parameters.IsNull() && !common.Parameters.IsNull() {
+		common.Parameters = prior.Parameters
+	}
+
+	c.originals, err = prior.originals()
+	c.dropped = without(c.originals, c.want)
+	return err
+}
+
+// predictUnknown still refuses a wrong device, when only the settings are unknown.
+func predictUnknown(ctx context.Context, host *fleet.Host, plan model, resp *resource.ModifyPlanResponse) error {
+	common := plan.stored()
+	common.PredictUnknown()
+	common.RequiresReboot = types.BoolUnknown()
+	common.OriginalValues, common.CardGUID = types.MapUnknown(types.StringType), types.StringUnknown()
+	if host == nil || common.ID.IsUnknown() {
+		return nil
+	}
+	card, err := openCard(ctx, host, common)
+	if err != nil {
+		return err
+	}
+	return host.Claim(ctx, tfx.Claimant(ctx, resp, common.ID.ValueString()), plan.claims(card.Function, nil)...)
+}
+
+func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c change, resp *resource.ModifyPlanResponse) error {
+	common := c.plan.stored()
+	seen, err := readCard(ctx, host, common, c.memo.Restored.With(c.dropped).With(c.want))
+	if err != nil {
+		return err
+	}
+	if err := host.Claim(ctx, tfx.Claimant(ctx, resp, common.ID.ValueString()), c.plan.claims(seen.card.Function, c.want)...); err != nil {
+		return err
+	}
+	var chipWide firmware.Values
+	if port, _ := c.plan.port(); port == firmware.WholeChip {
+		chipWide = c.dropped.With(c.want)
+	}
+	elsewhere, err := host.Want(ctx, seen.card.Chip, chipWide)
+	if err != nil {
+		return err
+	}
+	if err := seen.card.Check(seen.rows, c.want, elsewhere.With(c.dropped)); err != nil || !c.differs {
+		return err
+	}
+	if common.replacedBy(seen.card.Chip) {
+		return fmt.Errorf("%s has been replaced since the last refresh; plan again, with a refresh", seen.card)
+	}
+
+	goal := visible(c.memo.Restored.With(c.dropped), seen.rows).With(c.want)
+	running := seen.rows.Running(goal, elsewhere)
+	// The plan during apply must repeat the first, so what the refresh saw stands unless it understates.
+	assessment := firmware.Assess(goal, running.With(c.memo.Running))
+	if err := firmware.Assess(goal, running).Within(assessment.Impact, assessment.Pending); err != nil {
+		return fmt.Errorf("%s %w", seen.card, err)
+	}
+	if err := r.Permit(seen.card.Function, assessment.Impact, common.OptIns()); err != nil {
+		return err
+	}
+	if len(firmware.Differing(goal, seen.rows.Stored(goal))) > 0 {
+		if err := seen.card.CheckPrivilege(ctx, host); err != nil {
+			return err
+		}
+	}
+
+	common.predict(assessment)
+	if c.originals == nil || len(c.dropped) > 0 || len(without(c.want, c.originals)) > 0 {
+		common.OriginalValues = types.MapUnknown(types.StringType)
+	}
+	if c.originals == nil {
+		common.CardGUID = types.StringUnknown()
+	}
+	tfx.WarnImpact(&resp.Diagnostics, host.Name, assessment.Impact, stagingNote(seen.card, assessment, c.want))
+	return nil
+}
+
+func stagingNote(card firmware.Card, assessment firmware.Assessment, want firmware.Values) string {
+	note := fmt.Sprintf("%s will store, but not yet run:%s\n\n", card, impact.List(assessment.Pending))
+	if assessment.Impact == impact.PowerCycle {
+		return note + "This resource only stages. The card loads these when the host is next powered off and on."
+	}
+	note += "This resource only stages. A connectx_activation with its target does the reboot."
+	for name := range assessment.Pending {
+		if _, inTarget := want[name]; !inTarget {
+			return note + " A value that goes back to its original is in no target: change the activation's triggers to reboot for it."
+		}
+	}
+	return note
+}
+
+// planDestroy announces a restore, since a destroy has no attributes in which to say it.
+func (r *storedResource[M, P]) planDestroy(ctx context.Context, prior model, resp *resource.ModifyPlanResponse) {
+	common := prior.stored()
+	host := r.Host(common.HostModel)
+	if common.OnDestroy.ValueString() != restoreOnDestroy || host == nil {
+		return
+	}
+	originals, err := common.originals()
+	if tfx.Failed(&resp.Diagnostics, restoreAction, host.Name, err) {
+		return
+	}
+	seen, err := readCard(ctx, host, common, originals)
+	if tfx.Failed(&resp.Diagnostics, restoreAction, host.Name, err) || common.replacedBy(seen.card.Chip) {
+		return
+	}
+	assessment := assessRestore(originals, seen.rows)
+	if !tfx.Failed(&resp.Diagnostics, restoreAction, host.Name, r.Permit(seen.card.Function, assessment.Impact, common.OptIns())) {
+		tfx.WarnImpact(&resp.Diagnostics, host.Name, assessment.Impact, fmt.Sprintf(
+			"%s will store its original values, and load them at a later boot:%s\n\nDestroy never reboots.",
+			seen.card, impact.List(assessment.Pending)))
+	}
+}
+
+func assessRestore(originals firmware.Values, rows firmware.Rows) firmware.Assessment {
+	goal := visible(originals, rows)
+	return firmware.Assess(goal, rows.Running(goal, nil))
+}

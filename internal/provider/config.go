@@ -1,0 +1,208 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+
+	"terraform.local/fabric/connectx/internal/fleet"
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/provider/tfx"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+type configModel struct {
+	SSH            *sshModel             `tfsdk:"ssh"`
+	Hosts          map[string]*hostModel `tfsdk:"hosts"`
+	MaxUnavailable *int                  `tfsdk:"max_unavailable"`
+	MaxImpact      *string               `tfsdk:"max_impact"`
+}
+
+type hostModel struct {
+	Endpoint *string   `tfsdk:"endpoint"`
+	SSH      *sshModel `tfsdk:"ssh"`
+}
+
+// sshModel has nil for what is not set.
+type sshModel struct {
+	User           *string `tfsdk:"user"`
+	Port           *int    `tfsdk:"port"`
+	PrivateKey     *string `tfsdk:"private_key"`
+	PrivateKeyFile *string `tfsdk:"private_key_file"`
+	Passphrase     *string `tfsdk:"passphrase"`
+	Certificate    *string `tfsdk:"certificate"`
+	Password       *string `tfsdk:"password"`
+	Agent          *bool   `tfsdk:"agent"`
+	ConfigFile     *string `tfsdk:"config_file"`
+	KnownHostsFile *string `tfsdk:"known_hosts_file"`
+	AcceptNew      *bool   `tfsdk:"accept_new"`
+	Bastion        *string `tfsdk:"bastion"`
+	Sudo           *bool   `tfsdk:"sudo"`
+	SudoPassword   *string `tfsdk:"sudo_password"`
+	ConnectTimeout *string `tfsdk:"connect_timeout"`
+	WaitTimeout    *string `tfsdk:"wait_timeout"`
+}
+
+// resolve lays each host's settings over the provider's, and those over the environment's.
+func (m configModel) resolve(getenv func(string) string) (fleet.Config, error) {
+	env := environment{getenv: getenv}
+	config := fleet.Config{Hosts: map[string]fleet.HostConfig{}, MaxUnavailable: 1, MaxImpact: impact.PowerCycle}
+	override(&config.MaxUnavailable, variable(&env, "MAX_UNAVAILABLE", parseCount))
+	override(&config.MaxUnavailable, m.MaxUnavailable)
+	override(&config.MaxImpact, variable(&env, "MAX_IMPACT", impact.Parse))
+	config.SSH = m.SSH.over(env.ssh().over(remote.Options{}))
+	if env.err != nil {
+		return config, env.err
+	}
+	if m.MaxImpact != nil {
+		level, err := impact.Parse(*m.MaxImpact)
+		if err != nil {
+			return config, tfx.At(path.Root("max_impact"), err)
+		}
+		config.MaxImpact = level
+	}
+	if err := config.SSH.Validate(); err != nil {
+		return config, tfx.At(path.Root("ssh"), err)
+	}
+
+	for name, model := range m.Hosts {
+		if model == nil {
+			continue
+		}
+		host := fleet.HostConfig{SSH: model.SSH.over(config.SSH)}
+		override(&host.Endpoint, model.Endpoint)
+		if model.SSH != nil {
+			if err := host.SSH.Validate(); err != nil {
+				return config, tfx.At(path.Root("hosts").AtMapKey(name), err)
+			}
+		}
+		config.Hosts[name] = host
+	}
+	return config, nil
+}
+
+func override[T any](setting, value *T) {
+	if value != nil {
+		*setting = *value
+	}
+}
+
+// over returns the options with what the model sets. Its durations have been validated.
+func (m *sshModel) over(options remote.Options) remote.Options {
+	if m == nil {
+		return options
+	}
+	// A key replaces the one below it, whether that was text or a file, and that key's certificate.
+	if m.PrivateKey != nil || m.PrivateKeyFile != nil {
+		if options.PrivateKey != "" || options.PrivateKeyFile != "" {
+			options.Certificate = ""
+		}
+		options.PrivateKey, options.PrivateKeyFile = "", ""
+	}
+	override(&options.User, m.User)
+	override(&options.Port, m.Port)
+	override(&options.PrivateKey, m.PrivateKey)
+	override(&options.PrivateKeyFile, m.PrivateKeyFile)
+	override(&options.Passphrase, m.Passphrase)
+	override(&options.Certificate, m.Certificate)
+	override(&options.Password, m.Password)
+	override(&options.ConfigFile, m.ConfigFile)
+	override(&options.KnownHostsFile, m.KnownHostsFile)
+	override(&options.AcceptNew, m.AcceptNew)
+	override(&options.Bastion, m.Bastion)
+	override(&options.SudoPassword, m.SudoPassword)
+	if m.Agent != nil {
+		options.DisableAgent = !*m.Agent
+	}
+	if m.Sudo != nil {
+		options.NoSudo = !*m.Sudo
+	}
+	if m.ConnectTimeout != nil {
+		options.ConnectTimeout, _ = parseDuration(*m.ConnectTimeout)
+	}
+	if m.WaitTimeout != nil {
+		options.WaitTimeout, _ = parseDuration(*m.WaitTimeout)
+	}
+	return options
+}
+
+// environment reads CONNECTX_* variables, and collects what is wrong with them.
+type environment struct {
+	getenv func(string) string
+	err    error
+}
+
+func variable[T any](env *environment, name string, parse func(string) (T, error)) *T {
+	text := env.getenv("CONNECTX_" + name)
+	if text == "" {
+		return nil
+	}
+	value, err := parse(text)
+	if err != nil {
+		env.err = errors.Join(env.err, fmt.Errorf("CONNECTX_%s: %w", name, err))
+	}
+	return &value
+}
+
+func (env *environment) ssh() *sshModel {
+	// Blanks can be part of a secret. Elsewhere they are left over from how the variable was set.
+	secret := func(text string) (string, error) { return text, nil }
+	plain := func(text string) (string, error) { return strings.TrimSpace(text), nil }
+	duration := func(text string) (string, error) {
+		_, err := parseDuration(text)
+		return text, err
+	}
+	return &sshModel{
+		User:           variable(env, "SSH_USER", plain),
+		Port:           variable(env, "SSH_PORT", parseCount),
+		PrivateKey:     variable(env, "SSH_PRIVATE_KEY", secret),
+		PrivateKeyFile: variable(env, "SSH_PRIVATE_KEY_FILE", plain),
+		Passphrase:     variable(env, "SSH_PASSPHRASE", secret),
+		Certificate:    variable(env, "SSH_CERTIFICATE", plain),
+		Password:       variable(env, "SSH_PASSWORD", secret),
+		Agent:          variable(env, "SSH_AGENT", parseSwitch),
+		ConfigFile:     variable(env, "SSH_CONFIG_FILE", plain),
+		KnownHostsFile: variable(env, "SSH_KNOWN_HOSTS_FILE", plain),
+		AcceptNew:      variable(env, "SSH_ACCEPT_NEW", parseSwitch),
+		Bastion:        variable(env, "SSH_BASTION", plain),
+		Sudo:           variable(env, "SSH_SUDO", parseSwitch),
+		SudoPassword:   variable(env, "SSH_SUDO_PASSWORD", secret),
+		ConnectTimeout: variable(env, "SSH_CONNECT_TIMEOUT", duration),
+		WaitTimeout:    variable(env, "SSH_WAIT_TIMEOUT", duration),
+	}
+}
+
+func parseCount(text string) (int, error) {
+	count, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil || count < 1 {
+		return 0, fmt.Errorf("%q is not a whole number from 1 up", text)
+	}
+	return count, nil
+}
+
+func parseSwitch(text string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "1", "yes", "on":
+		return true, nil
+	case "false", "0", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false", text)
+}
+
+// parseDuration takes a bare number as seconds, as ssh does.
+func parseDuration(text string) (time.Duration, error) {
+	spelt := strings.TrimSpace(text)
+	if _, err := strconv.Atoi(spelt); err == nil {
+		spelt += "s"
+	}
+	duration, err := time.ParseDuration(spelt)
+	if err != nil || duration < 0 {
+		return 0, fmt.Errorf(`%q is not a duration such as "30s" or "10m"`, text)
+	}
+	return duration, nil
+}

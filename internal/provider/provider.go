@@ -1,0 +1,61 @@
+// Package provider configures the provider and registers its types.
+package provider
+
+import (
+	"context"
+	"os"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/function"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"terraform.local/fabric/connectx/internal/fleet"
+	"terraform.local/fabric/connectx/internal/provider/activation"
+	"terraform.local/fabric/connectx/internal/provider/adapter"
+	"terraform.local/fabric/connectx/internal/provider/functions"
+	"terraform.local/fabric/connectx/internal/provider/hostnet"
+	"terraform.local/fabric/connectx/internal/provider/tfx"
+)
+
+// New makes the provider.
+func New(version string) func() provider.Provider {
+	return func() provider.Provider { return &connectx{version: version} }
+}
+
+type connectx struct {
+	version string
+}
+
+func (p *connectx) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
+	resp.TypeName, resp.Version = "connectx", p.version
+}
+
+// Configure starts a run. With unknown values there is no fleet, and plans show unknown impacts.
+func (*connectx) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	if !req.Config.Raw.IsFullyKnown() {
+		return
+	}
+	var model configModel
+	if resp.Diagnostics.Append(req.Config.Get(ctx, &model)...); resp.Diagnostics.HasError() {
+		return
+	}
+	config, err := model.resolve(os.Getenv)
+	if tfx.Invalid(&resp.Diagnostics, err) {
+		return
+	}
+	run := fleet.New(config)
+	resp.ResourceData, resp.DataSourceData = run, run
+}
+
+func (*connectx) Resources(context.Context) []func() resource.Resource {
+	return []func() resource.Resource{adapter.NewPortConfig, adapter.NewAdapterConfig, hostnet.NewRoCEInterface, activation.New}
+}
+
+func (*connectx) DataSources(context.Context) []func() datasource.DataSource {
+	return []func() datasource.DataSource{adapter.NewAdapters}
+}
+
+func (*connectx) Functions(context.Context) []func() function.Function {
+	return []func() function.Function{functions.NewPlatformRails}
+}

@@ -1,0 +1,82 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/provider/tfx"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+func (*connectx) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Configures NVIDIA ConnectX adapters over SSH. The plan says what a change will disturb, and apply never disturbs more.",
+		Attributes: map[string]schema.Attribute{
+			"ssh": sshAttribute("How to reach every host. What is left out comes from `CONNECTX_SSH_<NAME>`, such as `CONNECTX_SSH_USER`, and then from `~/.ssh/config`."),
+			"hosts": schema.MapNestedAttribute{
+				Optional:            true,
+				MarkdownDescription: "Overrides for some hosts, by the name that resources give as `host`. Other hosts need no entry.",
+				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+					"endpoint": schema.StringAttribute{
+						Optional:            true,
+						MarkdownDescription: "Where to connect: `address`, `address:port` or `user@address:port`. It overrides the resources' `endpoint`.",
+						Validators:          tfx.Check(remote.ValidateEndpoint),
+					},
+					"ssh": sshAttribute("Settings that differ from the provider's `ssh`."),
+				}},
+			},
+			"max_unavailable": schema.Int64Attribute{
+				Optional: true,
+				MarkdownDescription: "How many hosts may be in activation at once. The default is `CONNECTX_MAX_UNAVAILABLE`, or 1. " +
+					"Terraform's `-parallelism` is a limit too.",
+				Validators: []validator.Int64{int64validator.AtLeast(1)},
+			},
+			"max_impact": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "Fails any plan or write that disturbs more than this: `none`, `link_flap`, `vf_reset`, `reboot` or `power_cycle`. " +
+					"The default is `CONNECTX_MAX_IMPACT`, or no limit.",
+				Validators: tfx.Parses(impact.Parse),
+			},
+		},
+	}
+}
+
+func sshAttribute(description string) schema.Attribute {
+	text := func(description string) schema.Attribute {
+		return schema.StringAttribute{Optional: true, MarkdownDescription: description}
+	}
+	secret := func(description string) schema.Attribute {
+		return schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: description}
+	}
+	flag := func(description string) schema.Attribute {
+		return schema.BoolAttribute{Optional: true, MarkdownDescription: description}
+	}
+	duration := func(description string) schema.Attribute {
+		return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: tfx.Parses(parseDuration)}
+	}
+	return schema.SingleNestedAttribute{Optional: true, MarkdownDescription: description, Attributes: map[string]schema.Attribute{
+		"user": text("The login. The default is the local user's name."),
+		"port": schema.Int64Attribute{
+			Optional: true, MarkdownDescription: "The default is 22.", Validators: []validator.Int64{int64validator.Between(1, 65535)},
+		},
+		"private_key":      secret("A private key's text."),
+		"private_key_file": text("A private key's path."),
+		"passphrase":       secret("The private key's passphrase."),
+		"certificate":      text("The text of the key's OpenSSH certificate."),
+		"password":         secret("The login password."),
+		"agent":            flag("Whether to use the agent at `SSH_AUTH_SOCK`. The default is true."),
+		"config_file":      text("The default is `~/.ssh/config`; `none` reads no file."),
+		"known_hosts_file": text("The default is `~/.ssh/known_hosts`."),
+		"accept_new":       flag("Trust and record the key of a host that is not known yet. A changed key is always an error."),
+		"bastion":          text("Jump hosts, as in `ProxyJump`: `user@host:port`, separated by commas. `none` overrides the config file."),
+		"sudo":             flag("Whether a user other than root runs commands through sudo. The default is true."),
+		"sudo_password":    secret("The default is `password`."),
+		"connect_timeout":  duration("How long one attempt to connect and log in may take. The default is `30s`."),
+		"wait_timeout":     duration("How long to keep trying a host's first connection, for hosts made in the same run. The default is not to wait."),
+	}}
+}

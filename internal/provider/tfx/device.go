@@ -1,0 +1,135 @@
+package tfx
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform.local/fabric/connectx/internal/fleet"
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/pci"
+)
+
+// DeviceModel holds the attributes of every resource that stages settings for a PCI function.
+type DeviceModel struct {
+	HostModel
+
+	PCIAddress                types.String `tfsdk:"pci_address"`
+	AllowUnreadableVPD        types.Bool   `tfsdk:"allow_unreadable_vpd"`
+	AllowManagementDisruption types.Bool   `tfsdk:"allow_management_disruption"`
+	Target                    types.String `tfsdk:"target"`
+}
+
+// DeviceAttributes adds the schema of DeviceModel to a resource's own attributes.
+func DeviceAttributes(id, pending string, own map[string]schema.Attribute) map[string]schema.Attribute {
+	attributes := map[string]schema.Attribute{
+		"pci_address": schema.StringAttribute{
+			Required:            true,
+			MarkdownDescription: "The PCI function, as `lspci`, sysfs or `nvidia-smi` prints it: `5e:00.0`, `0000:5e:00.0` or `00000000:5E:00.0`.",
+			Validators:          Check(checkPCIAddress),
+		},
+		"allow_unreadable_vpd": schema.BoolAttribute{
+			Optional:            true,
+			MarkdownDescription: "Manage a card whose VPD cannot be read, and which could therefore be the NVSwitch management adapter.",
+		},
+		"allow_management_disruption": schema.BoolAttribute{
+			Optional:            true,
+			MarkdownDescription: "Allow a disruptive change to a chip that carries the SSH session or the default route.",
+		},
+		"target": schema.StringAttribute{
+			Computed:            true,
+			MarkdownDescription: "These settings, for the `targets` of a `connectx_activation`. It depends on the configuration alone.",
+		},
+	}
+	maps.Copy(attributes, own)
+	return HostAttributes(id, pending, attributes)
+}
+
+// Address fails for a device's name, which only the host can explain: see ExplainAddress.
+func (m *DeviceModel) Address() (pci.Address, error) {
+	address, err := pci.Parse(m.PCIAddress.ValueString())
+	return address, At(path.Root("pci_address"), err)
+}
+
+// ExplainAddress is the error, if any, for a known pci_address that is not one. Host may be nil.
+func (m *DeviceModel) ExplainAddress(ctx context.Context, host *fleet.Host) error {
+	_, err := m.Address()
+	if err == nil || m.PCIAddress.IsUnknown() {
+		return nil
+	}
+	if host == nil {
+		return err
+	}
+	seen, err := host.Inventory(ctx)
+	if err != nil {
+		return err
+	}
+	return At(path.Root("pci_address"), seen.ExplainName(ctx, host, m.PCIAddress.ValueString()))
+}
+
+// OptIns counts an unknown value as given: the plan during apply will know it.
+func (m *DeviceModel) OptIns() inventory.OptIns {
+	given := func(value types.Bool) bool { return value.IsUnknown() || value.ValueBool() }
+	return inventory.OptIns{UnreadableVPD: given(m.AllowUnreadableVPD), ManagementDisruption: given(m.AllowManagementDisruption)}
+}
+
+// ReplaceIfMoved plans a replacement for another host or function. For another
+// spelling of the same function it keeps the old one, so that nothing changes.
+func (m *DeviceModel) ReplaceIfMoved(prior DeviceModel, resp *resource.ModifyPlanResponse) {
+	m.HostModel.ReplaceIfMoved(prior.HostModel, resp)
+	address, err := m.Address()
+	if before, _ := prior.Address(); err == nil && address == before {
+		m.PCIAddress = prior.PCIAddress
+	} else {
+		resp.RequiresReplace.Append(path.Root("pci_address"))
+	}
+}
+
+// ImportDevice reads an import id of the form "host/pci_address[/rest]".
+func ImportDevice(id, example string) (model DeviceModel, rest string, err error) {
+	parts := strings.SplitN(strings.TrimSpace(id), "/", 3)
+	if len(parts) < 2 {
+		return model, "", fmt.Errorf("%q is not an import id such as %q", id, example)
+	}
+	if err := CheckHost(parts[0]); err != nil {
+		return model, "", err
+	}
+	address, err := pci.Parse(parts[1])
+	if err != nil {
+		return model, "", fmt.Errorf("%w; an import id looks like %q", err, example)
+	}
+	model.Host, model.PCIAddress = types.StringValue(parts[0]), types.StringValue(address.String())
+	model.PendingChanges = StringMap(nil)
+	if len(parts) == 3 {
+		rest = parts[2]
+	}
+	return model, rest, nil
+}
+
+// ImportFunction reads an import id of the form "host/pci_address".
+func ImportFunction(id string) (DeviceModel, error) {
+	const example = "gpu-01/0000:5e:00.0"
+	model, rest, err := ImportDevice(id, example)
+	if rest != "" {
+		err = fmt.Errorf("this import id ends with the PCI address, as in %q", example)
+	}
+	return model, err
+}
+
+// Permit applies the management guard and max_impact to a change.
+func (r *Resource) Permit(function *inventory.Function, level impact.Level, allowed inventory.OptIns) error {
+	if err := function.CheckDisturb(level, allowed); err != nil {
+		return err
+	}
+	if err := r.Fleet.Permit(level); err != nil {
+		return fmt.Errorf("%s: %w", function, err)
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+// Package tfx holds what the provider's resources share: attributes, validators,
+// private state, and the translation of errors into diagnostics.
+package tfx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+// attributeError is an error that one attribute caused.
+type attributeError struct {
+	error
+	attribute path.Path
+}
+
+func (e attributeError) Unwrap() error { return e.error }
+
+// At points an error, if there is one, at an attribute.
+func At(attribute path.Path, err error) error {
+	if err == nil {
+		return nil
+	}
+	return attributeError{err, attribute}
+}
+
+// Failed adds the error, if there is one, and reports whether there was. Action
+// completes "Cannot ... on HOST".
+func Failed(diagnostics *diag.Diagnostics, action, host string, err error) bool {
+	if err == nil {
+		return false
+	}
+	summary := fmt.Sprintf("Cannot %s on %s", action, host)
+	switch {
+	case errors.Is(err, context.Canceled):
+		summary = "Interrupted on " + host
+	case errors.Is(err, remote.ErrHostKey):
+		summary = "Untrusted host key for " + host
+	}
+	detail := sentence(host, err)
+	if pointed, ok := errors.AsType[attributeError](err); ok {
+		diagnostics.AddAttributeError(pointed.attribute, summary, detail)
+	} else {
+		diagnostics.AddError(summary, detail)
+	}
+	return true
+}
+
+// sentence puts the host first: "gpu-07 0000:5e:00.0 (MCX713106AC) is Ethernet-only".
+func sentence(host string, err error) string {
+	text := err.Error()
+	if first, _, _ := strings.Cut(text, " "); strings.Count(first, ":") >= 2 {
+		return host + " " + text
+	}
+	return host + ": " + text
+}
+
+// Invalid adds an error in the configuration itself, if there is one.
+func Invalid(diagnostics *diag.Diagnostics, err error) bool {
+	if err == nil {
+		return false
+	}
+	if pointed, ok := errors.AsType[attributeError](err); ok {
+		diagnostics.AddAttributeError(pointed.attribute, "Invalid "+pointed.attribute.String(), err.Error())
+	} else {
+		diagnostics.AddError("Invalid configuration", err.Error())
+	}
+	return true
+}
+
+// Warn puts the host in the summary, because the CLI shows one warning for each distinct summary.
+func Warn(diagnostics *diag.Diagnostics, host, summary, detail string) {
+	diagnostics.AddWarning(host+" "+summary, detail)
+}
+
+// WarnImpact announces what a planned change disturbs, if anything.
+func WarnImpact(diagnostics *diag.Diagnostics, host string, level impact.Level, detail string) {
+	summaries := map[impact.Level]string{
+		impact.LinkFlap:   "will have a link interrupted",
+		impact.VFReset:    "will have virtual functions reset",
+		impact.Reboot:     "needs a reboot",
+		impact.PowerCycle: "needs a power cycle",
+	}
+	if summary, disturbs := summaries[level]; disturbs {
+		Warn(diagnostics, host, summary, detail)
+	}
+}

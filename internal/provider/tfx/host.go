@@ -1,0 +1,116 @@
+package tfx
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform.local/fabric/connectx/internal/fleet"
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+// Resource is embedded by every resource.
+type Resource struct {
+	// Fleet is nil while the provider's configuration has unknown values.
+	Fleet *fleet.Fleet
+}
+
+// ErrUnconfigured is for work that cannot wait until the provider's configuration is known.
+var ErrUnconfigured = errors.New("the provider's configuration has values that are known only after apply; " +
+	"add depends_on for the resources that they come from, or apply those first")
+
+// Configure implements resource.ResourceWithConfigure.
+func (r *Resource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+	r.Fleet, _ = req.ProviderData.(*fleet.Fleet)
+}
+
+// Host returns nil when the host cannot be reached until values are known.
+func (r *Resource) Host(model HostModel) *fleet.Host {
+	if r.Fleet == nil || !Known(model.Host, model.Endpoint) {
+		return nil
+	}
+	return r.Fleet.Host(model.Host.ValueString(), model.Endpoint.ValueString())
+}
+
+// HostToRefresh is Host for a refresh, and warns when there can be none.
+func (r *Resource) HostToRefresh(model HostModel, diagnostics *diag.Diagnostics) *fleet.Host {
+	host := r.Host(model)
+	if host == nil {
+		Warn(diagnostics, model.Host.ValueString(), "was not refreshed",
+			"The provider's configuration has values that are known only after apply, so this plan cannot show drift.")
+	}
+	return host
+}
+
+// HostModel holds the attributes of every resource that changes a host.
+type HostModel struct {
+	ID             types.String `tfsdk:"id"`
+	Host           types.String `tfsdk:"host"`
+	Endpoint       types.String `tfsdk:"endpoint"`
+	Impact         types.String `tfsdk:"impact"`
+	PendingChanges types.Map    `tfsdk:"pending_changes"`
+}
+
+// The descriptions that data sources share with resources.
+const (
+	HostDescription = "The host's stable name. Unless an `endpoint` is given, it is also where to connect, by way of `~/.ssh/config`."
+
+	EndpointDescription = "Where to connect when that is not `host`: `address`, `address:port` or `user@address:port`. " +
+		"It may come from a resource made in the same run."
+)
+
+// HostAttributes adds the schema of HostModel to a resource's own attributes.
+func HostAttributes(id, pending string, own map[string]schema.Attribute) map[string]schema.Attribute {
+	attributes := map[string]schema.Attribute{
+		"id":       schema.StringAttribute{Computed: true, MarkdownDescription: id},
+		"host":     schema.StringAttribute{Required: true, MarkdownDescription: HostDescription, Validators: Check(CheckHost)},
+		"endpoint": schema.StringAttribute{Optional: true, MarkdownDescription: EndpointDescription, Validators: Check(remote.ValidateEndpoint)},
+		"impact": schema.StringAttribute{
+			Computed: true,
+			MarkdownDescription: "What the planned change disturbs by the time that it runs: `none`, `link_flap`, `vf_reset`, " +
+				"`reboot` or `power_cycle`. A refresh puts it back to `none`, so that the next plan prints it.",
+		},
+		"pending_changes": schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: pending},
+	}
+	maps.Copy(attributes, own)
+	return attributes
+}
+
+// Predict records a known outcome.
+func (m *HostModel) Predict(level impact.Level, pending map[string]string) {
+	m.Impact, m.PendingChanges = types.StringValue(level.String()), StringMap(pending)
+}
+
+// PredictUnknown is for a plan with unknown inputs.
+func (m *HostModel) PredictUnknown() {
+	m.Impact, m.PendingChanges = types.StringUnknown(), types.MapUnknown(types.StringType)
+}
+
+// ResetImpact is for a refresh and a failed update: the CLI hides an attribute that does not change.
+func (m *HostModel) ResetImpact() { m.Impact = types.StringValue(impact.None.String()) }
+
+// PlannedImpact is the ceiling for an apply. It is none if the plan gave no level.
+func (m *HostModel) PlannedImpact() impact.Level {
+	level, _ := impact.Parse(m.Impact.ValueString())
+	return level
+}
+
+// ReplaceIfMoved plans a replacement when the host differs.
+func (m *HostModel) ReplaceIfMoved(prior HostModel, resp *resource.ModifyPlanResponse) {
+	if !m.Host.Equal(prior.Host) {
+		resp.RequiresReplace.Append(path.Root("host"))
+	}
+}
+
+// Unchanged sets the plan, and reports whether it equals the state.
+func Unchanged(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, plan any) bool {
+	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
+	return resp.Plan.Raw.Equal(req.State.Raw)
+}

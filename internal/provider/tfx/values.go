@@ -1,0 +1,87 @@
+package tfx
+
+import (
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+)
+
+// Known reports whether every value, and every element of a collection, is known. Null is known.
+func Known(values ...attr.Value) bool {
+	for _, value := range values {
+		known := !value.IsUnknown()
+		switch collection := value.(type) {
+		case interface{ Elements() []attr.Value }:
+			known = known && Known(collection.Elements()...)
+		case types.Map:
+			for _, element := range collection.Elements() {
+				known = known && Known(element)
+			}
+		case types.Object:
+			for _, attribute := range collection.Attributes() {
+				known = known && Known(attribute)
+			}
+		}
+		if !known {
+			return false
+		}
+	}
+	return true
+}
+
+// StringMap makes a map(string), empty rather than null.
+func StringMap(texts map[string]string) types.Map {
+	elements := make(map[string]attr.Value, len(texts))
+	for key, text := range texts {
+		elements[key] = types.StringValue(text)
+	}
+	return types.MapValueMust(types.StringType, elements)
+}
+
+// Texts reads the known, non-null elements of a map(string).
+func Texts(value types.Map) map[string]string {
+	texts := map[string]string{}
+	for key, element := range value.Elements() {
+		if text, ok := element.(types.String); ok && !text.IsNull() && !text.IsUnknown() {
+			texts[key] = text.ValueString()
+		}
+	}
+	return texts
+}
+
+// StringValues makes the elements of a list or set of strings.
+func StringValues(texts []string) []attr.Value {
+	elements := make([]attr.Value, len(texts))
+	for i, text := range texts {
+		elements[i] = types.StringValue(text)
+	}
+	return elements
+}
+
+// Strings reads the known, non-null elements of a list or set of strings.
+func Strings(elements []attr.Value) []string {
+	texts := make([]string, 0, len(elements))
+	for _, element := range elements {
+		if text, ok := element.(types.String); ok && !text.IsNull() && !text.IsUnknown() {
+			texts = append(texts, text.ValueString())
+		}
+	}
+	return slices.Clip(texts)
+}
+
+// OptionalString is null for the empty string.
+func OptionalString(text string) types.String {
+	if text == "" {
+		return types.StringNull()
+	}
+	return types.StringValue(text)
+}
+
+// OptionalInt is null unless present.
+func OptionalInt(number int, present bool) types.Int64 {
+	if !present {
+		return types.Int64Null()
+	}
+	return types.Int64Value(int64(number))
+}
