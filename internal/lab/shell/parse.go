@@ -26,6 +26,12 @@ func (s *shell) parse(name, script string) (*syntax.File, error) {
 			if node.Op == syntax.Pipe {
 				node.X, node.Y = subshell(node.X), subshell(node.Y)
 			}
+		case *syntax.IfClause:
+			node.Then = honourBreaks(node.Then)
+		case *syntax.CaseItem:
+			node.Stmts = honourBreaks(node.Stmts)
+		case *syntax.Block:
+			node.Stmts = honourBreaks(node.Stmts)
 		case *syntax.Subshell:
 			returnsExit(node.Stmts)
 		case *syntax.CmdSubst:
@@ -81,7 +87,7 @@ func declaration(call *syntax.CallExpr) syntax.Command {
 		assign := &syntax.Assign{Naked: true, Value: arg}
 		if first, ok := arg.Parts[0].(*syntax.Lit); ok {
 			if name, value, found := strings.Cut(first.Value, "="); found && syntax.ValidName(name) {
-				parts := append(word(value).Parts, arg.Parts[1:]...)
+				parts := slices.Concat(word(value).Parts, arg.Parts[1:])
 				assign = &syntax.Assign{Name: &syntax.Lit{Value: name}, Value: &syntax.Word{Parts: parts}}
 			}
 		}
