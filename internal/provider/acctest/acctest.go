@@ -1,0 +1,192 @@
+// Package acctest runs acceptance tests: the real CLI and the provider, against the lab.
+package acctest
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/plancheck"
+	"github.com/hashicorp/terraform-plugin-testing/statecheck"
+
+	"terraform.local/fabric/connectx/internal/lab"
+)
+
+// Main is the TestMain of a package with acceptance tests. They touch only the
+// lab, so they always run, and the user's own settings must not reach them.
+func Main(m *testing.M) {
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "CONNECTX_SSH_") || strings.HasPrefix(name, "CONNECTX_MAX_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	for name, value := range map[string]string{
+		"TF_ACC": "1", "TF_ACC_PROVIDER_HOST": "terraform.local", "TF_ACC_PROVIDER_NAMESPACE": "fabric", "CHECKPOINT_DISABLE": "1",
+	} {
+		_ = os.Setenv(name, value)
+	}
+	os.Exit(m.Run())
+}
+
+// Test is one acceptance test and its lab.
+type Test struct {
+	*lab.Fleet
+
+	// SSH is the body of the provider's ssh attribute. The default reaches the lab.
+	SSH string
+	// NoRefresh plans with -refresh=false.
+	NoRefresh bool
+
+	t        *testing.T
+	warnings warningLog
+}
+
+// Start marks the test parallel and boots its hosts.
+func Start(t *testing.T, hosts ...lab.HostSpec) *Test {
+	t.Helper()
+	t.Parallel()
+	fleet, err := lab.Start(lab.Spec{Hosts: hosts}, t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(fleet.Close)
+	return &Test{Fleet: fleet, SSH: fmt.Sprintf("config_file = %q, agent = false", fleet.SSHConfigFile), t: t}
+}
+
+// Step is one plan and apply. Unless it expects an error, the plans after it must be empty.
+type Step struct {
+	// Before runs first. The hosts' statistics and the warnings start afresh after it.
+	Before func()
+	// Provider holds more arguments for the provider block.
+	Provider string
+	// Config is the resources. Empty means those of the step before, and Nothing means none.
+	Config string
+
+	// Plan is what the plan must show, and Warns the start of a summary for each warning that it must give.
+	Plan  Resources
+	Warns []string
+	// PlanError is text that the plan must fail with, having changed nothing on any host. "..." skips text.
+	PlanError string
+	// BeforeApply runs between the plan and its apply.
+	BeforeApply func()
+	// ApplyError is text that the apply must fail with.
+	ApplyError string
+
+	// State is what the state must hold after the apply, before any refresh.
+	State Resources
+	// After runs last, also after an expected error.
+	After func()
+	// LeavesChanges expects the next plan not to be empty.
+	LeavesChanges bool
+
+	// Import names a resource to import from ImportID and compare with its state, but for ImportIgnores.
+	Import, ImportID string
+	ImportIgnores    []string
+}
+
+// Nothing is a Config with no resources.
+const Nothing = "# no resources"
+
+// Run runs the steps, and then destroys what is left.
+func (a *Test) Run(steps ...Step) {
+	a.t.Helper()
+	testCase := resource.TestCase{
+		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){"connectx": a.warnings.server},
+		AdditionalCLIOptions:     &resource.AdditionalCLIOptions{Plan: resource.PlanOptions{NoRefresh: a.NoRefresh}},
+	}
+	// The library has no hook after a step that fails, so each step's last checks open the next.
+	finish := func() {}
+	config := ""
+	for i, step := range steps {
+		if step.Config != "" {
+			config = step.Config
+		}
+		converted := a.convert(step, config)
+		converted.PreConfig = func() {
+			finish()
+			a.t.Logf("step %d", i+1)
+			a.begin(step)
+			finish = func() { a.end(step) }
+		}
+		testCase.Steps = append(testCase.Steps, converted)
+	}
+	// A last, skipped step runs the checks of the real last one before anything is destroyed.
+	testCase.Steps = append(testCase.Steps, resource.TestStep{
+		Config: Nothing, PreConfig: func() { finish() }, SkipFunc: func() (bool, error) { return true, nil },
+	})
+	resource.Test(a.t, testCase)
+}
+
+func (a *Test) convert(step Step, config string) resource.TestStep {
+	converted := resource.TestStep{Config: fmt.Sprintf(`terraform {
+  required_providers {
+    connectx = { source = "terraform.local/fabric/connectx" }
+  }
+}
+provider "connectx" {
+  ssh = { %s }
+  %s
+}
+%s`, a.SSH, step.Provider, config)}
+
+	switch {
+	case step.PlanError != "":
+		converted.ExpectError = pattern("pre-apply plan ... " + step.PlanError)
+	case step.ApplyError != "":
+		converted.ExpectError = pattern("Error running apply ... " + step.ApplyError)
+	}
+	if step.Import != "" {
+		converted.ImportState, converted.ImportStateVerify = true, true
+		converted.ResourceName, converted.ImportStateId, converted.ImportStateVerifyIgnore = step.Import, step.ImportID, step.ImportIgnores
+		return converted
+	}
+	converted.ExpectNonEmptyPlan = step.LeavesChanges
+	converted.ConfigStateChecks = []statecheck.StateCheck{stateCheck{a.t, step.State}}
+	converted.ConfigPlanChecks.PreApply = []plancheck.PlanCheck{planCheck{a.t, step.Plan, func() {
+		a.warnings.expect(a.t, step.Warns)
+		a.expectUntouched("the plan")
+		if step.BeforeApply != nil {
+			step.BeforeApply()
+		}
+	}}}
+	return converted
+}
+
+// pattern allows for the CLI's wrapping of lines.
+func pattern(text string) *regexp.Regexp {
+	words := strings.Fields(regexp.QuoteMeta(text))
+	return regexp.MustCompile("(?s)" + strings.ReplaceAll(strings.Join(words, `\s*`), `\.\.\.`, `.*`))
+}
+
+func (a *Test) begin(step Step) {
+	if step.Before != nil {
+		step.Before()
+	}
+	for _, host := range a.Hosts() {
+		host.ResetStats()
+	}
+	a.warnings.reset()
+}
+
+func (a *Test) end(step Step) {
+	if step.PlanError != "" {
+		a.expectUntouched("a failed plan")
+	}
+	if step.After != nil {
+		step.After()
+	}
+}
+
+// expectUntouched holds every plan of every test to the rule that it changes nothing.
+func (a *Test) expectUntouched(what string) {
+	for _, host := range a.Hosts() {
+		if s := host.Stats(); s.FirmwareWrites+s.Reboots+s.FileWrites+len(s.LinkFlaps) > 0 {
+			a.t.Errorf("%s changed %s: %+v", what, host.Name(), s)
+		}
+	}
+}
