@@ -1,0 +1,36 @@
+VERSION   ?= 0.1.0
+PACKAGES  ?= ./...
+TESTFLAGS ?=
+
+# Terraform's layout for a filesystem mirror. Paths stay relative, so that the checkout's may hold a blank.
+PLUGIN_DIR = bin/plugins/terraform.local/fabric/connectx/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
+
+.DEFAULT_GOAL := help
+.PHONY: help build demo test lint docs docs-check
+
+help: ## List the targets and variables
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' GNUmakefile
+	@echo
+	@echo '  TF_CLI=tofu       the CLI to use, by name or path; TF_ACC_TERRAFORM_PATH also works'
+	@echo '  TESTFLAGS=-race   flags for go test'
+	@echo '  PACKAGES=./...    the packages to test'
+
+build: ## Build the provider into bin/plugins, and bin/connectx
+	@rm -rf bin/plugins
+	go build -ldflags '-X main.version=$(VERSION)' -o $(PLUGIN_DIR)/terraform-provider-connectx_v$(VERSION) .
+	go build -o bin/connectx ./tools/connectx
+
+demo: build ## Convert two simulated GPU nodes from InfiniBand to RoCE
+	@sh tools/dev/demo.sh
+
+test: ## Run the unit and acceptance tests
+	@sh tools/dev/test.sh $(TESTFLAGS) $(PACKAGES)
+
+lint: ## Run go vet, golangci-lint, shellcheck and terraform fmt
+	@sh tools/dev/lint.sh
+
+docs: build ## Generate docs/ from the schema, templates/ and examples/
+	@sh tools/dev/docs.sh write
+
+docs-check: build ## Fail if docs/ is stale or an example is invalid
+	@sh tools/dev/docs.sh check

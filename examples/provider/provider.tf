@@ -1,0 +1,17 @@
+terraform {
+  required_providers {
+    connectx = { source = "terraform.local/fabric/connectx" }
+  }
+}
+
+# Every argument is optional: ~/.ssh/config, the agent and known_hosts are read as ssh reads them.
+provider "connectx" {
+  ssh = { user = "ops" }
+
+  hosts = {
+    gpu-07 = { endpoint = "192.0.2.7:2222" }
+  }
+
+  max_unavailable = 2        # hosts that may be rebooting at once
+  max_impact      = "reboot" # a plan that disturbs more fails
+}

@@ -1,0 +1,14 @@
+resource "connectx_port_config" "rail" {
+  for_each    = provider::connectx::platform_rails("dgx-h100")
+  host        = "gpu-01"
+  pci_address = each.value.pci_address
+  link_type   = "ethernet"
+}
+
+# One reboot loads all eight cards. If they already run Ethernet, there is none.
+resource "connectx_activation" "node" {
+  host            = "gpu-01"
+  targets         = values(connectx_port_config.rail)[*].target
+  allowed_methods = ["reboot"]
+  timeouts        = { create = "45m", update = "45m" }
+}

@@ -1,0 +1,2 @@
+# host/pci_address. num_vfs is imported; parameters are not.
+terraform import connectx_adapter_config.rail3 gpu-01/0000:5e:00.0

@@ -1,0 +1,14 @@
+#!/bin/sh
+set -eu
+. tools/dev/lib.sh
+
+for tool in golangci-lint shellcheck; do
+	command -v "$tool" >/dev/null || fail "$tool is not on PATH; install it, for instance from conda-forge"
+done
+use_cli
+
+set -x
+go vet ./...
+golangci-lint run ./...
+find internal tools -name '*.sh' -exec shellcheck --external-sources .ci/run {} +
+"$cli" fmt -check -diff -recursive examples
