@@ -35,10 +35,14 @@ locate() {
 # install_terraform PREFIX leaves PREFIX/bin/terraform.
 install_terraform() {
 	rm -rf "$1"
-	mkdir -p "$cache"
 	if conda=$(command -v micromamba || command -v conda); then
 		echo "Installing Terraform $terraform_version from conda-forge into $1"
-		MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba} MAMBA_REGISTER_ENVS=false CONDA_REGISTER_ENVS=false \
+		# Both keep records in the home directory, so they get one in the cache, with the user's proxy and mirror settings.
+		mkdir -p "$cache/conda"
+		for settings in .condarc .mambarc; do
+			[ ! -f "$HOME/$settings" ] || ln -sf "$HOME/$settings" "$cache/conda/$settings"
+		done
+		HOME=$cache/conda MAMBA_ROOT_PREFIX=$cache/conda/root \
 			"$conda" create --yes --quiet --prefix "$1" --override-channels -c conda-forge "terraform=$terraform_version"
 	else
 		echo "Installing HashiCorp's release of Terraform $terraform_version into $1"
