@@ -104,6 +104,8 @@ func (c Card) explain(report remote.Report) error {
 	case c.lockedOut(failure):
 		return fmt.Errorf("%s: kernel lockdown (%s mode, usual with Secure Boot) keeps the tool from the card: %s. Load the signed "+
 			"mstflint kernel module, use a kernel with fwctl and tools from 4.29 on, or turn Secure Boot off", c, c.lockdown, said)
+	case strings.Contains(failure, "Failed to open the device"):
+		return fmt.Errorf("%s: %s. Check that lspci still lists the card, and look in the kernel log for its errors", c, said)
 	case strings.Contains(failure, "Unsupported device"), strings.Contains(failure, "Failed to identify"):
 		return fmt.Errorf("%s: %s. The tool is probably too old for a %s; install a newer MFT or mstflint", c, said, c.Chip.Family.Name)
 	case strings.Contains(failure, "NV access"):

@@ -53,8 +53,8 @@ func parseOutput(text string) output {
 		} else if notice, ok := strings.CutPrefix(line, "-I- "); ok {
 			out.notice = notice
 		} else if failures != nil {
-			// A usage error is followed by the whole help, which starts after a blank line.
-			if line == "" {
+			// A usage error is followed by the whole help.
+			if line == "" || strings.TrimSpace(line) == "NAME:" {
 				break
 			}
 			failures = append(failures, strings.TrimSpace(line))

@@ -1,6 +1,7 @@
 package firmware
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -81,13 +82,15 @@ func Query(ctx context.Context, host remote.Runner, requests ...Request) ([]Answ
 		var pause time.Duration
 		for i, q := range queries {
 			if len(q.left) > 0 {
-				pause = max(pause, q.take(reports[strconv.Itoa(i)]))
+				report, finished := reports[strconv.Itoa(i)]
+				if !finished {
+					report = remote.Report{Output: result.Stderr, ExitCode: cmp.Or(result.ExitCode, 1)}
+				}
+				pause = max(pause, q.take(report))
 			}
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := sleep(ctx, pause); err != nil {
+			return nil, err
 		}
 	}
 	answers := make([]Answer, len(queries))
@@ -95,6 +98,15 @@ func Query(ctx context.Context, host remote.Runner, requests ...Request) ([]Answ
 		answers[i] = q.answer
 	}
 	return answers, nil
+}
+
+func sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // query takes several rounds when the card lacks a name, because one bad name fails them all.
@@ -158,7 +170,9 @@ var refusals = []struct {
 	absence absence
 }{
 	{regexp.MustCompile(`The Device doesn't support (\S+) parameter`), unsupported},
-	{regexp.MustCompile(`Unknown Parameter:? (\S+)`), unknownToTool},
+	{regexp.MustCompile(`Unknown Parameter: (\S+)`), unknownToTool},
+	// Without the colon, it is the firmware that lacks the parameter's group.
+	{regexp.MustCompile(`Unknown Parameter (\S+)`), unsupported},
 	{regexp.MustCompile(`Failed to find Param / TLV with name '([^']+)'`), unknownToTool},
 	{regexp.MustCompile(`of the parameter (\S+) is out of range|index out of range: (\S+)`), badIndex},
 }
@@ -179,9 +193,10 @@ func (q *query) dropRefused(failure string) bool {
 			return false
 		}
 		// Where the message leaves the port out, the highest is the one that can be missing.
-		highest, _ := splitName(slices.Max(candidates))
+		// The same goes for an index.
+		highest, _ := splitName(slices.MaxFunc(candidates, compareElements))
 		for _, name := range candidates {
-			if asked, _ := splitName(name); asked.suffix == highest.suffix {
+			if asked, _ := splitName(name); asked.suffix == highest.suffix && (refusal.absence != badIndex || asked == highest) {
 				q.answer.Rows[name] = q.card.absentRow(asked, refusal.absence)
 				q.left = slices.DeleteFunc(q.left, func(other string) bool { return other == name })
 			}
@@ -189,6 +204,12 @@ func (q *query) dropRefused(failure string) bool {
 		return true
 	}
 	return false
+}
+
+func compareElements(a, b string) int {
+	first, _ := splitName(a)
+	second, _ := splitName(b)
+	return cmp.Or(cmp.Compare(first.suffix, second.suffix), cmp.Compare(first.last, second.last))
 }
 
 // absentRow gives a card with one protocol, and so no LINK_TYPE, a fixed one.

@@ -3,6 +3,7 @@ package firmware
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 )
@@ -35,11 +36,15 @@ var (
 	readsOtherAtDefault = regexp.MustCompile(`^(INTERNAL_CPU_(ESWITCH_MANAGER|IB_VPORT0|PAGE_SUPPLIER)|VIRTIO_\w+_EMULATION_NUM_MSIX)$`)
 )
 
-func (r Row) running(name string) int64 {
-	if r.Next == r.Default && (r.Current == 0 && readsZeroAtDefault.MatchString(name) || readsOtherAtDefault.MatchString(name)) {
-		return r.Default
+func (r Rows) running(name string) int64 {
+	row := r[name]
+	// A zero that is also stored was set on purpose. Any other must never be restored: a PCI_BUS width of zero turns the link off.
+	falseZero := row.Current == 0 && row.Next != 0 && readsZeroAtDefault.MatchString(name)
+	setByNICMode := r[offloadEngine].Current == 1 && row.Next == row.Default && readsOtherAtDefault.MatchString(name)
+	if (falseZero || setByNICMode) && row.Default != Hidden {
+		return row.Default
 	}
-	return r.Current
+	return row.Current
 }
 
 // Has reports whether the card showed the parameter.
@@ -70,7 +75,7 @@ func (r Rows) Running(want, elsewhere Values) Values {
 	for name := range want {
 		running[name] = Hidden
 		if r.Has(name) && !r.gateOpening(name, elsewhere.With(want)) {
-			running[name] = r[name].running(name)
+			running[name] = r.running(name)
 		}
 	}
 	if _, wanted := want[offloadEngine]; !wanted && r.Has(offloadEngine) {
@@ -81,8 +86,8 @@ func (r Rows) Running(want, elsewhere Values) Values {
 
 // withoutVFs lets either of the two ways to have no VFs satisfy a wish for none.
 func withoutVFs(have, want Values) Values {
-	if count, managed := want[NumVFs]; managed && count == 0 && want[SRIOVEnable] == 0 && have.VFCount() == 0 {
-		return have.With(VFValues(0).Only(have))
+	if none := VFValues(0); maps.Equal(want.Only(none), none) && have.VFCount() == 0 {
+		return have.With(none)
 	}
 	return have
 }
@@ -117,7 +122,7 @@ func (r Rows) Originals(want Values) Values {
 		case !r.Has(name):
 		case row.Next == value:
 			// It is staged already, perhaps by an apply that failed later.
-			originals[name] = row.running(name)
+			originals[name] = r.running(name)
 		default:
 			originals[name] = row.Next
 		}
@@ -170,7 +175,8 @@ func (c Card) problem(rows Rows, name string, want Values) string {
 		if !opens(value) && (row.absence == unsupported || opens(rows[gate].Next)) {
 			return fmt.Sprintf("hides %s while %s is %s; %s", name, gate, Format(gate, value), howToOpen(name, gate))
 		}
-		if rows.gateOpening(name, want) {
+		// Behind a gate that is closed in either column, there is no telling yet whether the card has the parameter.
+		if rows.gateOpening(name, want) || !opens(rows[gate].Next) {
 			return ""
 		}
 	}

@@ -63,7 +63,7 @@ func (d definition) parseNumber(toolName, text string) (int64, error) {
 	switch {
 	case err != nil:
 		return 0, d.badValue(toolName, text)
-	case base == 10 && d.hex && len(text) == 2 && value > 9:
+	case base == 10 && d.hex && (len(text) == 2 || text[0] == '0') && value > 9:
 		return 0, fmt.Errorf("%s is ambiguous for %s, which mlxconfig reads as hexadecimal; write 0x%[1]s or 0x%[3]x", text, toolName, value)
 	case base == 10 && !d.hex && text[0] == '0' && value > 7:
 		return 0, fmt.Errorf("%s is ambiguous for %s: mlxconfig reads a leading zero as octal; write it without", text, toolName)

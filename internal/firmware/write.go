@@ -48,6 +48,9 @@ func (c Card) Stage(ctx context.Context, host remote.Runner, want Values, approv
 		writes := Differing(want, seen.Rows.Stored(want))
 		outcome.Waiting = nil
 		for _, name := range writes.Names() {
+			if seen.Rows[name].readOnly || outcome.openedInVain(name) {
+				return outcome, fmt.Errorf("%s %s", c, c.problem(seen.Rows, name, want))
+			}
 			if !seen.Rows.Has(name) {
 				outcome.Waiting = append(outcome.Waiting, name)
 				delete(writes, name)
@@ -75,6 +78,13 @@ func (o *Outcome) observe(rows Rows) {
 		}
 	}
 	o.After = maps.Clone(rows)
+}
+
+// openedInVain reports a parameter that stays hidden although this Stage has opened its gate, and the gate runs.
+func (o *Outcome) openedInVain(name string) bool {
+	gate, opens, gated := gateOf(name)
+	return gated && !o.After.Has(name) && o.After.Has(gate) &&
+		!opens(o.Before[gate].Next) && opens(o.After[gate].Next) && opens(o.After[gate].Current)
 }
 
 func (c Card) read(ctx context.Context, host remote.Runner, want Values) (Answer, error) {
@@ -110,13 +120,23 @@ report after %[1]s
 `, c.queryCommand(seen.lastNames), approved, exitCardChanged, c.command("-y", "set", arguments), remote.Quote(c.bootID), exitRebooted))
 }
 
+// runSet sends the script again only when it has said that it stopped before the write, at a card held by another tool.
+func (c Card) runSet(ctx context.Context, host remote.Runner, body string) (remote.Result, error) {
+	script := remote.Script{Name: "write firmware settings", Body: body, Timeout: remote.LockWait + 4*toolTimeout, Writes: true}
+	for try := 0; ; try++ {
+		result, err := host.Run(ctx, script)
+		held := err == nil && result.ExitCode == exitCardChanged && c.passing(parseOutput(result.Reports()["recheck"].Output).failure)
+		if !held || try == len(retryPauses) {
+			return result, err
+		}
+		if err := sleep(ctx, retryPauses[try]); err != nil {
+			return result, err
+		}
+	}
+}
+
 func (c Card) write(ctx context.Context, host remote.Runner, seen Answer, want, writes Values, outcome *Outcome) error {
-	result, err := host.Run(ctx, remote.Script{
-		Name:    "write firmware settings",
-		Body:    c.setScript(seen, writes),
-		Timeout: remote.LockWait + 4*toolTimeout,
-		Writes:  true,
-	})
+	result, err := c.runSet(ctx, host, c.setScript(seen, writes))
 	reports := result.Reports()
 	set, wasSet := reports["set"]
 	var cause error
@@ -142,9 +162,9 @@ func (c Card) write(ctx context.Context, host remote.Runner, seen Answer, want, 
 	case !wasSet:
 		cause = fmt.Errorf("%s: the write did not finish: %w", c, errors.Join(result.Err(), remote.ErrInterrupted))
 	case set.ExitCode != 0:
-		cause = c.explain(set)
+		cause = errors.Join(c.CheckPrivilege(ctx, host), c.explain(set))
 	default:
-		outcome.PowerCycleAdvised = strings.Contains(parseOutput(set.Output).notice, "power cycle")
+		outcome.PowerCycleAdvised = outcome.PowerCycleAdvised || strings.Contains(parseOutput(set.Output).notice, "power cycle")
 	}
 
 	// A set is not atomic, and some versions report success without storing, so the card has the last word.
@@ -157,9 +177,12 @@ func (c Card) write(ctx context.Context, host remote.Runner, seen Answer, want, 
 	}
 	var unwritten []string
 	for _, name := range writes.Names() {
-		// Closing a gate hides what was written behind it.
-		if row := outcome.After[name]; outcome.After.Has(name) && row.Next != writes[name] {
+		switch row := outcome.After[name]; {
+		case outcome.After.Has(name) && row.Next != writes[name]:
 			unwritten = append(unwritten, fmt.Sprintf("%s is %s, not %s", name, Format(name, row.Next), Format(name, writes[name])))
+		case !outcome.After.Has(name) && cause != nil:
+			// Closing a gate hides what was written behind it, and then only the tool's success vouches for it.
+			unwritten = append(unwritten, name+" is hidden now, and may not have been stored")
 		}
 	}
 	switch {
