@@ -3,18 +3,18 @@
 
 function_files() (
 	cd "$1" || exit
-	timeout 20 grep -a -s -H '' device class numa_node \
+	timeout 20 grep -a -s -H --line-buffered '' device class numa_node \
 		current_link_speed current_link_width max_link_speed max_link_width \
-		net/*/type net/*/operstate net/*/speed net/*/phys_port_name \
+		net/*/type net/*/operstate net/*/speed net/*/phys_port_name net/*/parent \
 		infiniband/*/board_id infiniband/*/fw_ver infiniband/*/node_guid infiniband/*/sys_image_guid \
 		infiniband/*/ports/*/link_layer infiniband/*/ports/*/state infiniband/*/ports/*/rate \
 		infiniband/*/ports/*/gid_attrs/types/* infiniband/*/ports/*/gid_attrs/ndevs/*
-	timeout 20 grep -a -s -H -v '0000:0000:0000:0000$' infiniband/*/ports/*/gids/*
+	timeout 20 grep -a -s -H -v -E '^(0000|fe80)(:0000){7}$' infiniband/*/ports/*/gids/*
 	printf 'driver:%s\n' "$(readlink driver)"
 	for link in net/*/master; do
 		[ -e "$link/bonding" ] && printf '%s:%s\n' "$link" "$(readlink "$link")"
 	done
-	for netdev in virtfn*/net/*; do
+	for netdev in virtfn*/net/* mlx5_core.sf.*/net/*; do
 		[ -e "$netdev" ] && printf 'vf_interface:%s\n' "${netdev##*/}"
 	done
 	exit 0
@@ -38,6 +38,7 @@ quiet_ip() {
 for dir in /sys/bus/pci/devices/*; do
 	vendor=
 	read -r vendor 2>/dev/null <"$dir/vendor"
+	[ -z "$vendor" ] && printf 'unreadable %s|:exit 0\n' "${dir##*/}"
 	[ "$vendor" = 0x15b3 ] || continue
 	if [ -e "$dir/physfn" ]; then
 		printf 'vf %s|:exit 0\n' "${dir##*/}"

@@ -39,7 +39,7 @@ func ParseFamily(text string) (string, error) {
 	shorten := strings.NewReplacer("connectx", "cx", "bluefield", "bf", "-", "", "_", "", " ", "")
 	var names []string
 	for _, family := range families {
-		if shorten.Replace(strings.ToLower(family.Name)) == shorten.Replace(strings.ToLower(text)) {
+		if shorten.Replace(strings.ToLower(family.Name)) == shorten.Replace(strings.ToLower(strings.TrimSpace(text))) {
 			return family.Name, nil
 		}
 		names = append(names, family.Name)

@@ -30,7 +30,7 @@ func (h *Host) present() string {
 	var lines []string
 	for _, function := range h.Functions() {
 		if !function.Chip.NVSwitchManagement {
-			lines = append(lines, strings.Join(strings.Fields(function.String()+" "+function.RDMADevice+" "+function.Interface), " "))
+			lines = append(lines, strings.Join(strings.Fields(printable(function.String()+" "+function.RDMADevice+" "+function.Interface)), " "))
 		}
 	}
 	if lines == nil {
@@ -45,7 +45,7 @@ func (h *Host) ExplainName(ctx context.Context, host remote.Runner, name string)
 	name = strings.TrimSpace(name)
 	const rule = "is not a PCI address, and device names change with the link type and between boots"
 	for _, function := range h.Functions() {
-		if name == function.RDMADevice || name == function.Interface || name == function.Fwctl {
+		if name != "" && slices.Contains([]string{function.RDMADevice, function.Interface, function.Fwctl}, name) {
 			return fmt.Errorf("%q %s; write pci_address = %q", name, rule, function.Address)
 		}
 	}

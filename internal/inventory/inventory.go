@@ -68,7 +68,7 @@ type Function struct {
 	GIDs      []GID
 
 	driver string
-	// interfaces also holds representors, IPoIB children and the interfaces of VFs.
+	// interfaces also holds representors, IPoIB children and the interfaces of VFs and sub-functions.
 	interfaces []string
 }
 

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/netip"
 	"slices"
@@ -35,17 +36,25 @@ func (h *Host) markManagement(reports map[string]remote.Report, lower map[string
 		}
 	}
 
+	doubt := func(role, command string) {
+		for _, chip := range h.Chips {
+			chip.Management = cmp.Or(chip.Management, "may carry "+role+" (`"+command+"` failed, so there is no telling)")
+		}
+	}
+
 	var interfaces []addressedInterface
 	if json.Unmarshal([]byte(reports["addresses"].Output), &interfaces) != nil {
-		for _, chip := range h.Chips {
-			chip.Management = "may carry the SSH session (`ip -j addr` failed, so there is no telling)"
-		}
+		doubt("the SSH session", "ip -j addr")
 		return
 	}
 	mark(holders(interfaces, reports["connection"].Output), "the SSH session")
 	mark(routeDevices(reports["session"]), "the SSH session")
 	mark(routeDevices(reports["default4"]), "the default route")
 	mark(routeDevices(reports["default6"]), "the default route")
+	// IPv6 may be turned off, so only IPv4 has to answer. An old ip ignores -j for routes.
+	if routes := reports["default4"]; routes.ExitCode != 0 || strings.TrimSpace(routes.Output) != "" && !json.Valid([]byte(routes.Output)) {
+		doubt("the default route", "ip -j route")
+	}
 }
 
 // holders names the interfaces that hold the server's address in SSH_CONNECTION.
@@ -91,6 +100,10 @@ func withLower(name string, lower map[string][]string) map[string]bool {
 		if !found[queue[0]] {
 			found[queue[0]] = true
 			queue = append(queue, lower[queue[0]]...)
+			// Sysfs shows an Open vSwitch bridge beside its ports, not above them, so any port may carry it.
+			if slices.Contains(lower["ovs-system"], queue[0]) {
+				queue = append(queue, "ovs-system")
+			}
 		}
 	}
 	return found

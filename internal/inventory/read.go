@@ -56,6 +56,7 @@ func parse(reports map[string]remote.Report) (*Host, error) {
 	}
 
 	found := map[pci.Address]sighting{}
+	var unidentified []pci.Address
 	for name, report := range reports {
 		kind, subject, _ := strings.Cut(name, " ")
 		if kind == "tool" {
@@ -68,8 +69,14 @@ func parse(reports map[string]remote.Report) (*Host, error) {
 		switch kind {
 		case "vf":
 			host.notAdapters[address] = "a virtual function"
+		case "unreadable":
+			unidentified = append(unidentified, address)
 		case "function":
 			files := parseFiles(report.Output)
+			if files.values["device"] == "" {
+				unidentified = append(unidentified, address)
+				continue
+			}
 			device, _ := strconv.ParseUint(files.values["device"], 0, 16)
 			family, isAdapter := families[uint16(device)]
 			if !isAdapter {
@@ -85,10 +92,25 @@ func parse(reports map[string]remote.Report) (*Host, error) {
 		return a.function.Address.Compare(b.function.Address)
 	})
 	host.Chips = groupChips(sightings)
+	host.noteUnidentified(unidentified)
 
 	lower := host.followLinks(reports["links"].Output)
 	host.markManagement(reports, lower)
 	return host, nil
+}
+
+// noteUnidentified casts doubt on the rest of a slot, because the function that
+// was not read could be the one with the NVSwitch marker.
+func (h *Host) noteUnidentified(addresses []pci.Address) {
+	slices.SortFunc(addresses, pci.Address.Compare)
+	for _, address := range addresses {
+		h.notAdapters[address] = "a device whose PCI ids cannot be read from sysfs (look in the kernel log for its errors)"
+		for _, function := range h.Functions() {
+			if function.Address.Slot() == address.Slot() && function.Chip.VPDProblem == "" {
+				function.Chip.VPDProblem = fmt.Sprintf("its function %s cannot be read", address)
+			}
+		}
+	}
 }
 
 // followLinks records the fwctl nodes, and returns the interfaces below each stacked one.

@@ -86,10 +86,10 @@ func (f files) identity() identity {
 
 var representor = regexp.MustCompile(`^(c\d+)?pf\d`)
 
-// uplink picks the port's own interface. IPoIB children extend its name, so it is the shortest.
+// uplink picks the port's own interface, which is neither a representor nor an IPoIB child.
 func (f files) uplink() string {
 	for _, name := range f.list("net") {
-		if !representor.MatchString(f.values["net/"+name+"/phys_port_name"]) {
+		if !representor.MatchString(f.values["net/"+name+"/phys_port_name"]) && f.values["net/"+name+"/parent"] == "" {
 			return name
 		}
 	}

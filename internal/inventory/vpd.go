@@ -63,8 +63,11 @@ func parseVPD(raw []byte) (vpd, error) {
 			}
 		}
 	}
-	if len(data.fields) == 0 {
+	switch {
+	case len(data.fields) == 0:
 		return data, errors.New("it holds no fields")
+	case len(raw) == 0:
+		return data, errors.New("it is cut short")
 	}
 	return data, nil
 }
