@@ -37,8 +37,9 @@ func (t tool) String() string {
 	return fmt.Sprintf("%s %d.%d", t.program, t.major, t.minor)
 }
 
-func (t tool) before(major, minor int) bool {
-	return t.major != 0 && (t.major < major || t.major == major && t.minor < minor)
+// before compares with a release of the 4.x series.
+func (t tool) before(minor int) bool {
+	return t.major != 0 && (t.major < 4 || t.major == 4 && t.minor < minor)
 }
 
 // ErrNoTool means that the host has neither mlxconfig nor mstconfig.
@@ -63,7 +64,7 @@ func Open(host *inventory.Host, function *inventory.Function) (Card, error) {
 
 // device is the -d argument. Lockdown blocks access by PCI address, but not through fwctl.
 func (c Card) device() string {
-	if c.lockdown != "" && c.Fwctl != "" && !c.tool.before(4, 29) {
+	if c.lockdown != "" && c.Fwctl != "" && !c.tool.before(29) {
 		return c.Fwctl
 	}
 	return c.Address.String()

@@ -142,7 +142,7 @@ func (c Card) readRows(out output, names []string, into Rows) error {
 	}
 	for _, name := range names {
 		printed, listed := out.rows[name]
-		if !listed && out.columns != nil && c.tool.before(4, 26) {
+		if !listed && out.columns != nil && c.tool.before(26) {
 			// Older tools leave read-only rows out.
 			into[name] = Row{absence: unsupported}
 			continue

@@ -44,7 +44,7 @@ func TestEveryToolVersion(t *testing.T) {
 					equal(t, "the rest", rows.Stored(want), want)
 				}
 				readOnly := "read-only"
-				if b.card.tool.before(4, 25) {
+				if b.card.tool.before(25) {
 					readOnly = "too old to know ADVANCED_TESTABILITY"
 				}
 				_, err = b.stage(Values{"ADVANCED_TESTABILITY": 1})

@@ -183,7 +183,7 @@ func (c Card) problem(rows Rows, name string, want Values) string {
 	switch {
 	case row.absence == present:
 		return ""
-	case c.tool.before(4, 26):
+	case c.tool.before(26):
 		return fmt.Sprintf("does not support %s with firmware %s, or has it read-only", name, c.Chip.Firmware)
 	}
 	return fmt.Sprintf("does not support %s with firmware %s", name, c.Chip.Firmware)

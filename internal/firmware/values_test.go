@@ -2,6 +2,7 @@ package firmware
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,7 +31,7 @@ func TestSpellingsAgree(t *testing.T) {
 			}
 		}
 	}
-	for text, want := range map[string]int64{"ETH": 2, "Ethernet": 2, "ETH(2)": 2, "IB": 1, " InfiniBand\n": 1} {
+	for text, want := range map[string]int64{"ETH": 2, "Ethernet": 2, "ETH(2)": 2, "IB": 1, "InfiniBand\r\n": 1} {
 		got, err := ParseLinkType(text)
 		failsWith(t, err, "")
 		equal(t, text, got, want)
@@ -83,7 +84,7 @@ func TestTableIsWhole(t *testing.T) {
 	for key, entry := range definitions() {
 		parsed, ok := splitName(entry.name)
 		equal(t, key+" is a bare name", ok && parsed.base == key, true)
-		equal(t, key+" has a scope", strings.Contains(" chip port function module ", " "+string(entry.scope)+" "), true)
+		equal(t, key+" has a scope", slices.Contains([]scope{scopeChip, scopePort, scopeFunction, scopeModule}, entry.scope), true)
 		equal(t, key+" has a width", entry.bits >= 1 && entry.bits <= 32, true)
 		for _, l := range entry.labels {
 			for _, text := range []string{l.text, fmt.Sprint(l.value), Format(key, l.value)} {

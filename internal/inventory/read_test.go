@@ -35,7 +35,7 @@ func TestOnePort(t *testing.T) {
 	equal(t, "beside an IPoIB child", find(t, host, "c0:00.0").Interface, "ibp192s0")
 
 	for name, want := range map[string]string{
-		"mlx5_0": `write pci_address = "0000:5e:00.0"`, " ibp192s0\n": `write pci_address = "0000:c0:00.0"`,
+		"mlx5_0": `write pci_address = "0000:5e:00.0"`, "ibp192s0\r\n": `write pci_address = "0000:c0:00.0"`,
 		"/dev/mst/mt4129_pciconf1": `probably pci_address = "0000:9a:00.0"`, "mt4129_pciconf7": "nor the name", "": "nor the name",
 	} {
 		failsWith(t, host.ExplainName(t.Context(), printing(""), name), want)
