@@ -21,9 +21,9 @@ type Source interface {
 // Observation is what a host has of a goal.
 type Observation struct {
 	Inventory *inventory.Host
-	// Running is what each card runs of its targets.
-	Running map[pci.Address]firmware.Values
 
+	// running is what each card runs of its targets.
+	running map[pci.Address]firmware.Values
 	cards   map[pci.Address]firmware.Card
 	rows    map[pci.Address]firmware.Rows
 	network *hostnet.State
@@ -47,7 +47,7 @@ func Observe(ctx context.Context, source Source, goal Goal) (Observation, error)
 	}
 	observed := Observation{
 		Inventory: seen,
-		Running:   map[pci.Address]firmware.Values{},
+		running:   map[pci.Address]firmware.Values{},
 		cards:     map[pci.Address]firmware.Card{},
 		rows:      map[pci.Address]firmware.Rows{},
 	}
@@ -77,7 +77,7 @@ func (o Observation) readCards(ctx context.Context, source Source, goal Goal) er
 	for i, request := range requests {
 		address := request.Card.Address
 		o.cards[address], o.rows[address] = request.Card, all[i]
-		o.Running[address] = all[i].Running(goal.Firmware[address], goal.onChip(request.Card.Chip))
+		o.running[address] = all[i].Running(goal.Firmware[address], goal.onChip(request.Card.Chip))
 	}
 	return nil
 }

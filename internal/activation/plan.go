@@ -2,7 +2,6 @@ package activation
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"terraform.local/fabric/connectx/internal/firmware"
@@ -42,22 +41,13 @@ func (p Plan) WithReboot() Plan {
 	return p
 }
 
-// AsSeen is the observation with the running values of an earlier one, where that has them.
-func (o Observation) AsSeen(running map[pci.Address]firmware.Values) Observation {
-	o.Running = maps.Clone(o.Running)
-	for address, values := range o.Running {
-		o.Running[address] = values.With(running[address])
-	}
-	return o
-}
-
 // Plan compares the goal with what runs. It leaves out what is staged, which the
 // targets' own resources change between plan and apply.
 func (o Observation) Plan(goal Goal) (Plan, error) {
 	plan := Plan{Pending: map[string]string{}}
 	reboots := 0
 	for address, want := range goal.Firmware {
-		assessment := firmware.Assess(want, o.Running[address])
+		assessment := firmware.Assess(want, o.running[address])
 		plan.add(address, assessment.Pending, assessment.Impact)
 		if assessment.BehindGate {
 			reboots = 2

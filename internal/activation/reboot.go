@@ -65,6 +65,9 @@ func reboot(ctx context.Context, host Host, seen *inventory.Host) error {
 		}
 		return false, err
 	})
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return fmt.Errorf("stopped waiting while the host reboots (%w); apply again once it is up, which will not reboot it for these targets", ctx.Err())
+	}
 	if err != nil {
 		return fmt.Errorf("the host was told to reboot and has not come back: %w", err)
 	}

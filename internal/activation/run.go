@@ -70,7 +70,7 @@ func Run(ctx context.Context, host Host, request Request) (bootID string, err er
 func rebootUntilRunning(ctx context.Context, host Host, request Request, seen Observation) (Observation, error) {
 	goal := request.Goal
 	for left := request.Reviewed.Reboots() - 1; ; left-- {
-		if err := errors.Join(seen.checkStaged(goal), CheckNotSelf(seen.Inventory)); err != nil {
+		if err := errors.Join(seen.checkStaged(goal), seen.checkStaysEthernet(ctx, host, goal), CheckNotSelf(seen.Inventory)); err != nil {
 			return seen, err
 		}
 		request.BeforeReboot()
@@ -85,7 +85,7 @@ func rebootUntilRunning(ctx context.Context, host Host, request Request, seen Ob
 
 		pending := Plan{Pending: map[string]string{}}
 		for address, want := range goal.Firmware {
-			pending.add(address, firmware.Assess(want, seen.Running[address]).Pending, impact.Reboot)
+			pending.add(address, firmware.Assess(want, seen.running[address]).Pending, impact.Reboot)
 		}
 		if len(pending.Pending) == 0 {
 			return seen, nil
@@ -121,26 +121,6 @@ func stageWaiting(ctx context.Context, host Host, goal Goal, seen Observation, w
 		}
 	}
 	return Observe(ctx, fresh{host, goal}, goal)
-}
-
-// checkStaged refuses a reboot that would not bring the goal up.
-func (o Observation) checkStaged(goal Goal) error {
-	wrong := map[string]string{}
-	for address, want := range goal.Firmware {
-		stored := o.rows[address].Stored(want).With(o.rows[address].Waiting(want))
-		for name, value := range firmware.Differing(want, stored) {
-			wrong[address.String()+" "+name] = fmt.Sprintf("%s is stored, not %s", firmware.Format(name, stored[name]), firmware.Format(name, value))
-		}
-	}
-	for _, target := range goal.Interfaces {
-		for _, change := range o.network.BootDiff(*target.Interface) {
-			wrong[target.Interface.Device.String()+" "+change.Key] = change.From
-		}
-	}
-	if len(wrong) == 0 {
-		return nil
-	}
-	return fmt.Errorf("these targets are not staged, so the host was not rebooted for them; plan and apply again:%s", impact.List(wrong))
 }
 
 func configureInterfaces(ctx context.Context, host Host, targets []Target, reviewed Plan) error {

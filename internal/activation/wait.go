@@ -72,8 +72,8 @@ func awaitInterfaces(ctx context.Context, host Host, targets []Target, rebooted 
 		for _, target := range targets {
 			if problem := checkLive(state, *target.Interface); problem != nil {
 				problems = append(problems, problem)
-				boot := state.Port(target.Interface.Device).Boot
-				booting = booting || boot.Running || rebooted && boot.Failure == ""
+				port := state.Port(target.Interface.Device)
+				booting = booting || port.Boot.Running || rebooted && port.Boot.Failure == "" && !port.InfiniBand
 			}
 		}
 		return !booting, errors.Join(problems...)

@@ -43,7 +43,7 @@ func (h *Host) Claim(ctx context.Context, claimant Claimant, things ...string) e
 			return err
 		}
 		if owner := h.fleet.claims.take(key, claimant); owner.Token != claimant.Token {
-			return fmt.Errorf("two resources, %s and %s, both manage %s, and would undo each other; keep one", owner.ID, claimant.ID, thing)
+			return fmt.Errorf("this resource and another, with id %q, both manage %s, and would undo each other; keep one", owner.ID, thing)
 		}
 	}
 	return nil
@@ -64,10 +64,10 @@ func (c *claims) take(key claimKey, claimant Claimant) Claimant {
 // Release runs a destroy, unless a resource planned in this run owns the thing.
 // Terraform does not order the destroy and create of a renamed resource, so the
 // destroy could otherwise undo the create.
-func (h *Host) Release(ctx context.Context, thing string, destroy func() error) error {
+func (h *Host) Release(ctx context.Context, thing string, destroy func() error) (ran bool, err error) {
 	key, err := h.claimKey(ctx, thing)
 	if err != nil {
-		return err
+		return false, err
 	}
 	h.releasing.RLock()
 	defer h.releasing.RUnlock()
@@ -75,9 +75,9 @@ func (h *Host) Release(ctx context.Context, thing string, destroy func() error) 
 	_, taken := h.fleet.claims.owners[key]
 	h.fleet.claims.mu.Unlock()
 	if taken {
-		return nil
+		return false, nil
 	}
-	return destroy()
+	return true, destroy()
 }
 
 // Want records chip-wide settings that a resource is about to stage, and

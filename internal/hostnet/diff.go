@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/pci"
 )
 
 // Change is one setting that differs.
@@ -61,6 +62,20 @@ func (s *State) Diff(want Interface) (Changes, error) {
 func (s *State) Removal(have Interface) (Changes, error) {
 	pending, err := s.pendingRemoval(have)
 	return s.Port(have.Device).describe(pending), err
+}
+
+// Takeover is what a new resource may cost a port that already has a boot file. If that file's resource is
+// being replaced or renamed, Terraform destroys it in the same apply, and a create's plan is the only place to say so.
+func (s *State) Takeover(device pci.Address) Changes {
+	settings := s.Port(device).Boot.Settings
+	if settings == nil {
+		return nil
+	}
+	removal, _ := s.Removal(*settings)
+	if len(removal) == 0 {
+		return nil
+	}
+	return Changes{{Key: "replacement", From: removal[0].From, To: "taken off first, if an old resource is destroyed", Impact: removal.Impact()}}
 }
 
 func (s *State) pending(want Interface) ([]setting, error) {

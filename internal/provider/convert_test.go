@@ -73,7 +73,7 @@ func TestConvertANodeAndBack(t *testing.T) {
 			}, acctest.Step{
 				Config: node(platform, "infiniband"),
 				Plan: acctest.Resources{
-					port: {"before|requires_reboot": false, "requires_reboot": true, "before|impact": "none", "impact": "reboot"},
+					port:                                    {"before|requires_reboot": false, "requires_reboot": true, "before|impact": "none", "impact": "reboot"},
 					`connectx_roce_interface.rail["rail3"]`: {"action": "no-op", "name": "enp94s0np0", "gid_index": 3},
 					"connectx_activation.node":              {"before|impact": "none", "impact": "reboot"},
 				},

@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -81,6 +82,11 @@ func (s *Server) Open() error {
 		return nil
 	}
 	listener, err := net.ListenTCP("tcp4", s.address)
+	// A child that this process is starting holds the last listener until its exec.
+	for tries := 0; errors.Is(err, syscall.EADDRINUSE) && tries < 500; tries++ {
+		time.Sleep(20 * time.Millisecond)
+		listener, err = net.ListenTCP("tcp4", s.address)
+	}
 	if err != nil {
 		return err
 	}

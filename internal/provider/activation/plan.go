@@ -49,9 +49,9 @@ func (r *activationResource) ModifyPlan(ctx context.Context, req resource.Modify
 		return
 	}
 
-	needed, err := r.needed(ctx, host, &plan, plan.triggeredSince(&prior), kept)
+	needed, err := r.needed(ctx, host, &plan, &prior, kept)
 	if err == nil {
-		err = host.Claim(ctx, tfx.Claimant(ctx, resp, "connectx_activation of "+host.Name), "the host's reboots")
+		err = host.Claim(ctx, tfx.Claimant(ctx, resp, host.Name), "the host's reboots")
 	}
 	if tfx.Failed(&resp.Diagnostics, "plan the activation", host.Name, err) || unchanged && len(needed.Steps) == 0 {
 		return
@@ -76,7 +76,7 @@ func planUnknown(plan *model, diagnostics *diag.Diagnostics) {
 	}
 }
 
-func (r *activationResource) needed(ctx context.Context, host *fleet.Host, plan *model, triggered bool, kept memo) (activation.Plan, error) {
+func (r *activationResource) needed(ctx context.Context, host *fleet.Host, plan, prior *model, kept memo) (activation.Plan, error) {
 	goal, err := plan.goal()
 	if err != nil {
 		return activation.Plan{}, tfx.At(path.Root("targets"), err)
@@ -90,11 +90,12 @@ func (r *activationResource) needed(ctx context.Context, host *fleet.Host, plan 
 		return activation.Plan{}, err
 	}
 	// The plan during apply must repeat the first, so what the refresh saw stands unless it understates.
-	needed, err := observed.AsSeen(kept.Running).Plan(goal)
+	earlier, _ := prior.goal()
+	needed, err := observed.AsSeen(earlier, kept).Plan(goal)
 	if err != nil {
 		return activation.Plan{}, err
 	}
-	if triggered {
+	if plan.triggeredSince(prior) {
 		needed = needed.WithReboot()
 	}
 	if err := now.Within(needed); err != nil {

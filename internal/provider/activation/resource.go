@@ -9,8 +9,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform.local/fabric/connectx/internal/activation"
-	"terraform.local/fabric/connectx/internal/firmware"
-	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
 
@@ -26,11 +24,8 @@ type activationResource struct {
 	tfx.Resource
 }
 
-// memo is the private state.
-type memo struct {
-	// Running is what the last refresh saw the cards run. An apply clears it.
-	Running map[pci.Address]firmware.Values `json:"running,omitempty"`
-}
+// memo is the private state: what the last refresh saw. An apply clears it.
+type memo = activation.Sighting
 
 func (*activationResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_activation"
@@ -59,7 +54,7 @@ func (r *activationResource) Read(ctx context.Context, req resource.ReadRequest,
 		// A target that cannot be read fails the plan, unless it has left the configuration.
 		goal, _ := state.goal()
 		if observed, err := activation.Observe(ctx, host, goal); err == nil {
-			kept.Running = observed.Running
+			kept = observed.Sight(goal)
 		}
 	}
 	state.predict(activation.Plan{})
@@ -109,7 +104,7 @@ func (r *activationResource) activate(ctx context.Context, plan *model, triggere
 	}
 	request := activation.Request{Goal: goal, Reviewed: plan.reviewed()}
 	// Some rows read as running as soon as they are staged, so the read before staging counts too.
-	if before, _ := first.Plan(goal); triggered || before.Reboots() > 0 {
+	if triggered || first.RunsOtherThan(goal) {
 		request.RebootFrom = first.Inventory.BootID
 	}
 	bootID, err := host.Activate(ctx, request, timeout)

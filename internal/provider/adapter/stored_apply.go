@@ -94,6 +94,9 @@ func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals 
 			return err
 		}
 		goal := visible(dropped, rows).With(want)
+		if len(firmware.Differing(goal, rows.Stored(goal))) == 0 && common.RequiresReboot.ValueBool() {
+			return nil
+		}
 		now := firmware.Assess(goal, rows.Running(goal, nil))
 		if err := now.Within(common.PlannedImpact(), tfx.Texts(common.PendingChanges)); err != nil {
 			return fmt.Errorf("%s %w", card, err)
@@ -147,10 +150,16 @@ func (r *storedResource[M, P]) restore(ctx context.Context, state model, diagnos
 		tfx.Warn(diagnostics, host.Name, "has a replaced card", card.String()+" is not the card that original_values came from, so it was left as it is.")
 		return nil
 	}
-	return host.Release(ctx, state.claims(card.Function, nil)[0], func() error {
+	released, err := host.Release(ctx, state.claims(card.Function, nil)[0], func() error {
 		_, err := host.Stage(ctx, card, originals, func(rows firmware.Rows) error {
 			return r.Permit(card.Function, assessRestore(originals, rows).Impact, common.OptIns())
 		})
 		return err
 	})
+	if err == nil && !released {
+		tfx.Warn(diagnostics, host.Name, "did not get its original values back", fmt.Sprintf(
+			"Another resource in this run has taken over %s, so these were not restored and are now forgotten:%s\n\n"+
+				"A moved block keeps them when a resource is renamed.", card, impact.List(originals.Formatted())))
+	}
+	return err
 }

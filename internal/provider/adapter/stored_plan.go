@@ -49,6 +49,7 @@ func (r *storedResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modi
 		if common.ReplaceIfMoved(prior.stored().DeviceModel, resp); len(resp.RequiresReplace) > 0 {
 			// Terraform plans the new resource next, as a create, but never the old one's destroy.
 			r.planDestroy(ctx, prior, resp)
+			common.WarnIfReplacedBlindly(prior.stored().DeviceModel, &resp.Diagnostics)
 			resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
 			return
 		}
@@ -56,7 +57,7 @@ func (r *storedResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modi
 	identify(plan)
 	if exists && known {
 		pending.memo = tfx.LoadMemo[memo](ctx, req.Private)
-		if tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), pending.follow(prior.stored())) {
+		if tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), pending.follow(prior)) {
 			return
 		}
 		pending.differs = !tfx.Unchanged(ctx, req, resp, plan) || len(pending.dropped) > 0
@@ -82,20 +83,29 @@ type change struct {
 	originals firmware.Values
 	// dropped holds the original values of keys that have left the configuration.
 	dropped firmware.Values
+	// sameSettings marks an update that writes nothing, such as a respelling or a new on_destroy.
+	sameSettings bool
 }
 
-// follow starts the plan from the prior state, keeping its spelling of equal parameters.
-func (c *change) follow(prior *storedModel) (err error) {
-	common := c.plan.stored()
+func sameTyped(a, b model) bool {
+	first, _ := a.typedValues()
+	second, _ := b.typedValues()
+	return maps.Equal(first, second)
+}
+
+// follow starts the plan from the prior state.
+//
+// A respelt map is an update that writes nothing. Keeping the old spelling would break a plan
+// in which one element is unknown: the plan during apply could not tell that it must not.
+func (c *change) follow(priorModel model) (err error) {
+	common, prior := c.plan.stored(), priorModel.stored()
 	common.Impact, common.PendingChanges, common.RequiresReboot = prior.Impact, prior.PendingChanges, prior.RequiresReboot
 	common.OriginalValues, common.CardGUID = prior.OriginalValues, prior.CardGUID
 
 	port, _ := c.plan.port()
 	now, _ := common.parameterValues(port)
-	before, unreadable := prior.parameterValues(port)
-	if unreadable == nil && maps.Equal(before, now) && !prior.Parameters.IsNull() && !common.Parameters.IsNull() {
-		common.Parameters = prior.Parameters
-	}
+	shown, unreadable := prior.parameterValues(port)
+	c.sameSettings = unreadable == nil && maps.Equal(shown, now) && common.Target.Equal(prior.Target) && sameTyped(c.plan, priorModel)
 
 	c.originals, err = prior.originals()
 	c.dropped = without(c.originals, c.want)
@@ -149,6 +159,9 @@ func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c 
 	if err := firmware.Assess(goal, running).Within(assessment.Impact, assessment.Pending); err != nil {
 		return fmt.Errorf("%s %w", seen.card, err)
 	}
+	if c.sameSettings && len(c.dropped) == 0 {
+		assessment.Impact = impact.None
+	}
 	if err := r.Permit(seen.card.Function, assessment.Impact, common.OptIns()); err != nil {
 		return err
 	}
@@ -195,6 +208,9 @@ func (r *storedResource[M, P]) planDestroy(ctx context.Context, prior model, res
 		return
 	}
 	seen, err := readCard(ctx, host, common, originals)
+	if err != nil {
+		err = fmt.Errorf("%w\n\n%s", err, tfx.ForgetAdvice)
+	}
 	if tfx.Failed(&resp.Diagnostics, restoreAction, host.Name, err) || common.replacedBy(seen.card.Chip) {
 		return
 	}

@@ -214,12 +214,13 @@ func (r *roceInterface) remove(ctx context.Context, state *roceModel) error {
 	if err != nil {
 		return err
 	}
-	return host.Release(ctx, claim(have.Device), func() error {
+	_, err = host.Release(ctx, claim(have.Device), func() error {
 		if len(changes) == 0 {
 			return hostnet.Unstage(ctx, host, have.Device)
 		}
 		return hostnet.Remove(ctx, host, have, changes.Impact())
 	})
+	return err
 }
 
 // removal lists the live changes of a destroy, and applies the guards to them.

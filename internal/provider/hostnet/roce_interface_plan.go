@@ -1,6 +1,7 @@
 package hostnet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/hostnet"
 	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
 
@@ -37,14 +39,17 @@ func (r *roceInterface) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	}
 
 	plan.identify(want)
+	plan.Name = types.StringUnknown()
 	var earlier func(*hostnet.State) *hostnet.State
 	if exists {
 		if plan.ReplaceIfMoved(prior.DeviceModel, resp); len(resp.RequiresReplace) > 0 {
 			// Terraform plans the new resource next, as a create, but never the old one's destroy.
 			r.planDestroy(ctx, &prior, resp)
+			plan.WarnIfReplacedBlindly(prior.DeviceModel, &resp.Diagnostics)
 			return
 		}
-		plan.follow(&prior, want)
+		plan.Impact, plan.PendingChanges = prior.Impact, prior.PendingChanges
+		plan.Name, plan.RDMADevice, plan.GIDIndex = prior.Name, prior.RDMADevice, prior.GIDIndex
 		if have, err := prior.lastWanted(); err == nil {
 			if seen := tfx.LoadMemo[memo](ctx, req.Private).Seen; seen != nil {
 				earlier = func(network *hostnet.State) *hostnet.State { return network.AsSeen(have, *seen) }
@@ -57,6 +62,11 @@ func (r *roceInterface) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		differs, err = r.predict(ctx, host, &plan, want, differs, earlier, resp)
 	} else if differs {
 		plan.PredictUnknown()
+		tfx.Warn(&resp.Diagnostics, cmp.Or(plan.Host.ValueString(), "A host"), "may have a link interrupted",
+			"Some of an interface's settings are known only after apply. The provider's max_impact is the ceiling.")
+		if host != nil && !plan.ID.IsUnknown() {
+			_, err = r.checkPort(ctx, host, &plan, resp)
+		}
 	}
 	if differs {
 		plan.Name, plan.RDMADevice, plan.GIDIndex = types.StringUnknown(), types.StringUnknown(), types.Int64Unknown()
@@ -65,32 +75,22 @@ func (r *roceInterface) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
 }
 
-// follow starts the plan from the prior state, keeping its spelling of equal settings.
-func (m *roceModel) follow(prior *roceModel, want hostnet.Interface) {
-	m.Impact, m.PendingChanges = prior.Impact, prior.PendingChanges
-	m.Name, m.RDMADevice, m.GIDIndex = prior.Name, prior.RDMADevice, prior.GIDIndex
-
-	before, err := prior.wanted()
-	if err != nil || !m.settingsKnown() {
-		return
+// checkPort applies the guards and the claim, which need only the device to be known.
+func (r *roceInterface) checkPort(ctx context.Context, host *fleet.Host, plan *roceModel, resp *resource.ModifyPlanResponse) (*inventory.Function, error) {
+	device, _ := plan.Address()
+	function, err := host.Function(ctx, device, plan.OptIns())
+	if err != nil {
+		return nil, err
 	}
-	if want.Addresses != nil && before.Addresses != nil && sameAddresses(want.Addresses, before.Addresses) {
-		m.Addresses = prior.Addresses
-	}
-	if want.QoS != nil && before.QoS != nil && *want.QoS == *before.QoS {
-		m.QoS = prior.QoS
-	}
+	return function, host.Claim(ctx, tfx.Claimant(ctx, resp, plan.ID.ValueString()), claim(device))
 }
 
 // predict reports whether there is a change to apply. Earlier, if set, puts a reading back to what the refresh saw.
 func (r *roceInterface) predict(ctx context.Context, host *fleet.Host, plan *roceModel, want hostnet.Interface, differs bool,
 	earlier func(*hostnet.State) *hostnet.State, resp *resource.ModifyPlanResponse,
 ) (bool, error) {
-	function, err := host.Function(ctx, want.Device, plan.OptIns())
+	function, err := r.checkPort(ctx, host, plan, resp)
 	if err != nil {
-		return false, err
-	}
-	if err := host.Claim(ctx, tfx.Claimant(ctx, resp, plan.ID.ValueString()), claim(want.Device)); err != nil {
 		return false, err
 	}
 	network, err := host.Network(ctx)
@@ -118,6 +118,9 @@ func (r *roceInterface) predict(ctx context.Context, host *fleet.Host, plan *roc
 	if now.Impact() > live.Impact() {
 		return false, fmt.Errorf("%s has changed since it was last refreshed: the change (%s) now has impact %q, which was not planned. "+
 			"Nothing was written; plan again, with a refresh", function, now, now.Impact())
+	}
+	if plan.Name.IsUnknown() && !plan.deferred() {
+		live = append(live, network.Takeover(want.Device)...)
 	}
 	if err := r.Permit(function, live.Impact(), plan.OptIns()); err != nil {
 		return false, err

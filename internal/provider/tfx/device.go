@@ -6,6 +6,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -132,4 +133,13 @@ func (r *Resource) Permit(function *inventory.Function, level impact.Level, allo
 		return fmt.Errorf("%s: %w", function, err)
 	}
 	return nil
+}
+
+// WarnIfReplacedBlindly explains a replacement that is planned only because the device is not known yet.
+func (m *DeviceModel) WarnIfReplacedBlindly(prior DeviceModel, diagnostics *diag.Diagnostics) {
+	if !Known(m.Host, m.PCIAddress) {
+		Warn(diagnostics, prior.Host.ValueString(), "has a resource replaced for an unknown value", "The host or pci_address of "+
+			prior.ID.ValueString()+" is known only after apply, so it is destroyed and made anew, and any original_values are taken afresh. "+
+			"Give both as static values; an address that can change goes in endpoint.")
+	}
 }

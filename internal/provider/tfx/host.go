@@ -26,6 +26,9 @@ type Resource struct {
 var ErrUnconfigured = errors.New("the provider's configuration has values that are known only after apply; " +
 	"add depends_on for the resources that they come from, or apply those first")
 
+// ForgetAdvice is the way out when a destroy needs a device that is gone for good.
+const ForgetAdvice = "If it is gone for good, forget the resource with a removed block or `terraform state rm`."
+
 // Configure implements resource.ResourceWithConfigure.
 func (r *Resource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
 	r.Fleet, _ = req.ProviderData.(*fleet.Fleet)

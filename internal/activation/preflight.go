@@ -1,0 +1,51 @@
+package activation
+
+import (
+	"context"
+	"fmt"
+
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/inventory"
+)
+
+// checkStaged refuses a reboot that would not bring the goal up.
+func (o Observation) checkStaged(goal Goal) error {
+	wrong := map[string]string{}
+	for address, want := range goal.Firmware {
+		stored := o.rows[address].Stored(want).With(o.rows[address].Waiting(want))
+		for name, value := range firmware.Differing(want, stored) {
+			wrong[address.String()+" "+name] = fmt.Sprintf("%s is stored, not %s", firmware.Format(name, stored[name]), firmware.Format(name, value))
+		}
+	}
+	for _, target := range goal.Interfaces {
+		for _, change := range o.network.BootDiff(*target.Interface) {
+			wrong[target.Interface.Device.String()+" "+change.Key] = change.From
+		}
+	}
+	if len(wrong) == 0 {
+		return nil
+	}
+	return fmt.Errorf("these targets are not staged, so the host was not rebooted for them; plan and apply again:%s", impact.List(wrong))
+}
+
+// checkStaysEthernet refuses a reboot that would take an interface away, by loading a link type that is in no target.
+func (o Observation) checkStaysEthernet(ctx context.Context, host Host, goal Goal) error {
+	var requests []firmware.Request
+	for _, address := range goal.ports() {
+		function, _ := o.Inventory.Function(address)
+		// A host that only has interfaces managed need not have the tool.
+		card, err := firmware.Open(o.Inventory, function)
+		if _, managed := o.linkTypeToBe(goal, address); !managed && err == nil {
+			requests = append(requests, firmware.Request{Card: card, Names: []string{firmware.PortName(firmware.LinkType, inventory.PortOf(address))}})
+		}
+	}
+	answers, err := firmware.Query(ctx, host, requests...)
+	for i, answer := range answers {
+		if answer.Rows[requests[i].Names[0]].Next == firmware.LinkInfiniBand {
+			return fmt.Errorf("%s has InfiniBand staged, so a reboot would take its RoCE interface away. The host was not rebooted; "+
+				"give the port a connectx_port_config with the link_type that it should have", requests[i].Card)
+		}
+	}
+	return err
+}

@@ -1,0 +1,52 @@
+package activation
+
+import (
+	"maps"
+
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/hostnet"
+	"terraform.local/fabric/connectx/internal/pci"
+)
+
+// Sighting is the part of an observation that a plan rests on, small enough to keep until its apply.
+type Sighting struct {
+	Running    map[pci.Address]firmware.Values `json:"running,omitempty"`
+	Interfaces map[string]hostnet.Sighting     `json:"interfaces,omitempty"`
+}
+
+// Sight records what the host runs of the goal.
+func (o Observation) Sight(goal Goal) Sighting {
+	seen := Sighting{Running: o.running, Interfaces: map[string]hostnet.Sighting{}}
+	for _, target := range goal.Interfaces {
+		if target.Deferred {
+			seen.Interfaces[target.Interface.Device.String()] = o.network.Sight(*target.Interface)
+		}
+	}
+	return seen
+}
+
+// AsSeen is the observation put back to a sighting of an earlier goal, as far as that goes.
+func (o Observation) AsSeen(earlier Goal, seen Sighting) Observation {
+	o.running = maps.Clone(o.running)
+	for address, values := range o.running {
+		o.running[address] = values.With(seen.Running[address])
+	}
+	for _, target := range earlier.Interfaces {
+		if port, sighted := seen.Interfaces[target.Interface.Device.String()]; sighted && o.network != nil {
+			o.network = o.network.AsSeen(*target.Interface, port)
+		}
+	}
+	return o
+}
+
+// RunsOtherThan reports a parameter that is seen to run with another value. A hidden one is not.
+func (o Observation) RunsOtherThan(goal Goal) bool {
+	for address, want := range goal.Firmware {
+		for name := range firmware.Differing(want, o.running[address]) {
+			if o.running[address][name] != firmware.Hidden {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,52 @@
+package provider
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+func TestSettingsLayOverTheEnvironment(t *testing.T) {
+	env := map[string]string{
+		"CONNECTX_SSH_USER": "env\r", "CONNECTX_SSH_PORT": " 2222", "CONNECTX_SSH_PASSWORD": " pass ", "CONNECTX_SSH_AGENT": "No",
+		"CONNECTX_SSH_WAIT_TIMEOUT": "90", "CONNECTX_SSH_CONFIG_FILE": "none", "CONNECTX_MAX_IMPACT": "Link-Flap", "CONNECTX_MAX_UNAVAILABLE": "4",
+	}
+	config, err := configModel{
+		SSH:            &sshModel{Port: new(22), AcceptNew: new(true)},
+		MaxUnavailable: new(2),
+		Hosts:          map[string]*hostModel{"odd": {Endpoint: new("10.0.0.1"), SSH: &sshModel{User: new("root"), AcceptNew: new(false)}}},
+	}.resolve(func(name string) string { return env[name] })
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := remote.Options{User: "env", Port: 22, Password: " pass ", DisableAgent: true, AcceptNew: true, ConfigFile: "none", WaitTimeout: 90 * time.Second}
+	if config.SSH != want || config.MaxImpact != impact.LinkFlap || config.MaxUnavailable != 2 {
+		t.Errorf("got %+v", config)
+	}
+	want.User, want.AcceptNew = "root", false
+	if odd := config.Hosts["odd"]; odd.SSH != want || odd.Endpoint != "10.0.0.1" {
+		t.Errorf("got %+v for the host", odd)
+	}
+}
+
+func TestAHostsKeyReplacesTheProvidersKeyAndCertificate(t *testing.T) {
+	got := (&sshModel{PrivateKeyFile: new("own")}).over(remote.Options{PrivateKey: "shared", Certificate: "shared"})
+	if got != (remote.Options{PrivateKeyFile: "own"}) {
+		t.Errorf("got %#v", got)
+	}
+}
+
+func TestBadVariablesAreNamed(t *testing.T) {
+	for name, value := range map[string]string{
+		"CONNECTX_SSH_PORT": "ssh", "CONNECTX_SSH_SUDO": "maybe", "CONNECTX_SSH_CONNECT_TIMEOUT": "soon",
+		"CONNECTX_MAX_IMPACT": "low", "CONNECTX_MAX_UNAVAILABLE": "0",
+	} {
+		_, err := configModel{}.resolve(func(asked string) string { return map[string]string{name: value}[asked] })
+		if err == nil || !strings.Contains(err.Error(), name+`: "`+value+`"`) {
+			t.Errorf("%s=%s gave %v", name, value, err)
+		}
+	}
+}
