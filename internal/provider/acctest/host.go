@@ -37,7 +37,7 @@ func (a *Test) ExpectShell(host, script, text string) {
 func (a *Test) ExpectValue(host, address, name string, current, next uint32) {
 	a.t.Helper()
 	value, ok := a.Host(host).Chip(address).Value(int(pci.MustParse(address).Function), name)
-	if !ok || uint32(value.Current) != current || uint32(value.Next) != next {
+	if !ok || value.Current != current || value.Next != next {
 		a.t.Errorf("%s %s %s is %+v, want current %d and next %d", host, address, name, value, current, next)
 	}
 }

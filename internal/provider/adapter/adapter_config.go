@@ -60,8 +60,8 @@ func (r *adapterConfig) ImportState(ctx context.Context, req resource.ImportStat
 func (*adapterModel) port() (int, bool) { return firmware.WholeChip, true }
 
 // The only typed attribute has no default and one spelling.
-func (*adapterModel) complete()                                          {}
-func (*adapterModel) follow(*adapterModel, *resource.ModifyPlanResponse) {}
+func (*adapterModel) complete()                                  {}
+func (*adapterModel) follow(model, *resource.ModifyPlanResponse) {}
 
 func (m *adapterModel) typedValues() (firmware.Values, bool) {
 	if m.NumVFs.IsNull() {

@@ -111,7 +111,8 @@ func (m *portModel) showTyped(stored firmware.Values) {
 	}
 }
 
-func (m *portModel) follow(prior *portModel, resp *resource.ModifyPlanResponse) {
+func (m *portModel) follow(earlier model, resp *resource.ModifyPlanResponse) {
+	prior, _ := earlier.(*portModel)
 	if !m.Port.Equal(prior.Port) {
 		resp.RequiresReplace.Append(path.Root("port"))
 	}

@@ -48,14 +48,14 @@ type model interface {
 	showTyped(stored firmware.Values)
 	// claims names what the resource owns; the first always, the rest depending on want.
 	claims(function *inventory.Function, want firmware.Values) []string
+	// follow keeps the prior spelling of equal typed attributes, or plans a replacement.
+	follow(prior model, resp *resource.ModifyPlanResponse)
 }
 
-// updatable is a model that can be compared with its prior state.
-type updatable[M any] interface {
+// modelOf lets generic code make a model.
+type modelOf[M any] interface {
 	*M
 	model
-	// follow keeps the prior spelling of equal typed attributes, or plans a replacement.
-	follow(prior *M, resp *resource.ModifyPlanResponse)
 }
 
 const restoreOnDestroy = "restore"

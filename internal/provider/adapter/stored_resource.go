@@ -12,7 +12,7 @@ import (
 )
 
 // storedResource is the life cycle of both resources for stored settings.
-type storedResource[M any, P updatable[M]] struct {
+type storedResource[M any, P modelOf[M]] struct {
 	tfx.Resource
 }
 
