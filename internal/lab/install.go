@@ -31,6 +31,8 @@ func (h *Host) programs() map[string]shell.Program {
 	if h.spec.Driver == driverOFED {
 		programs["mlnx_qos"] = h.networkCommand
 	}
+	h.addFactPrograms(programs)
+	h.addTrafficPrograms(programs)
 	if h.spec.Sudo != SudoAbsent {
 		programs["sudo"] = h.sudo
 	}

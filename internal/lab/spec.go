@@ -62,6 +62,8 @@ type HostSpec struct {
 	// Bastion names the host through which ssh_config reaches this one.
 	Bastion string `yaml:"bastion"`
 
+	GPUs GPUSpec `yaml:"gpus"`
+
 	Delays Delays `yaml:"delays"`
 	Faults Faults `yaml:"faults"`
 }

@@ -116,6 +116,7 @@ func (k *kernel) publish() {
 	for _, f := range k.allFunctions() {
 		k.addFunction(t, f)
 	}
+	k.addFacts(t)
 	k.sysfs.Store(&t.sys)
 }
 

@@ -13,7 +13,9 @@ import (
 	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/provider/activation"
 	"terraform.local/fabric/connectx/internal/provider/adapter"
+	"terraform.local/fabric/connectx/internal/provider/diagnose"
 	"terraform.local/fabric/connectx/internal/provider/functions"
+	"terraform.local/fabric/connectx/internal/provider/host"
 	"terraform.local/fabric/connectx/internal/provider/hostnet"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
@@ -49,11 +51,11 @@ func (*connectx) Configure(ctx context.Context, req provider.ConfigureRequest, r
 }
 
 func (*connectx) Resources(context.Context) []func() resource.Resource {
-	return []func() resource.Resource{adapter.NewPortConfig, adapter.NewAdapterConfig, hostnet.NewRoCEInterface, activation.New}
+	return append(diagnose.Resources(), adapter.NewPortConfig, adapter.NewAdapterConfig, hostnet.NewRoCEInterface, activation.New)
 }
 
 func (*connectx) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{adapter.NewAdapters}
+	return append(host.DataSources(), adapter.NewAdapters)
 }
 
 func (*connectx) Functions(context.Context) []func() function.Function {
