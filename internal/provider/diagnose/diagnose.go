@@ -4,4 +4,4 @@ package diagnose
 import "github.com/hashicorp/terraform-plugin-framework/resource"
 
 // Resources lists the package's types.
-func Resources() []func() resource.Resource { return nil }
+func Resources() []func() resource.Resource { return []func() resource.Resource{NewRDMATest} }

@@ -1,0 +1,60 @@
+# shellcheck shell=sh disable=SC2154,SC2016
+# A job is one command that runs apart from the SSH session, with its files in $job.
+# It has a process group of its own, and only a member ever signals that group,
+# so no process id is stored and no stranger can be hit.
+
+supervise='job=$1
+shift
+{
+	while [ -d "$job" ] && [ ! -e "$job/stop" ]; do sleep 0.3; done
+	kill -s KILL 0
+} &
+"$@" >"$job/output" 2>&1
+echo "$?" >"$job/status"
+kill -s KILL 0'
+
+# start SECONDS COMMAND...
+start() {
+	limit=$1
+	shift
+	# shellcheck disable=SC2174
+	mkdir -p -m 700 "${job%/*}" && mkdir "$job" || exit
+	(
+		setsid timeout -s KILL "$limit" /bin/sh -c "$supervise" sh "$job" "$@"
+		: >"$job/ended"
+	) >/dev/null 2>&1 </dev/null &
+}
+
+listening() { ss -H -l -t -n | grep -q ":$1 "; }
+
+has_spoken() { [ -s "$job/output" ]; }
+
+collect() {
+	report output cat "$job/output"
+	report status cat "$job/status"
+	rm -rf "$job"
+}
+
+# await CONDITION... gives up after a few seconds, to leave the session to others.
+await() {
+	tries=20
+	while [ "$tries" -gt 0 ]; do
+		if [ -e "$job/ended" ] || [ ! -d "$job" ]; then
+			collect
+			return
+		elif "$@"; then
+			report ready true
+			return
+		fi
+		tries=$((tries - 1))
+		sleep 0.2
+	done
+}
+
+stop() {
+	# A start that is still on its way fails on finding the directory.
+	# shellcheck disable=SC2174
+	mkdir -p -m 700 "${job%/*}" && mkdir "$job" 2>/dev/null && return
+	: >"$job/stop"
+	await false
+}
