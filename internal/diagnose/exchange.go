@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,7 +79,7 @@ func (p *pair) exchangeOn(ctx context.Context, e exchange, port string) error {
 		return err
 	}
 
-	served := cmp.Or(server.outcome, &outcome{killed: true})
+	served := server.outcome
 	switch {
 	case portTaken.MatchString(served.output):
 		return errPortTaken

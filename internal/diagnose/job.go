@@ -55,12 +55,12 @@ func seconds(duration time.Duration) string { return strconv.Itoa(int(duration.S
 // start returns once the job is ready or has ended. The caller must stop it, even after an error.
 func (j *job) start(ctx context.Context) error {
 	j.directory = runDirectory + "job-" + rand.Text()
-	launch := "start " + seconds(j.limit)
+	launch := []string{"start", seconds(j.limit)}
 	for _, word := range j.command {
-		launch += " " + remote.Quote(word)
+		launch = append(launch, remote.Quote(word))
 	}
 	await := "await " + cmp.Or(j.ready, "false")
-	ready, err := j.send(ctx, "start", launch+"\n"+await)
+	ready, err := j.send(ctx, "start", strings.Join(launch, " ")+"\n"+await)
 	deadline := time.Now().Add(j.limit + grace)
 	for err == nil && !ready && j.outcome == nil {
 		if time.Now().After(deadline) {
@@ -91,13 +91,12 @@ func (j *job) send(ctx context.Context, verb, calls string) (ready bool, err err
 
 // stop works after the context has ended too.
 func (j *job) stop(ctx context.Context) error {
-	if j.outcome != nil {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
-	if _, err := j.send(ctx, "stop", "stop"); err != nil {
-		return fmt.Errorf("%s on %s could not be stopped, and ends by itself within %s: %s", j.command[0], j.end.Name, j.limit, err.Error())
+	for j.outcome == nil {
+		if _, err := j.send(ctx, "stop", "stop"); err != nil {
+			return fmt.Errorf("%s on %s could not be stopped, and ends by itself within %s: %s", j.command[0], j.end.Name, j.limit, err.Error())
+		}
 	}
 	return nil
 }

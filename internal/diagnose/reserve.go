@@ -42,7 +42,7 @@ func (p *pair) tryReserve(ctx context.Context) (held reservation, busy *side, er
 		ports[s.seen.bootID+s.physicalPort()] = s
 	}
 	// The lock lapses if the provider dies, but not before every tool has had its time.
-	limit := p.Settle + time.Duration(len(p.Tools))*(p.Duration+2*grace)
+	limit := 2*p.Settle + time.Duration(len(p.Tools))*(p.Duration+2*grace)
 	for _, key := range slices.Sorted(maps.Keys(ports)) {
 		s := ports[key]
 		lock := &job{end: s.end, limit: limit, ready: "has_spoken", command: []string{

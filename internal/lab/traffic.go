@@ -1,5 +1,52 @@
 package lab
 
-import "terraform.local/fabric/connectx/internal/lab/shell"
+import (
+	"context"
+	"io"
+	"maps"
+	"strings"
+	"sync"
 
-func (h *Host) addTrafficPrograms(map[string]shell.Program) {}
+	"terraform.local/fabric/connectx/internal/lab/shell"
+	"terraform.local/fabric/connectx/internal/lab/traffic"
+	"terraform.local/fabric/connectx/internal/lab/vfs"
+)
+
+// fabrics holds a *traffic.Fabric for each running *Fleet.
+var fabrics sync.Map
+
+func (f *Fleet) fabric() *traffic.Fabric {
+	stored, known := fabrics.LoadOrStore(f, &traffic.Fabric{})
+	if !known {
+		context.AfterFunc(f.running, func() { fabrics.Delete(f) })
+	}
+	fabric, _ := stored.(*traffic.Fabric)
+	return fabric
+}
+
+func (h *Host) addTrafficPrograms(programs map[string]shell.Program) {
+	// A host without a fleet is only being asked for the names of its programs.
+	fabric := &traffic.Fabric{}
+	if h.fleet != nil {
+		fabric = h.fleet.fabric()
+	}
+	maps.Copy(programs, fabric.Attach(trafficHost{h}))
+	programs["setsid"], programs["kill"] = traffic.Setsid, traffic.Kill
+}
+
+// TrafficServers lists the rping, ib_write_bw and iperf3 servers that are running, as "PROGRAM PORT".
+func (h *Host) TrafficServers() []string { return h.fleet.fabric().Servers(trafficHost{h}) }
+
+type trafficHost struct{ host *Host }
+
+func (t trafficHost) Files() vfs.View { return t.host.console.FS.AsRoot() }
+
+func (t trafficHost) IP(args ...string) (string, bool) {
+	k := t.host.kernel.Load()
+	if k == nil || k.running.Err() != nil {
+		return "", false
+	}
+	var output strings.Builder
+	status := k.net.Commands()["ip"](args, true, &output, io.Discard)
+	return output.String(), status == 0
+}

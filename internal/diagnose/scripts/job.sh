@@ -54,7 +54,11 @@ await() {
 stop() {
 	# A start that is still on its way fails on finding the directory.
 	# shellcheck disable=SC2174
-	mkdir -p -m 700 "${job%/*}" && mkdir "$job" 2>/dev/null && return
+	if mkdir -p -m 700 "${job%/*}" && mkdir "$job" 2>/dev/null; then
+		: >"$job/ended"
+		report output true
+		return
+	fi
 	: >"$job/stop"
 	await false
 }
