@@ -35,20 +35,38 @@ quiet_ip() {
 	ip -j "$@" 2>/dev/null
 }
 
+# NVSwitches have the class of a bridge, and a BMC's display has another vendor.
+is_gpu() {
+	class=
+	read -r class 2>/dev/null <"$1/class"
+	case $class in 0x0300* | 0x0302*) [ ! -e "$1/physfn" ] ;; *) return 1 ;; esac
+}
+
+placed=
 for dir in /sys/bus/pci/devices/*; do
 	vendor=
 	read -r vendor 2>/dev/null <"$dir/vendor"
 	[ -z "$vendor" ] && printf 'unreadable %s|:exit 0\n' "${dir##*/}"
+	if [ "$vendor" = 0x10de ] && is_gpu "$dir"; then
+		node=
+		read -r node 2>/dev/null <"$dir/numa_node"
+		printf 'gpu %s|:numa_node:%s\n' "${dir##*/}" "$node"
+		printf 'gpu %s|:exit 0\n' "${dir##*/}"
+		placed="$placed $dir"
+	fi
 	[ "$vendor" = 0x15b3 ] || continue
 	if [ -e "$dir/physfn" ]; then
 		printf 'vf %s|:exit 0\n' "${dir##*/}"
 		continue
 	fi
+	placed="$placed $dir"
 	report "function ${dir##*/}" function_files "$dir" &
 	report "vpd ${dir##*/}" timeout 20 base64 "$dir/vpd" &
 done
 wait
 
+# shellcheck disable=SC2086 # PCI addresses hold no blanks
+report places readlink $placed
 report links links
 report boot_id cat /proc/sys/kernel/random/boot_id
 report lockdown cat /sys/kernel/security/lockdown

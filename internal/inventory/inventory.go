@@ -1,4 +1,4 @@
-// Package inventory turns one read of a host's sysfs into chips and ports.
+// Package inventory turns one read of a host's sysfs into chips, ports and GPUs.
 package inventory
 
 import (
@@ -18,7 +18,11 @@ type Host struct {
 	Tools map[string]string
 	// Chips is ordered by address.
 	Chips []*Chip
+	// GPUs is ordered by address.
+	GPUs []*GPU
 
+	// management says how the host's own connectivity depends on each interface that it depends on.
+	management map[string]string
 	// notAdapters says what each other NVIDIA networking function is.
 	notAdapters map[pci.Address]string
 }
@@ -67,6 +71,13 @@ type Function struct {
 	RDMAPorts []int
 	GIDs      []GID
 
+	// GPU is the nearest one, and nil when there is none or no telling.
+	GPU      *GPU
+	Distance Distance
+	// Rail marks a port that is there to carry its GPU's traffic.
+	Rail bool
+
+	place  place
 	driver string
 	// interfaces also holds representors, IPoIB children and the interfaces of VFs and sub-functions.
 	interfaces []string

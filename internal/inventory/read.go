@@ -69,6 +69,8 @@ func parse(reports map[string]remote.Report) (*Host, error) {
 		switch kind {
 		case "vf":
 			host.notAdapters[address] = "a virtual function"
+		case "gpu":
+			host.GPUs = append(host.GPUs, &GPU{Address: address, NUMANode: parseFiles(report.Output).numaNode()})
 		case "unreadable":
 			unidentified = append(unidentified, address)
 		case "function":
@@ -93,6 +95,8 @@ func parse(reports map[string]remote.Report) (*Host, error) {
 	})
 	host.Chips = groupChips(sightings)
 	host.noteUnidentified(unidentified)
+	host.locate(reports["places"].Output)
+	host.markRails()
 
 	lower := host.followLinks(reports["links"].Output)
 	host.markManagement(reports, lower)

@@ -54,6 +54,13 @@ func (f files) number(name string) (float64, bool) {
 	return value, err == nil && value >= 0 && value < 1e9
 }
 
+func (f files) numaNode() int {
+	if node, ok := f.number("numa_node"); ok {
+		return int(node)
+	}
+	return -1
+}
+
 func (f files) pcieLink(prefix string) PCIeLink {
 	var link PCIeLink
 	if speed, ok := f.number(prefix + "_link_speed"); ok {
@@ -99,7 +106,7 @@ func (f files) uplink() string {
 func (f files) function(address pci.Address) *Function {
 	function := &Function{
 		Address:    address,
-		NUMANode:   -1,
+		NUMANode:   f.numaNode(),
 		Link:       f.pcieLink("current"),
 		MaxLink:    f.pcieLink("max"),
 		State:      "unknown",
@@ -107,9 +114,6 @@ func (f files) function(address pci.Address) *Function {
 		RDMADevice: f.rdmaDevice(),
 		driver:     path.Base(f.values["driver"]),
 		interfaces: append(f.list("net"), f.vfInterfaces...),
-	}
-	if node, ok := f.number("numa_node"); ok {
-		function.NUMANode = int(node)
 	}
 	if master := f.values["net/"+function.Interface+"/master"]; master != "" {
 		function.Bond = path.Base(master)

@@ -1,6 +1,6 @@
 data "connectx_adapters" "rails" {
   host         = "gpu-01"
-  filter       = { family = "ConnectX-7", port_count = 1 }
+  filter       = { gpu_rail = true }
   expect_count = 8
 }
 

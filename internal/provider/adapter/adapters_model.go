@@ -30,6 +30,7 @@ type filterModel struct {
 	DualProtocol       types.Bool   `tfsdk:"dual_protocol"`
 	CarriesManagement  types.Bool   `tfsdk:"carries_management"`
 	NVSwitchManagement types.Bool   `tfsdk:"nvswitch_management"`
+	GPURail            types.Bool   `tfsdk:"gpu_rail"`
 }
 
 type chipFacts struct {
@@ -46,6 +47,8 @@ type chipFacts struct {
 	PCIe               pcieFacts    `tfsdk:"pcie"`
 	CarriesManagement  bool         `tfsdk:"carries_management"`
 	NVSwitchManagement bool         `tfsdk:"nvswitch_management"`
+	GPURail            bool         `tfsdk:"gpu_rail"`
+	GPUIndex           types.Int64  `tfsdk:"gpu_index"`
 	Problem            types.String `tfsdk:"problem"`
 	Ports              []portFacts  `tfsdk:"ports"`
 }
@@ -70,6 +73,8 @@ type portFacts struct {
 	RDMADevice types.String `tfsdk:"rdma_device"`
 	RDMAPorts  []int        `tfsdk:"rdma_ports"`
 	GIDs       []gidFacts   `tfsdk:"roce_v2_gids"`
+	GPURail    bool         `tfsdk:"gpu_rail"`
+	GPUIndex   types.Int64  `tfsdk:"gpu_index"`
 }
 
 type gidFacts struct {
@@ -104,7 +109,11 @@ func describeChip(chip *inventory.Chip) chipFacts {
 	}
 	for _, function := range chip.Functions {
 		facts.PCIe.Degraded = facts.PCIe.Degraded || function.LinkDegraded()
-		facts.Ports = append(facts.Ports, describePort(function))
+		port := describePort(function)
+		facts.Ports = append(facts.Ports, port)
+		if port.GPURail && !facts.GPURail {
+			facts.GPURail, facts.GPUIndex = true, port.GPUIndex
+		}
 	}
 	return facts
 }
@@ -122,6 +131,9 @@ func describePort(function *inventory.Function) portFacts {
 		RDMADevice: tfx.OptionalString(function.RDMADevice),
 		RDMAPorts:  append([]int{}, function.RDMAPorts...),
 		GIDs:       []gidFacts{},
+	}
+	if function.Rail {
+		facts.GPURail, facts.GPUIndex = true, types.Int64Value(int64(function.GPU.Index))
 	}
 	for _, gid := range function.GIDs {
 		facts.GIDs = append(facts.GIDs, gidFacts{gid.Index, gid.Address.String(), gid.Interface})
@@ -142,10 +154,12 @@ func (f *filterModel) keepsChip(chip chipFacts) bool {
 		(f.PSID.IsNull() || upper(f.PSID) == upper(chip.PSID)) &&
 		(f.PortCount.IsNull() || f.PortCount.ValueInt64() == int64(portCount)) &&
 		(f.DualProtocol.IsNull() || f.DualProtocol.Equal(chip.DualProtocol)) &&
+		(f.GPURail.IsNull() || f.GPURail.ValueBool() == chip.GPURail) &&
 		(f.CarriesManagement.IsNull() || f.CarriesManagement.ValueBool() == chip.CarriesManagement)
 }
 
 func (f *filterModel) keepsPort(port portFacts) bool {
 	linkType, _ := firmware.ParseLinkType(f.LinkType.ValueString())
-	return f.LinkType.IsNull() || firmware.LinkTypeName(linkType) == port.LinkType.ValueString()
+	return (f.LinkType.IsNull() || firmware.LinkTypeName(linkType) == port.LinkType.ValueString()) &&
+		(f.GPURail.IsNull() || f.GPURail.ValueBool() == port.GPURail)
 }

@@ -65,7 +65,12 @@ func filterAttributes() map[string]schema.Attribute {
 			MarkdownDescription: "Adapters with a port that runs this now; `ports` keeps only those. A conversion changes the answer, so do not drive one with it.",
 			Validators:          tfx.Parses(firmware.ParseLinkType),
 		},
-		"port_count":          schema.Int64Attribute{Optional: true, MarkdownDescription: "The number of ports. On a DGX H100, 1 picks the rails."},
+		"gpu_rail": schema.BoolAttribute{
+			Optional: true,
+			MarkdownDescription: "Whether it is a GPU's rail. Neither a conversion nor a link that is down changes the answer, so it can " +
+				"drive a `for_each`. A card or GPU that drops off the bus does, so set `expect_count` too.",
+		},
+		"port_count":          schema.Int64Attribute{Optional: true, MarkdownDescription: "The number of ports."},
 		"dual_protocol":       schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether it can run both protocols."},
 		"carries_management":  schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether it carries the SSH session or the default route."},
 		"nvswitch_management": schema.BoolAttribute{Optional: true, MarkdownDescription: "True lists the NVSwitch management adapter alone. Otherwise it is left out."},
@@ -86,7 +91,11 @@ func chipAttributes() map[string]schema.Attribute {
 		"numa_node":           number("The NUMA node of the first function."),
 		"carries_management":  flag("Whether it carries the SSH session or the default route, directly or below a bond, VLAN or bridge."),
 		"nvswitch_management": flag("Whether it is the NVSwitch management adapter, which no resource may change."),
-		"problem":             text("Why its VPD could not be read, if it could not."),
+		"gpu_rail": flag("Whether it is there to carry a GPU's traffic, inferred from the PCI tree and the part numbers. The rails are the cards " +
+			"that share a PCIe switch with a GPU, or any card on a host where none does. Where different parts compete for a GPU, the part that " +
+			"serves the most GPUs wins, and then the faster. Cards of one part beside one GPU cannot be told apart, so all are rails."),
+		"gpu_index": number("The GPU that this rail serves, from 0 in PCI order. Null unless it is a rail."),
+		"problem":   text("Why its VPD could not be read, if it could not."),
 		"pcie": schema.SingleNestedAttribute{
 			Computed:            true,
 			MarkdownDescription: "The first function's PCIe link.",
@@ -117,6 +126,8 @@ func portObject() schema.NestedAttributeObject {
 		"interface":   text("The Linux interface."),
 		"bond":        text("The bond that the interface is a member of."),
 		"rdma_device": text("The RDMA device. The members of a bond share one."),
+		"gpu_rail":    flag("Whether it is a port of a rail. On a Socket Direct card, each bus is judged by itself."),
+		"gpu_index":   number("The GPU that this port serves, from 0 in PCI order. Null unless it is a rail."),
 		"rdma_ports": schema.ListAttribute{
 			Computed: true, ElementType: types.Int64Type,
 			MarkdownDescription: "The RDMA device's ports that are up, or else its first. A multi-plane card has several, and port 1 may not be one.",

@@ -19,6 +19,7 @@ func TestAdaptersOfADGX(t *testing.T) {
 		Config: adapters("all", node, "expect_count = 10") +
 			adapters("rails", node, `filter = { family = "cx7", part_number = "mcx7505", psid = "mt_0000000891", dual_protocol = true }`) +
 			adapters("ethernet", node, `filter = { link_type = "ETH", carries_management = true, port_count = 2 }`) +
+			adapters("gpu", node, `filter = { gpu_rail = true }`) + adapters("other", node, `filter = { gpu_rail = false }`) +
 			adapters("none", node, `filter = { family = "BlueField 3" }`),
 		State: resources{
 			"data.connectx_adapters.all": {
@@ -27,10 +28,13 @@ func TestAdaptersOfADGX(t *testing.T) {
 				rail + "pcie|generation": 5, rail + "pcie|max_generation": 5, rail + "pcie|degraded": false,
 				rail + "ports|0|link_type": "infiniband", rail + "ports|0|state": "active", rail + "ports|0|rate_gbps": 400,
 				rail + "ports|0|interface": "ibp154s0", rail + "ports|0|rdma_device": "mlx5_6",
+				rail + "gpu_rail": true, rail + "gpu_index": 4, bonded + "gpu_rail": false, bonded + "gpu_index": nil,
 				bonded + "port": 2, bonded + "adapter": "0000:aa:00.0", bonded + "bond": "bond0", bonded + "link_type": "ethernet",
 			},
 			"data.connectx_adapters.rails":    {"adapters|#": 8},
 			"data.connectx_adapters.ethernet": {"adapters|#": 2, "ports|#": 2},
+			"data.connectx_adapters.gpu":      {"adapters|#": 8, "ports|0000:18:00.0|gpu_index": 0, "ports|0000:dc:00.0|gpu_index": 7},
+			"data.connectx_adapters.other":    {"adapters|#": 2, "ports|#": 4, "adapters|0000:29:00.0|gpu_index": nil},
 			"data.connectx_adapters.none":     {"adapters": texts{}},
 		},
 		BeforeApply: func() {

@@ -1,0 +1,74 @@
+package inventory
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// ncclMaxHCAs is how many entries of NCCL_IB_HCA are read.
+const ncclMaxHCAs = 32
+
+type rdmaPort struct {
+	device   string
+	number   int
+	linkType LinkType
+}
+
+func (p rdmaPort) String() string { return fmt.Sprintf("%s:%d", p.device, p.number) }
+
+// jobPorts lists the RDMA ports that a job should use: the rails', or all on a host without GPUs.
+func (h *Host) jobPorts() []rdmaPort {
+	functions := h.Rails()
+	if len(h.GPUs) == 0 {
+		functions = h.Functions()
+	}
+	var ports []rdmaPort
+	for _, function := range functions {
+		for _, number := range function.RDMAPorts {
+			// The members of a bond share one device.
+			if port := (rdmaPort{function.RDMADevice, number, function.LinkType}); !function.Chip.NVSwitchManagement && !slices.Contains(ports, port) {
+				ports = append(ports, port)
+			}
+		}
+	}
+	return ports
+}
+
+// parseTrafficClass reads OFED's forced class, or else the RDMA-CM default, which is 0 until it is set.
+func parseTrafficClass(said string) (int, bool) {
+	text, forced := strings.CutPrefix(said, "Global tclass=")
+	class, err := strconv.ParseUint(text, 10, 8)
+	return int(class), err == nil && (forced || class != 0)
+}
+
+// TrafficClasses lists the different classes that the Ethernet job ports are set to.
+func (s *System) TrafficClasses() []int {
+	return slices.Compact(slices.Sorted(maps.Values(s.trafficClasses)))
+}
+
+// JobEnv gives the variables that steer NCCL and UCX to the job ports. It pins
+// no GID index, because that moves, and can differ from port to port.
+func (s *System) JobEnv() (nccl, ucx map[string]string) {
+	nccl, ucx = map[string]string{}, map[string]string{}
+	var ports, devices []string
+	for _, port := range s.host.jobPorts() {
+		ports, devices = append(ports, port.String()), append(devices, port.device)
+	}
+	if ports == nil {
+		return nccl, ucx
+	}
+	ucx["UCX_NET_DEVICES"] = strings.Join(ports, ",")
+	if len(ports) > ncclMaxHCAs {
+		ports = slices.Compact(devices)
+	}
+	// Without the "=", mlx5_1 also matches mlx5_10.
+	nccl["NCCL_IB_HCA"] = "=" + strings.Join(ports, ",")
+	if classes := s.TrafficClasses(); len(classes) == 1 {
+		class := strconv.Itoa(classes[0])
+		nccl["NCCL_IB_TC"], ucx["UCX_IB_TRAFFIC_CLASS"] = class, class
+	}
+	return nccl, ucx
+}
