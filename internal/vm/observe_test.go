@@ -1,0 +1,109 @@
+//go:build vm && linux
+
+package vm
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+const showSettings = `ip -o link; ip -o address; ip -4 rule; ip -6 rule; ip route show table all; rdma link
+cd /proc/sys/net/ipv4/conf; grep . enp0s[34]/arp_ignore enp0s[34]/arp_announce enp0s[34]/rp_filter`
+
+// settings are patterns for lines of showSettings, with # for the node's number.
+var settings = []string{
+	`: enp0s3: <.*LOWER_UP> mtu 9000 `,
+	`: enp0s4: <.*LOWER_UP> mtu 4200 `,
+	`: enp0s3.100@enp0s3: <.*LOWER_UP> mtu 4200 `,
+	`: enp0s3 +inet 192.0.2.#/24 `,
+	`: enp0s3 +inet6 2001:db8::#/64 `,
+	`: enp0s4 +inet 192.0.2.1#/24 `,
+	`: enp0s3.100 +inet 198.51.100.#/24 `,
+	`from 192.0.2.# lookup 101\b`,
+	`from 2001:db8::# lookup 101\b`,
+	`from 192.0.2.1# lookup 102\b`,
+	`^192.0.2.0/24 dev enp0s3 table 101 `,
+	`^2001:db8::/64 dev enp0s3 table 101 `,
+	`^default via 192.0.2.254 dev enp0s3 table 101 `,
+	`^default via 2001:db8::fe dev enp0s3 table 101 `,
+	`^203.0.113.0/25 via 192.0.2.254 dev enp0s3 table 101 `,
+	`^192.0.2.0/24 dev enp0s4 table 102 `,
+	`^203.0.113.128/25 via 198.51.100.254 dev enp0s3.100 (proto \w+ )?metric 50\b`,
+	`^link rxe_enp0s3/1 state ACTIVE .* netdev enp0s3\b`,
+	`^link rxe_enp0s4/1 state ACTIVE .* netdev enp0s4\b`,
+	`^enp0s3/arp_ignore:[12]`, `^enp0s3/arp_announce:2`, `^enp0s3/rp_filter:2`,
+	`^enp0s4/arp_ignore:[12]`, `^enp0s4/arp_announce:2`, `^enp0s4/rp_filter:2`,
+}
+
+// live asks the kernel, not the provider, whether it runs testdata/main.tf.
+func (g *guest) live() error {
+	shown, err := g.try(showSettings)
+	if err != nil {
+		return err
+	}
+	var missing []string
+	for _, pattern := range settings {
+		pattern = strings.ReplaceAll(pattern, "#", strings.TrimPrefix(g.name, "node-"))
+		if !regexp.MustCompile("(?m)" + pattern).MatchString(shown) {
+			missing = append(missing, pattern)
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("%s lacks %q in:\n%s", g.name, missing, shown)
+	}
+	return nil
+}
+
+// footprint lists all that the provider could leave behind. It passes over what
+// NetworkManager makes for itself, and the lock files, which go with the boot.
+func (g *guest) footprint(t *testing.T) string {
+	t.Helper()
+	return g.run(t, `find /etc /home /root /tmp /usr/local /var/lib /var/tmp /run/connectx /sys/kernel/config -mindepth 1 2>/dev/null |
+	grep -Ev '^/var/lib/(NetworkManager|systemd|sudo)/|systemd-private-|^/run/connectx/.*\.lock$|^/sys/kernel/config/rdma_cm$|\.sudo_as_admin' | sort
+ls /sys/class/net; ls /sys/class/infiniband 2>/dev/null || :
+ip -o address show scope global; ip -4 rule; ip -6 rule
+ip route show table all | grep -Ev 'fe80::|ff00::'
+cd /proc/sys/net/ipv4/conf; grep . */arp_ignore */arp_announce */rp_filter
+nmcli -g NAME connection 2>/dev/null | grep -v '^Wired connection' | sort
+pgrep -l 'rping|ib_write_bw|iperf3' || :
+systemctl list-units --failed --plain --no-legend`)
+}
+
+// managementState changes if the management link drops or loses anything.
+func (g *guest) managementState(t *testing.T) string {
+	t.Helper()
+	return g.run(t, fmt.Sprintf(`cd /sys/class/net/%[1]s; grep . ifindex carrier_changes mtu /proc/sys/kernel/random/boot_id
+ip -o -4 address show dev %[1]s; ip -4 route show default; ip -6 route show default`, management))
+}
+
+// gidIndex is where an address of the first rail is in its GID table.
+func (g *guest) gidIndex(t *testing.T, gid string) string {
+	t.Helper()
+	return g.run(t, "cd /sys/class/infiniband/rxe_enp0s3/ports/1/gids; grep -lx "+gid+" ? ??")
+}
+
+// watchAddresses returns a function that lists the addresses deleted since. A
+// GID table alone would hide one that came back to the same slot.
+func (g *guest) watchAddresses(t *testing.T) func() []string {
+	t.Helper()
+	// The marks on lo show that the monitor has started, and that it has caught up.
+	mark := func(address string) string {
+		return fmt.Sprintf("until grep -qF %[1]s /run/address-events; do ip address add %[1]s dev lo; ip address del %[1]s dev lo; done\n", address)
+	}
+	pid := g.run(t, ": >/run/address-events; ip -o monitor address >>/run/address-events 2>&1 </dev/null & echo $!\n"+mark("127.0.0.2/32"))
+	return func() []string {
+		return strings.Fields(g.run(t, mark("127.0.0.3/32")+"kill "+pid+`
+awk '$1 == "Deleted" && $3 != "lo" { print $5 }' /run/address-events`))
+	}
+}
+
+func wantSame(t *testing.T, what, before, after string) {
+	t.Helper()
+	if diff := cmp.Diff(strings.Split(before, "\n"), strings.Split(after, "\n")); diff != "" {
+		t.Errorf("%s changed (-before +after):\n%s", what, diff)
+	}
+}
