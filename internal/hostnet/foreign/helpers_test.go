@@ -1,0 +1,138 @@
+package foreign
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+// tree holds files by path. Content that starts with "-> " makes a link.
+type tree map[string]string
+
+const masked = "-> /dev/null"
+
+func (files tree) enabling(units ...string) tree {
+	all := maps.Clone(files)
+	for _, unit := range units {
+		all["/etc/systemd/system/multi-user.target.wants/"+unit+".service"] = "-> /lib/systemd/system/" + unit + ".service"
+	}
+	return all
+}
+
+var (
+	port     = Link{Name: "enp94s0np0", AltNames: []string{"ens3np0"}, MAC: "02:00:5e:aa:bb:01", PCIAddress: "0000:5e:00.0", Driver: "mlx5_core"}
+	other    = Link{Name: "enp24s0np0", MAC: "02:00:5e:aa:bb:02", PCIAddress: "0000:18:00.0", Driver: "mlx5_core"}
+	future   = Link{PCIAddress: "0000:5e:00.0", Driver: "mlx5_core"}
+	tagged   = Link{Name: "enp94s0np0.100", MAC: port.MAC, Parent: &port, VLAN: 100}
+	ipoib    = Link{Name: "ibp94s0", PCIAddress: "0000:5e:00.0", Driver: "mlx5_core", Type: InfiniBand}
+	ipoibKey = Link{Name: "ibp94s0.800a", Type: InfiniBand, Parent: &ipoib}
+	bond     = Link{Name: "bond0", MAC: port.MAC, Driver: "bonding", Type: Bond}
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// underDash runs the script in a temporary root, where only the named unit is active.
+func underDash(t *testing.T, files tree, active string) remote.Result {
+	t.Helper()
+	if _, err := exec.LookPath("dash"); err != nil {
+		t.Skip("dash is not installed")
+	}
+	root := t.TempDir()
+	for name, content := range files {
+		name = filepath.Join(root, name)
+		must(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		if target, ok := strings.CutPrefix(content, "-> "); ok {
+			must(t, os.Symlink(target, name))
+		} else {
+			must(t, os.WriteFile(name, []byte(content), 0o600))
+		}
+	}
+	systemctl := fmt.Sprintf("systemctl() { [ \"$2\" = %s.service ] && echo active || echo inactive; }\n", active)
+	command := exec.CommandContext(t.Context(), "dash", "-uc", remote.Prelude+systemctl+scriptAt(root))
+	command.Env = append(os.Environ(), "LC_ALL=C")
+	output, err := command.CombinedOutput()
+	must(t, err)
+	return remote.Result{Stdout: string(output)}
+}
+
+func labFleet(t *testing.T, files tree) *lab.Fleet {
+	t.Helper()
+	fleet, err := lab.Start(lab.Spec{Hosts: []lab.HostSpec{{Name: "node", Model: "dual-port"}}}, t.TempDir())
+	must(t, err)
+	t.Cleanup(fleet.Close)
+	var script strings.Builder
+	for name, content := range files {
+		script.WriteString("mkdir -p " + remote.Quote(path.Dir(name)) + "\n")
+		if target, ok := strings.CutPrefix(content, "-> "); ok {
+			script.WriteString("ln -sf " + target + " " + remote.Quote(name) + "\n")
+		} else {
+			script.WriteString("printf %s " + remote.Quote(strings.ReplaceAll(content, "\r", "\x01")) + ` | tr '\001' '\r' >` + remote.Quote(name) + "\n")
+		}
+	}
+	if result := fleet.Host("node").Run("set -e\n" + script.String()); result.ExitCode != 0 {
+		t.Fatal(result.Stderr)
+	}
+	return fleet
+}
+
+func onLab(host *lab.Host) remote.Result {
+	return remote.Result{Stdout: host.Run(remote.Prelude + Script()).Stdout}
+}
+
+type expectation struct {
+	link Link
+	want []Conflict
+}
+
+func on(link Link, want ...Conflict) expectation { return expectation{link, want} }
+
+type scenario struct {
+	files    tree
+	expect   []expectation
+	problems []Problem
+}
+
+// check runs each scenario under dash and on the lab. No fixture's "SECRET" may leave the host.
+func check(t *testing.T, scenarios map[string]scenario) {
+	for name, s := range scenarios {
+		for shell, run := range map[string]func(*testing.T) remote.Result{
+			"dash": func(t *testing.T) remote.Result { return underDash(t, s.files, "none") },
+			"lab":  func(t *testing.T) remote.Result { return onLab(labFleet(t, s.files).Host("node")) },
+		} {
+			t.Run(name+"/"+shell, func(t *testing.T) {
+				t.Parallel()
+				result := run(t)
+				if strings.Contains(result.Stdout, "SECRET") {
+					t.Errorf("a secret left the host:\n%s", result.Stdout)
+				}
+				configs := Parse(result.Reports())
+				equal(t, "problems", configs.Problems, s.problems)
+				for _, e := range s.expect {
+					equal(t, fmt.Sprintf("conflicts of %+v", e.link), configs.Conflicts(e.link), e.want)
+				}
+			})
+		}
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
