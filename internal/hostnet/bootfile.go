@@ -1,154 +1,120 @@
 package hostnet
 
 import (
-	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
-
-	"terraform.local/fabric/connectx/internal/pci"
-	"terraform.local/fabric/connectx/internal/remote"
 )
 
 // These paths are also in scripts/paths.sh.
 const (
 	bootDirectory = "/etc/connectx/interfaces"
+	startPath     = "/etc/connectx/start.sh"
 	unitPath      = "/etc/systemd/system/connectx-interface@.service"
 	rulePath      = "/etc/udev/rules.d/90-connectx-interface.rules"
-
-	// filesLock keeps one port's removal from taking the files that another needs.
-	filesLock = "net-files"
 )
 
-// A boot file's first four lines are all that any release reads of it. The
-// format rises only when an earlier release must not replace the file.
+// These two lines are all that any release reads of a boot file. The format
+// rises only when an earlier release must not replace the file.
 const (
 	bootFormat    = 1
 	formatLabel   = "# connectx-format: "
 	settingsLabel = "# connectx-settings: "
 )
 
-// BootPath is where a port's boot file is.
-func BootPath(device pci.Address) string { return fmt.Sprintf("%s/%s.sh", bootDirectory, device) }
+// BootFile is what the host will do for a Link at its next boot, and did at its last.
+type BootFile struct {
+	Exists bool
+	// Settings is nil when the file is absent or not understood.
+	Settings *Interface
+	// Running is true while the boot unit waits for the port or sets it up.
+	Running bool
+	// Failure says why the unit's last run since boot failed, if it did.
+	Failure string
 
-// BootUnit is the systemd unit that runs a port's boot file.
-func BootUnit(device pci.Address) string { return fmt.Sprintf("connectx-interface@%s.service", device) }
+	format int
+	held   bool
+}
+
+// BootPath is where a Link's boot file is.
+func BootPath(link Link) string { return slotPath(link.Device, link.slot()) }
+
+func slotPath(device Device, slot string) string {
+	return fmt.Sprintf("%s/%s/%s.sh", bootDirectory, device, slot)
+}
+
+// BootUnit is the systemd unit that runs a device's boot files.
+func BootUnit(device Device) string { return fmt.Sprintf("connectx-interface@%s.service", device) }
 
 func bootScript(want Interface) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "#!/bin/sh\n# Owned by terraform-provider-connectx (connectx_roce_interface). Edits are overwritten.\n%s%d\n%s%s\n\n",
-		formatLabel, bootFormat, settingsLabel, want.Encode())
-	text.WriteString("configure() {\n")
-	for _, setting := range want.settings() {
-		text.WriteString("\t" + call("attempt", setting.key, setting.value.argument()))
+	fmt.Fprintf(&text, "#!/bin/sh\n%s%s%d\n%s%s\n\nconfigure() {\n", want.ownerLine(), formatLabel, bootFormat, settingsLabel, want.Encode())
+	for _, next := range want.settings() {
+		for _, line := range want.bootLines(next) {
+			text.WriteString("\t" + line)
+		}
 	}
-	text.WriteString("}\n\n" + library("paths", "port", "qos", "boot"))
-	fmt.Fprintf(&text, "boot %s \"$@\"\n", want.Device)
+	text.WriteString("\t" + want.remember() + "}\n\n" + engine() + library("boot") + want.preamble())
+	text.WriteString(assign("link_label", want.Link.String()) + assign("protocols", value(want.protocols()).argument()) + "boot \"$@\"\n")
 	return text.String()
 }
 
-func unitFile() string { return embedded("connectx-interface.service") }
-
-func ruleFile() string { return embedded("connectx-interface.rules") }
+// bootLines does on the host what Status.wanted does from a reading.
+func (i Interface) bootLines(next setting) []string {
+	line := func(function, more string) string {
+		return strings.TrimSuffix(call(function, next.key, next.value.argument()), "\n") + more + "\n"
+	}
+	profiled := i.Persistence == NetworkManager
+	switch {
+	case slices.Contains(memberKeys, next.key):
+		return []string{line("attempt_on_ports", "")}
+	case next.key == keyPortMTU:
+		return []string{line("attempt_at_least", "")}
+	case next.key == keySoftRoCE:
+		return []string{line("attempt", ""), "locate_link\n"}
+	case next.key == keyProfile && profiled:
+		return []string{"attempt profile \"$(wanted_profile)\"\n"}
+	case !slices.Contains(profileKeys, next.key):
+		return []string{line("attempt", "")}
+	case profiled:
+		return []string{line("settle", ` "$owned"`), line("attempt", ` "$owned"`)}
+	}
+	return []string{line("attempt", ` "$owned"`)}
+}
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
-func parseBootFile(device pci.Address, facts facts) BootFile {
-	file := BootFile{
-		Exists:  facts.has("digest"),
-		digest:  facts.one("digest"),
-		enabled: facts.one("enabled") == unitPath,
-		held:    facts.has("held"),
-	}
-	for _, line := range facts["header"] {
+func parseHeader(lines []string) (format int, settings *Interface) {
+	for _, line := range lines {
 		if text, ok := strings.CutPrefix(line, formatLabel); ok {
-			file.format, _ = strconv.Atoi(text)
+			format, _ = strconv.Atoi(text)
 		}
-		if text, ok := strings.CutPrefix(line, settingsLabel); ok && file.format <= bootFormat {
-			if settings, err := Decode(text); err == nil && settings.Device == device {
-				file.Settings = &settings
+		if text, ok := strings.CutPrefix(line, settingsLabel); ok && format <= bootFormat {
+			if decoded, err := decode(text); err == nil {
+				settings = &decoded
 			}
 		}
 	}
-	outcome, detail, _ := strings.Cut(facts.one("status"), " ")
+	return format, settings
+}
+
+func (s Status) bootFile() BootFile {
+	path, slot := BootPath(s.Link), s.Link.slot()
+	file := BootFile{Exists: s.host.digests[path] != ""}
+	_, file.held = s.device.runFiles[slot+".hold"]
+	if file.format, file.Settings = parseHeader(s.host.headers[path]); file.Settings != nil && file.Settings.Link != s.Link {
+		file.Settings = nil
+	}
+	outcome, detail, _ := strings.Cut(s.device.runFiles[slot+".status"], " ")
 	file.Running = outcome == "running"
 	if outcome == "failed" {
-		file.Failure = fmt.Sprintf("%s (see journalctl -b -u %s)", detail, BootUnit(device))
+		file.Failure = fmt.Sprintf("%s (see journalctl -b -u %s)", detail, BootUnit(s.Link.Device))
 	}
 	return file
 }
 
-func (p Port) laterFormat() error {
-	return fmt.Errorf("%s: a later release wrote %s (format %d); upgrade the provider, or delete the file", p, BootPath(p.Device), p.Boot.format)
-}
-
-// BootDiff is the "boot_file" change that Stage would make. It is empty when the
-// file, the unit, its enablement and the udev rule are all current for want.
-func (s *State) BootDiff(want Interface) Changes {
-	file := s.Port(want.Device).Boot
-	change := Change{Key: "boot_file", To: "current"}
-	switch {
-	case !file.Exists:
-		change.From = "absent"
-	case file.Settings == nil:
-		change.From = "damaged"
-	case file.Settings.Encode() != want.Encode():
-		change.From = "other settings"
-	case file.digest != digest(bootScript(want)):
-		change.From = "edited, or from another release"
-	case s.digests[unitPath] != digest(unitFile()):
-		change.From = "systemd unit missing or changed"
-	case s.digests[rulePath] != digest(ruleFile()):
-		change.From = "udev rule missing or changed"
-	case !file.enabled:
-		change.From = "not enabled"
-	default:
-		return nil
-	}
-	return Changes{change}
-}
-
-// Stage makes want the port's settings from its next boot or driver load on,
-// and leaves the live port alone. It returns a reading of that one port, also
-// with an error when it has one.
-func Stage(ctx context.Context, runner remote.Runner, want Interface) (*State, error) {
-	state, err := observeOne(ctx, runner, want.Device)
-	if err != nil {
-		return nil, err
-	}
-	pending, err := state.pending(want)
-	if err != nil || len(state.BootDiff(want)) == 0 {
-		return state, err
-	}
-	// udev also starts the unit for a port that stays, as when it gains a representor.
-	heldIndex := ""
-	if len(pending) > 0 {
-		heldIndex = state.Port(want.Device).index
-	}
-	body := library("paths", "files") + call("stage", want.Device.String(), heldIndex,
-		unitFile(), digest(unitFile()), ruleFile(), digest(ruleFile()), bootScript(want), digest(bootScript(want)))
-	writeErr := write(ctx, runner, "write the boot file", filesLock, body)
-	state, err = readBack(ctx, runner, want.Device, filesLock, writeErr)
-	if err != nil {
-		return nil, err
-	}
-	left := state.BootDiff(want)
-	if len(left) == 0 {
-		return state, nil
-	}
-	if writeErr == nil {
-		writeErr = errors.New("it reads back as " + left[0].From)
-	}
-	return state, fmt.Errorf("%s: cannot write %s: %w", want.Device, BootPath(want.Device), writeErr)
-}
-
-// Unstage removes the port's boot file, and with the last one the files that
-// they share. It leaves the live port alone, and is safe to repeat.
-func Unstage(ctx context.Context, runner remote.Runner, device pci.Address) error {
-	if err := write(ctx, runner, "remove the boot file", filesLock, library("paths", "files")+call("unstage", device.String())); err != nil {
-		return fmt.Errorf("%s: cannot remove %s: %w", device, BootPath(device), err)
-	}
-	return nil
+func (s Status) laterFormat() error {
+	return fmt.Errorf("%s: a later release wrote %s (format %d); upgrade the provider, or delete the file", s, BootPath(s.Link), s.Boot.format)
 }

@@ -6,19 +6,18 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/impact"
-	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
 )
 
-var runBootFile = "dash " + BootPath(rail)
+var runBootFile = "dash " + startPath + " " + rail.String()
 
 func TestStagedWhileInfiniBandAndLiveAfterBoot(t *testing.T) {
 	g := newGuest(t)
 	want := wanted(t, lossless)
 	g.sh("cd " + railDirectory + "; mv net infiniband /run/guest; mkdir -p net/ibp94s0; echo 32 >net/ibp94s0/type")
 	g.must(Stage(t.Context(), g, want))
-	_, err := Apply(t.Context(), g, want, impact.LinkFlap)
-	equal(t, "not Ethernet", errors.Is(err, ErrNotEthernet), true)
+	_, err := Apply(t.Context(), g, want, Options{Ceiling: impact.LinkFlap})
+	equal(t, "not Ethernet", errors.Is(err, ErrNotReady), true)
 	equal(t, "boot", g.sh(runBootFile), "0000:5e:00.0: the port runs InfiniBand")
 	equal(t, "written", g.written(), "udevadm control --reload")
 
@@ -44,7 +43,7 @@ func TestStagedSettingsWaitForANewInterface(t *testing.T) {
 
 	want.MTU = 4200
 	g.must(Stage(t.Context(), g, want))
-	g.must(Apply(t.Context(), g, want, impact.LinkFlap))
+	g.must(Apply(t.Context(), g, want, Options{Ceiling: impact.LinkFlap}))
 	g.sh("ip link set dev rail0 mtu 1500; " + runBootFile)
 	equal(t, "diff once applied", g.diff(want), "")
 }
@@ -55,11 +54,11 @@ func TestBootGoesOnAfterAFailureAndSaysWhy(t *testing.T) {
 	g.must(Stage(t.Context(), g, want))
 	g.sh("rm -r /run/connectx; echo 'pfc set' >/run/guest/fail; ! " + runBootFile)
 	equal(t, "diff", g.diff(want), "pfc none -> 3")
-	equal(t, "failure", g.observe().Port(rail).Boot.Failure,
+	equal(t, "failure", g.observe().Status(rail).Boot.Failure,
 		"cannot set pfc: dcb pfc set dev rail0 prio-pfc all:off 3:on: refused (see journalctl -b -u connectx-interface@0000:5e:00.0.service)")
 
 	g.sh("rm -r " + railDirectory + "/net " + railDirectory + "/infiniband; ! " + runBootFile)
-	failsWith(t, errors.New(g.observe().Port(rail).Boot.Failure), "no network interface appeared")
+	failsWith(t, errors.New(g.observe().Status(rail).Boot.Failure), "no network interface appeared")
 }
 
 func TestStageRepairsAndOtherwiseWritesNothing(t *testing.T) {
@@ -101,15 +100,15 @@ func TestStageOnAFullDisk(t *testing.T) {
 	state, err := Stage(t.Context(), g, wanted(t, lossless))
 	failsWith(t, err, "not full")
 	equal(t, "the old file", state.BootDiff(old).String(), "")
-	equal(t, "files", g.sh("ls "+bootDirectory), "0000:5e:00.0.sh")
+	equal(t, "files", g.sh("ls "+bootDirectory+"/*"), "roce.sh")
 }
 
 func TestSharedFilesGoWithTheLastInterface(t *testing.T) {
 	g := newGuest(t)
-	want, other := wanted(t, lossless), Interface{Device: pci.MustParse("18:00.0")}
+	want, other := wanted(t, lossless), Interface{Link: port("18:00.0")}
 	g.must(Stage(t.Context(), g, want))
 	g.must(Stage(t.Context(), g, other))
-	equal(t, "error", Unstage(t.Context(), g, other.Device), nil)
+	equal(t, "error", Unstage(t.Context(), g, other.Link), nil)
 	equal(t, "the remaining interface", g.observe().BootDiff(want).String(), "")
 	for range 2 {
 		equal(t, "error", Unstage(t.Context(), g, rail), nil)
@@ -118,7 +117,7 @@ func TestSharedFilesGoWithTheLastInterface(t *testing.T) {
 }
 
 func TestBootFileSharesTheLockOfLiveChanges(t *testing.T) {
-	path, err := dash(t, call("use_device", rail.String())+`printf %s "$lock_file"`)
+	path, err := dash(t, call("use_link", rail.String(), "roce")+`printf %s "$lock_file"`)
 	equal(t, "error", err, nil)
-	equal(t, path, strings.Contains(remote.Locked(portLock(rail), ""), remote.Quote(path)), true)
+	equal(t, path, strings.Contains(remote.Locked(portLock(rail.Device), ""), remote.Quote(path)), true)
 }

@@ -1,73 +1,52 @@
 package hostnet
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/impact"
-	"terraform.local/fabric/connectx/internal/pci"
 )
 
-// Change is one setting that differs.
-type Change struct {
-	// Key is one of mtu, roce_mode, roce_tos, traffic_class, ecn_np.PRIORITY,
-	// ecn_rp.PRIORITY, cnp_dscp, cnp_priority, trust, dscp_map, pfc, addresses,
-	// link and boot_file.
-	Key      string
-	From, To string
-	Impact   impact.Level
-}
-
-func (c Change) String() string { return c.From + " -> " + c.To }
-
-// Changes are in the order of writing.
-type Changes []Change
-
-// Impact is the worst of the changes.
-func (c Changes) Impact() impact.Level {
-	worst := impact.None
-	for _, change := range c {
-		worst = max(worst, change.Impact)
+// Diff lists what Apply would change, given the Interface that was applied
+// before, if any. It is empty while want is Waiting, but fails even then if the
+// host could not set it up. With ErrVFInUse it still gives the changes.
+func (s *State) Diff(want Interface, previous *Interface) (Changes, error) {
+	status := s.Status(want.Link)
+	wanted, err := status.plan(want, previous)
+	if err != nil {
+		return nil, err
 	}
-	return worst
-}
-
-// Map gives each change's "from -> to" by key.
-func (c Changes) Map() map[string]string {
-	texts := make(map[string]string, len(c))
-	for _, change := range c {
-		texts[change.Key] = change.String()
+	pending := status.differing(wanted)
+	changes := status.describe(pending)
+	at := slices.IndexFunc(changes, func(c Change) bool { return c.Key == keyProfile })
+	if at >= 0 && changes.Impact() > impact.None && want.Persistence == NetworkManager && status.reapplyMovesAddresses(want) {
+		changes[at].To += " (NetworkManager adds unchanged addresses again, which can move their GIDs)"
 	}
-	return texts
-}
-
-func (c Changes) String() string {
-	var texts []string
-	for _, change := range c {
-		texts = append(texts, change.Key+" "+change.String())
-	}
-	return strings.Join(texts, "; ")
-}
-
-// Diff lists what Apply would change. It is empty while the port has no
-// Ethernet interface, but fails even then if the host could not set one up.
-func (s *State) Diff(want Interface) (Changes, error) {
-	pending, err := s.pending(want)
-	return s.Port(want.Device).describe(pending), err
+	return changes, status.checkVFUse(want, pending)
 }
 
 // Removal lists what Remove would change on the live port.
 func (s *State) Removal(have Interface) (Changes, error) {
-	pending, err := s.pendingRemoval(have)
-	return s.Port(have.Device).describe(pending), err
+	status := s.Status(have.Link)
+	wanted, err := status.planRemoval(have)
+	if err != nil {
+		return nil, err
+	}
+	pending := status.differing(wanted)
+	changes := status.describe(pending)
+	if have.SoftRoCE && status.hasOurSoftRoCE() && status.siblingWantsSoftRoCE() {
+		// That sibling may be destroyed first.
+		changes = append(changes, Change{Key: keySoftRoCE, From: present, To: "absent, unless another resource still has it", Impact: impact.LinkFlap})
+	}
+	return changes, status.checkVFUse(have, pending)
 }
 
-// Takeover is what a new resource may cost a port that already has a boot file. If that file's resource is
+// Takeover is what a new resource may cost a Link that already has settings of ours. If their resource is
 // being replaced or renamed, Terraform destroys it in the same apply, and a create's plan is the only place to say so.
-func (s *State) Takeover(device pci.Address) Changes {
-	settings := s.Port(device).Boot.Settings
+func (s *State) Takeover(link Link) Changes {
+	status := s.Status(link)
+	settings := cmp.Or(status.Boot.Settings, status.record)
 	if settings == nil {
 		return nil
 	}
@@ -75,141 +54,163 @@ func (s *State) Takeover(device pci.Address) Changes {
 	if len(removal) == 0 {
 		return nil
 	}
-	return Changes{{Key: "replacement", From: removal[0].From, To: "taken off first, if an old resource is destroyed", Impact: removal.Impact()}}
+	shown := removal[max(0, slices.IndexFunc(removal, func(c Change) bool { return c.Key == keyAddresses }))]
+	return Changes{{Key: "replacement", From: shown.From, To: "taken off first, if an old resource is destroyed", Impact: removal.Impact()}}
 }
 
-func (s *State) pending(want Interface) ([]setting, error) {
-	port := s.Port(want.Device)
-	if err := want.Validate(); err != nil {
-		return nil, fmt.Errorf("%s: %w", port, err)
-	}
-	if port.Err != nil {
-		return nil, port.Err
-	}
-	if err := s.checkTools(want); err != nil {
-		return nil, fmt.Errorf("%s: %w", port, err)
-	}
-	if port.Boot.format > bootFormat {
-		return nil, port.laterFormat()
-	}
-	if port.Bond != "" {
-		return nil, fmt.Errorf("%s is a member of bond %s, which owns its addresses and MTU; take it out of the bond, or leave it out of this configuration", port, port.Bond)
-	}
-	wanted := want.settings()
-	for _, setting := range wanted {
-		if err := port.readable(setting.key); err != nil {
-			if setting.key == keyDSCPMap || setting.key == keyPFC {
-				return nil, fmt.Errorf("%w; leave qos unset on a device without DCB, such as a virtual function", err)
-			}
-			return nil, err
-		}
-	}
-	return port.differing(wanted), nil
-}
-
-func (s *State) pendingRemoval(have Interface) ([]setting, error) {
-	port := s.Port(have.Device)
-	if port.Err != nil {
-		return nil, port.Err
-	}
-	if err := port.readable(keyAddresses, keyLink); err != nil {
+// plan checks that the host can have want, and gives all its settings unless it waits.
+func (s Status) plan(want Interface, previous *Interface) ([]setting, error) {
+	if err := s.check(want); err != nil || s.waiting(want) != NoWait {
 		return nil, err
 	}
-	return port.differing([]setting{{keyAddresses, port.live[keyAddresses].minus(addressWords(have.Addresses))}}), nil
+	wanted := s.wanted(want, previous)
+	return wanted, s.checkLive(want, wanted)
 }
 
-// neededTools pairs each command with the package that has it.
-var neededTools = [][2]string{
-	{"ip", "iproute2"}, {"flock", "util-linux"}, {"timeout", "coreutils"}, {"sha256sum", "coreutils"},
-	{"systemctl", "systemd"}, {"udevadm", "udev"},
+// wanted fits want's settings to this host, and adds the removal of what earlier ones left.
+func (s Status) wanted(want Interface, previous *Interface) []setting {
+	earlier := s.earlier(previous)
+	var all []setting
+	for _, next := range want.settings() {
+		switch next.key {
+		case keyPortMTU:
+			if mtu, _ := s.live[keyPortMTU].number(); mtu > want.MTU {
+				next.value = number(mtu)
+			}
+		case keyProfile:
+			if want.Persistence == NetworkManager {
+				next.value = want.profile(s.plannedName(), s.device.name)
+			}
+		case keyRoutes, keyRules:
+			if next.stale = earlier.owned; len(next.claimed()) == 0 {
+				continue
+			}
+		case keyMACs, keyGUIDs:
+			// So that a rollback restores the functions beyond the new count.
+			next.stale = s.live[next.key]
+		}
+		all = append(all, s.spread(next)...)
+	}
+	if want.RouteTable == 0 {
+		all = append(all, s.sysctlRemoval(earlier)...)
+	}
+	if !want.SoftRoCE {
+		all = append(all, s.softRoCERemoval(earlier)...)
+	}
+	return all
 }
 
-func (s *State) checkTools(want Interface) error {
-	for _, tool := range neededTools {
-		if !slices.Contains(s.tools, tool[0]) {
-			return fmt.Errorf("the host has no %s command; install %s", tool[0], tool[1])
+// spread gives a port's setting to each member of a bond.
+func (s Status) spread(whole setting) []setting {
+	if !s.device.isBond || !slices.Contains(memberKeys, whole.key) {
+		return []setting{whole}
+	}
+	var all []setting
+	for _, member := range s.device.members {
+		all = append(all, set(whole.key+"@"+member, whole.value...))
+	}
+	return all
+}
+
+// legacy is what earlier settings may have left on the host.
+type legacy struct {
+	owned, addresses value
+	sysctl, softRoCE bool
+}
+
+func (s Status) earlier(previous *Interface) legacy {
+	var left legacy
+	for _, settings := range []*Interface{previous, s.record} {
+		if settings != nil && settings.Link == s.Link {
+			left.owned = append(left.owned, settings.owned()...)
+			left.addresses = append(left.addresses, words(settings.Addresses)...)
+			left.sysctl = left.sysctl || settings.RouteTable != 0
+			left.softRoCE = left.softRoCE || settings.SoftRoCE
 		}
 	}
-	if want.QoS != nil && !slices.Contains(s.tools, "dcb") && !slices.Contains(s.tools, "mlnx_qos") {
-		return errors.New("qos needs the dcb or mlnx_qos command, and the host has neither; install iproute2 5.12 or later, or mlnx-tools")
+	return left
+}
+
+// sysctlRemoval goes back to what the host gives a new interface.
+func (s Status) sysctlRemoval(earlier legacy) []setting {
+	if defaults := s.host.values["host"][keySysctl]; earlier.sysctl && len(defaults) > 0 {
+		return []setting{set(keySysctl, defaults...)}
 	}
 	return nil
 }
 
-func (p Port) differing(wanted []setting) []setting {
-	return slices.DeleteFunc(slices.Clone(wanted), func(want setting) bool {
-		live, supported := p.live[want.key]
-		return !supported || live.equal(want.value)
+func (s Status) softRoCERemoval(earlier legacy) []setting {
+	if earlier.softRoCE && s.hasOurSoftRoCE() && !s.siblingWantsSoftRoCE() {
+		return []setting{set(keySoftRoCE, absent)}
+	}
+	return nil
+}
+
+func (s Status) hasOurSoftRoCE() bool { return s.Ready && s.RDMADevice == "rxe_"+s.device.name }
+
+func (s Status) siblingWantsSoftRoCE() bool {
+	return slices.ContainsFunc(s.device.recordedSlots(), func(slot string) bool {
+		record := s.device.record(slot)
+		return slot != s.Link.slot() && record != nil && record.SoftRoCE
 	})
 }
 
-func (p Port) describe(pending []setting) Changes {
-	// The carrier is not asked: it can come up between plan and apply.
-	flap := impact.None
-	if p.Up {
-		flap = impact.LinkFlap
+// planRemoval leaves a port its link, its MTU, its own settings and what others put on it.
+func (s Status) planRemoval(have Interface) ([]setting, error) {
+	if s.Err != nil || !s.Ready {
+		return nil, s.Err
 	}
-	var changes Changes
-	for _, want := range pending {
-		live := p.live[want.key]
-		change := Change{Key: want.key, From: live.String(), To: want.value.String()}
-		switch {
-		case want.key == keyMTU, want.key == keyPFC:
-			change.Impact = flap
-		case want.key == keyAddresses && len(live.minus(want.value)) > 0:
-			change.Impact = impact.LinkFlap
-		case want.key == keyDSCPMap && len(live) == 0:
-			// The first entry switches trust, for which the driver may restart its queues.
-			change = Change{Key: "trust", From: "pcp", To: "dscp", Impact: flap}
-		case want.key == keyDSCPMap:
-			change.From, change.To = brief(live.minus(want.value)), brief(want.value.minus(live))
+	if have.Kind == VFs {
+		return []setting{set(keyNumVFs, "0")}, s.readable(keyNumVFs, keyVFUsers)
+	}
+	earlier := s.earlier(&have)
+	var all []setting
+	if len(earlier.owned) > 0 {
+		all = append(all, setting{key: keyRules, stale: earlier.owned}, setting{key: keyRoutes, stale: earlier.owned})
+	}
+	all = append(all, set(keyAddresses, s.live[keyAddresses].minus(earlier.addresses)...), set(keyProfile))
+	if have.isChild() {
+		all = append(all, set(keyInterface, absent))
+	} else {
+		all = append(all, s.sysctlRemoval(earlier)...)
+	}
+	all = append(all, s.softRoCERemoval(earlier)...)
+	for _, next := range all {
+		if err := s.readable(next.key); err != nil {
+			return nil, err
 		}
-		changes = append(changes, change)
 	}
-	return changes
+	return all, nil
 }
 
-func brief(entries value) string {
-	const most = 8
-	if len(entries) > most {
-		return fmt.Sprintf("%d entries", len(entries))
-	}
-	return entries.String()
+// have is the live value of the part of a setting that is ours.
+func (s Status) have(want setting) value { return s.live[want.key].only(want.claimed()) }
+
+func (s Status) differs(want setting) bool {
+	_, supported := s.live[want.key]
+	return supported && !s.have(want).equal(want.value)
 }
 
-// Notes says what the port will not do although want may suggest it.
-func (s *State) Notes(want Interface) []string {
-	const usualMaxMTU = 9978 // As ip reports for mlx5; not checked for every card.
-	var notes []string
-	if want.MTU > usualMaxMTU {
-		notes = append(notes, fmt.Sprintf("ConnectX ports usually refuse an MTU above %d.", usualMaxMTU))
-	}
-	port := s.Port(want.Device)
-	if port.Err != nil || !port.Present || port.InfiniBand {
-		return notes
-	}
-	if !port.Ethernet {
-		return append(notes, "The port has no network interface, so its settings wait for one. Check that mlx5_core drives it.")
-	}
-	if port.RDMADevice == "" {
-		return append(notes, "The port has no RDMA device, so it carries no RoCE. Load mlx5_ib, and check that the firmware's ROCE_CONTROL enables RoCE.")
-	}
-	if want.QoS == nil {
-		return notes
-	}
-	if port.lacks(keyTrafficClass) {
-		notes = append(notes, fmt.Sprintf("This driver cannot force a traffic class, so applications that do not use RDMA-CM must set it: NCCL_IB_TC=%s.", want.QoS.tos()))
-	}
-	if port.lacks(perPriority(keyECNNotify, want.QoS.Priority)) {
-		notes = append(notes, "This driver cannot switch ECN, which follows the firmware's ROCE_CC_PRIO_MASK (by default on for every priority).")
-	}
-	if port.lacks(keyCNPDSCP) || port.lacks(keyCNPPriority) {
-		notes = append(notes, "cnp_dscp and cnp_priority cannot be set, because debugfs is not mounted or is locked down. The firmware's CNP_DSCP and CNP_802P_PRIO apply.")
-	}
-	return notes
+func (s Status) differing(wanted []setting) []setting {
+	return slices.DeleteFunc(slices.Clone(wanted), func(want setting) bool { return !s.differs(want) })
 }
 
-func (p Port) lacks(key string) bool {
-	_, supported := p.live[key]
-	return !supported && p.readable(key) == nil
+func includes(settings []setting, keys ...string) bool {
+	return slices.ContainsFunc(settings, func(s setting) bool { return slices.Contains(keys, s.key) })
+}
+
+// clampedVLANs lists the slots of the VLANs that the kernel lowers along with the port's MTU.
+func (s Status) clampedVLANs(want setting) []string {
+	if want.key != keyMTU || s.Link.isChild() {
+		return nil
+	}
+	limit, _ := want.value.number()
+	var slots []string
+	for slot := range s.device.netdevs {
+		if mtu, _ := s.device.values[slot][keyMTU].number(); strings.HasPrefix(slot, "vlan") && mtu > limit {
+			slots = append(slots, slot)
+		}
+	}
+	slices.Sort(slots)
+	return slots
 }

@@ -1,32 +1,183 @@
 package hostnet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
-
-	"terraform.local/fabric/connectx/internal/pci"
 )
+
+// field is one key of the encoding. An empty text means that it is unset.
+type field struct {
+	key    string
+	text   string
+	decode func(string) error
+}
+
+// scalar is a field that is unset when zero.
+func scalar[T comparable](key string, at *T, parse func(string) (T, error)) field {
+	f := always(key, at, parse)
+	if *at == *new(T) {
+		f.text = ""
+	}
+	return f
+}
+
+func always[T any](key string, at *T, parse func(string) (T, error)) field {
+	return field{key, fmt.Sprint(*at), func(text string) (err error) {
+		*at, err = parse(text)
+		return err
+	}}
+}
+
+func optional[T any](key string, at **T, parse func(string) (T, error)) field {
+	f := field{key: key, decode: func(text string) error {
+		parsed, err := parse(text)
+		*at = &parsed
+		return err
+	}}
+	if *at != nil {
+		f.text = fmt.Sprint(**at)
+	}
+	return f
+}
+
+// list is a field that is spelled as spelling when set, and decodes "none" as empty rather than nil.
+func list[T any](key string, at *[]T, set bool, spelling value, parse func(string) (T, error)) field {
+	f := field{key: key, decode: func(text string) error {
+		if *at = []T{}; text == "none" {
+			return nil
+		}
+		for item := range strings.SplitSeq(text, ",") {
+			parsed, err := parse(item)
+			if err != nil {
+				return err
+			}
+			*at = append(*at, parsed)
+		}
+		return nil
+	}}
+	if set {
+		f.text = spelling.String()
+	}
+	return f
+}
+
+func parseInt64(text string) (int64, error) { return strconv.ParseInt(text, 10, 64) }
+
+func (i *Interface) fields() []field {
+	pkey := scalar("pkey", &i.PKey, ParsePKey)
+	if i.PKey != 0 {
+		pkey.text = fmt.Sprintf("%#04x", i.PKey)
+	}
+	var routes value
+	for _, route := range i.Routes {
+		routes = append(routes, route.encode())
+	}
+	slices.Sort(routes)
+	return []field{
+		always("device", &i.Device, ParseDevice),
+		always("kind", &i.Kind, func(text string) (Kind, error) { return Kind(text), nil }),
+		scalar("vlan", &i.VLAN, strconv.Atoi),
+		pkey,
+		always("persistence", &i.Persistence, ParsePersistence),
+		scalar("soft_roce", &i.SoftRoCE, strconv.ParseBool),
+		list("addresses", &i.Addresses, i.Addresses != nil, words(i.sortedAddresses()), ParseAddress),
+		scalar("mtu", &i.MTU, strconv.Atoi),
+		scalar("gateway", &i.Gateway, ParseGateway),
+		scalar("gateway6", &i.Gateway6, ParseGateway),
+		list("routes", &i.Routes, len(routes) > 0, routes, decodeRoute),
+		scalar("route_table", &i.RouteTable, parseInt64),
+		scalar("speed", &i.Speed, strconv.Atoi),
+		scalar("fec", &i.FEC, ParseFEC),
+		optional("autoneg", &i.Autoneg, strconv.ParseBool),
+		scalar("rx_ring_size", &i.RxRing, strconv.Atoi),
+		scalar("tx_ring_size", &i.TxRing, strconv.Atoi),
+		scalar("max_read_request", &i.MaxReadRequest, strconv.Atoi),
+		scalar("num_vfs", &i.NumVFs, strconv.Atoi),
+		list("macs", &i.MACs, len(i.MACs) > 0, words(i.MACs), ParseMAC),
+		list("guids", &i.GUIDs, len(i.GUIDs) > 0, words(i.GUIDs), ParseGUID),
+		scalar("force", &i.Force, strconv.ParseBool),
+	}
+}
+
+func (q *QoS) fields() []field {
+	var shares value
+	for _, class := range slices.Sorted(maps.Keys(q.ETS)) {
+		shares = append(shares, fmt.Sprintf("%d:%d", class, q.ETS[class]))
+	}
+	return []field{
+		always("qos", &q.Mode, ParseMode),
+		always("trust", &q.Trust, ParseTrust),
+		always("dscp", &q.DSCP, strconv.Atoi),
+		always("priority", &q.Priority, strconv.Atoi),
+		list("pfc", &q.PFC, q.PFC != nil, words(q.paused()), strconv.Atoi),
+		{"ets", strings.Join(shares, ","), q.decodeETS},
+		always("ecn", &q.ECN, strconv.ParseBool),
+		always("cnp_dscp", &q.CNPDSCP, strconv.Atoi),
+		always("cnp_priority", &q.CNPPriority, strconv.Atoi),
+		scalar("cable_length", &q.CableLength, strconv.Atoi),
+		always("rdma_cm_mode", &q.CMMode, ParseCMMode),
+		optional("rdma_cm_tos", &q.CMToS, strconv.Atoi),
+		optional("traffic_class", &q.TrafficClass, strconv.Atoi),
+	}
+}
+
+func (q *QoS) decodeETS(text string) error {
+	q.ETS = map[int]int{}
+	for share := range strings.SplitSeq(text, ",") {
+		classText, percentText, _ := strings.Cut(share, ":")
+		class, classErr := strconv.Atoi(classText)
+		percent, percentErr := strconv.Atoi(percentText)
+		if err := cmp.Or(classErr, percentErr); err != nil {
+			return err
+		}
+		q.ETS[class] = percent
+	}
+	return nil
+}
+
+func (r Route) encode() string {
+	via := ""
+	if r.Via.IsValid() {
+		via = r.Via.String()
+	}
+	return fmt.Sprintf("%s@%s@%d", r.To, via, r.Metric)
+}
+
+func decodeRoute(text string) (Route, error) {
+	parts := strings.Split(text, "@")
+	if len(parts) != 3 {
+		return Route{}, fmt.Errorf("%q is not DESTINATION@VIA@METRIC", text)
+	}
+	to, toErr := ParseDestination(parts[0])
+	metric, metricErr := parseInt64(parts[2])
+	var via netip.Addr
+	viaErr := via.UnmarshalText([]byte(parts[1]))
+	return Route{to, via, metric}, cmp.Or(toErr, viaErr, metricErr)
+}
 
 // Encode spells the settings as key=value words, the same for equal settings.
 //
 // Hosts keep this text, so a key never changes its meaning, and a new key is
 // left out when it is unset. Defaults are spelled out, so that they can change.
 func (i Interface) Encode() string {
-	words := []string{"device=" + i.Device.String()}
-	if i.Addresses != nil {
-		words = append(words, "addresses="+value(addressWords(i.Addresses)).String())
+	i.Persistence = i.persistence()
+	fields := i.fields()
+	if i.QoS != nil {
+		fields = append(fields, i.QoS.fields()...)
 	}
-	if i.MTU != 0 {
-		words = append(words, fmt.Sprintf("mtu=%d", i.MTU))
+	var all []string
+	for _, f := range fields {
+		if f.text != "" {
+			all = append(all, f.key+"="+f.text)
+		}
 	}
-	if q := i.QoS; q != nil {
-		words = append(words, fmt.Sprintf("qos=%s dscp=%d priority=%d cnp_dscp=%d cnp_priority=%d",
-			q.Mode, q.DSCP, q.Priority, q.CNPDSCP, q.CNPPriority))
-	}
-	return strings.Join(words, " ")
+	return strings.Join(all, " ")
 }
 
 // Decode reads and validates what Encode wrote. An unknown key is an error,
@@ -40,16 +191,23 @@ func Decode(text string) (Interface, error) {
 }
 
 func decode(text string) (Interface, error) {
-	var decoded Interface
-	qos := DefaultQoS("")
+	decoded, qos := Interface{Link: Link{Kind: RoCE}, Persistence: Systemd}, DefaultQoS("")
+	own := decoded.fields()
+	fields := slices.Concat(own, qos.fields())
 	seen := map[string]bool{}
 	for word := range strings.FieldsSeq(text) {
 		key, value, _ := strings.Cut(word, "=")
-		if seen[key] {
+		at := slices.IndexFunc(fields, func(f field) bool { return f.key == key })
+		switch {
+		case seen[key]:
 			return Interface{}, fmt.Errorf("%q is given twice", key)
+		case at < 0:
+			return Interface{}, fmt.Errorf("%q: unknown setting; if a later release wrote it, upgrade the provider", key)
+		case at >= len(own):
+			decoded.QoS = &qos
 		}
 		seen[key] = true
-		if err := decoded.set(key, value, &qos); err != nil {
+		if err := fields[at].decode(value); err != nil {
 			return Interface{}, fmt.Errorf("%q: %w", key, err)
 		}
 	}
@@ -57,36 +215,4 @@ func decode(text string) (Interface, error) {
 		return Interface{}, errors.New("no device is named")
 	}
 	return decoded, decoded.Validate()
-}
-
-func (i *Interface) set(key, value string, qos *QoS) (err error) {
-	qosNumbers := map[string]*int{"dscp": &qos.DSCP, "priority": &qos.Priority, "cnp_dscp": &qos.CNPDSCP, "cnp_priority": &qos.CNPPriority}
-	if number, ok := qosNumbers[key]; ok {
-		i.QoS = qos
-		*number, err = strconv.Atoi(value)
-		return err
-	}
-	switch key {
-	case "device":
-		i.Device, err = pci.Parse(value)
-	case "addresses":
-		if i.Addresses = []netip.Prefix{}; value == "none" {
-			break
-		}
-		for text := range strings.SplitSeq(value, ",") {
-			prefix, err := ParseAddress(text)
-			if err != nil {
-				return err
-			}
-			i.Addresses = append(i.Addresses, prefix)
-		}
-	case "mtu":
-		i.MTU, err = strconv.Atoi(value)
-	case "qos":
-		i.QoS = qos
-		qos.Mode, err = ParseMode(value)
-	default:
-		err = errors.New("unknown setting; if a later release wrote it, upgrade the provider")
-	}
-	return err
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
 )
 
@@ -80,7 +79,7 @@ func (g *guest) written() string {
 
 func (g *guest) observe() *State {
 	g.t.Helper()
-	state, err := Observe(g.t.Context(), g, []pci.Address{rail})
+	state, err := Observe(g.t.Context(), g, []Device{rail.Device})
 	if err != nil {
 		g.t.Fatal(err)
 	}
@@ -89,7 +88,7 @@ func (g *guest) observe() *State {
 
 func (g *guest) diff(want Interface) string {
 	g.t.Helper()
-	changes, err := g.observe().Diff(want)
+	changes, err := g.observe().Diff(want, nil)
 	equal(g.t, "diff error", err, nil)
 	return changes.String()
 }

@@ -8,7 +8,9 @@ import (
 	"terraform.local/fabric/connectx/internal/pci"
 )
 
-var rail = pci.MustParse("0000:5e:00.0")
+var rail = port("0000:5e:00.0")
+
+func port(address string) Link { return Link{Device: ByPCI(pci.MustParse(address)), Kind: RoCE} }
 
 const lossless = "addresses=10.0.0.1/31 mtu=9000 qos=lossless"
 
@@ -71,14 +73,15 @@ func TestParseAddress(t *testing.T) {
 
 // Hosts keep this text, so it must never change.
 func TestEncoding(t *testing.T) {
-	const encoded = "device=0000:5e:00.0 addresses=10.0.0.9/24,10.0.0.10/24,fd00::1/64 mtu=9000 qos=lossy dscp=26 priority=0 cnp_dscp=48 cnp_priority=6"
+	const encoded = "device=0000:5e:00.0 kind=roce persistence=systemd addresses=10.0.0.9/24,10.0.0.10/24,fd00::1/64 mtu=9000 " +
+		"qos=lossy trust=dscp dscp=26 priority=0 ecn=true cnp_dscp=48 cnp_priority=6 rdma_cm_mode=v2"
 	qos := DefaultQoS(Lossy)
 	qos.Priority = 0
-	settings := Interface{Device: rail, MTU: 9000, QoS: &qos, Addresses: []netip.Prefix{
+	settings := Interface{Link: rail, MTU: 9000, QoS: &qos, Addresses: []netip.Prefix{
 		netip.MustParsePrefix("fd00::1/64"), netip.MustParsePrefix("10.0.0.10/24"), netip.MustParsePrefix("10.0.0.9/24"),
 	}}
 	equal(t, "encoded", settings.Encode(), encoded)
-	for _, text := range []string{encoded, "device=0000:5e:00.0"} {
+	for _, text := range []string{encoded, "device=0000:5e:00.0 kind=roce persistence=none"} {
 		decoded, err := Decode(text)
 		equal(t, "error", err, nil)
 		equal(t, "round trip", decoded.Encode(), text)
@@ -87,7 +90,7 @@ func TestEncoding(t *testing.T) {
 
 func TestDecodeRefuses(t *testing.T) {
 	for text, cause := range map[string]string{
-		"vlan=100":                          "upgrade the provider",
+		"vrf=red":                           "upgrade the provider",
 		"mtu=9000 mtu=1500":                 "twice",
 		"mtu=big":                           `"mtu"`,
 		"mtu=100":                           "mtu: 100 is not between",

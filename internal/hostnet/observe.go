@@ -9,39 +9,90 @@ import (
 	"strconv"
 	"strings"
 
+	"terraform.local/fabric/connectx/internal/hostnet/foreign"
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
 )
 
-// Observe reads the given ports with one script, and changes no setting. A port
-// that cannot be read has its own Err.
-func Observe(ctx context.Context, runner remote.Runner, devices []pci.Address) (*State, error) {
-	devices = slices.Compact(slices.SortedFunc(slices.Values(devices), pci.Address.Compare))
+// What scripts/device.sh calls the state of a device.
+const (
+	kindAbsent     = "absent"
+	kindInfiniBand = "infiniband"
+	kindEthernet   = "ethernet"
+)
+
+// hostReading is what a host's devices have in common.
+type hostReading struct {
+	tools       []string
+	managerRuns bool
+	// digests holds the SHA-256 of each of our files, and headers the first lines of each boot file, by path.
+	digests map[string]string
+	headers map[string][]string
+	routes  []hostRoute
+	foreign foreign.Configs
+	readings
+}
+
+// deviceReading is a port with all that is on it.
+type deviceReading struct {
+	err                                   error
+	kind, name, index, rdma, bond, driver string
+	isBond                                bool
+	members                               []string
+	functions, vfs                        []pci.Address
+	totalVFs                              int
+	gids                                  []string
+	enabled                               bool
+	// netdevs and profiles go by slot, and runFiles by SLOT.SUFFIX.
+	netdevs  map[string]netdev
+	profiles map[string]string
+	runFiles map[string]string
+	readings
+}
+
+type netdev struct {
+	name, mac string
+	altNames  []string
+}
+
+// readings holds settings by scope and key. A scope is "host", "port" or a
+// slot. A setting that the driver lacks is in neither map.
+type readings struct {
+	values map[string]map[string]value
+	errors map[string]map[string]string
+}
+
+// Observe reads the devices, each with its children, virtual functions and boot
+// files, in one script that changes no setting. A device that cannot be read has its own Err.
+func Observe(ctx context.Context, runner remote.Runner, devices []Device) (*State, error) {
 	var body strings.Builder
-	body.WriteString(library("paths", "port", "qos", "observe") + "report host describe_host\n")
+	body.WriteString(engine() + library("observe") + "report host describe_host &\nreport routes describe_routes &\n")
+	state := &State{devices: make(map[Device]*deviceReading, len(devices))}
 	for _, device := range devices {
-		fmt.Fprintf(&body, "report %[1]s describe_port %[1]s %s &\n", device, strings.Join(observedKeys(), " "))
+		if err := (Link{Device: device, Kind: RoCE}).validate(); err != nil {
+			return nil, err
+		}
+		if !state.Has(device) {
+			state.devices[device] = nil
+			fmt.Fprintf(&body, "report %s describe_device %s &\n", remote.Quote(reportName(device)), remote.Quote(device.String()))
+		}
 	}
-	result, err := runner.Run(ctx, remote.Script{Name: "read the network interfaces", Body: body.String() + "wait\n"})
+	result, err := runner.Run(ctx, remote.Script{Name: "read the network interfaces", Body: body.String() + foreign.Script() + "\nwait\n"})
 	if err != nil {
 		return nil, err
 	}
 	reports := result.Reports()
-	host, ok := reports["host"]
-	if !ok {
+	if _, ok := reports["host"]; !ok {
 		return nil, fmt.Errorf("reading the network interfaces gave no answer (exit status %d): %s", result.ExitCode, strings.TrimSpace(result.Stderr))
 	}
-	facts := parseFacts(host.Output)
-	state := &State{
-		ports:   make(map[pci.Address]Port, len(devices)),
-		tools:   facts["tool"],
-		digests: map[string]string{unitPath: facts.one("unit"), rulePath: facts.one("rule")},
-	}
-	for _, device := range devices {
-		state.ports[device] = parsePort(device, reports[device.String()])
+	state.host = parseHost(reports)
+	for device := range state.devices {
+		state.devices[device] = parseDevice(device, reports[reportName(device)])
 	}
 	return state, nil
 }
+
+func reportName(device Device) string { return "device-" + device.String() }
 
 // facts holds the "name text" lines of a report.
 type facts map[string][]string
@@ -59,48 +110,120 @@ func (f facts) one(name string) string { return strings.Join(f[name], "; ") }
 
 func (f facts) has(name string) bool { return len(f[name]) > 0 }
 
-func parsePort(device pci.Address, report remote.Report) Port {
-	facts := parseFacts(report.Output)
-	if report.ExitCode != 0 || !facts.has("kind") {
-		return Port{Device: device, Err: fmt.Errorf("%s: cannot read the port: %s", device, cmp.Or(strings.TrimSpace(report.Output), "no answer"))}
+// byWord indexes a name's lines by their first word.
+func (f facts) byWord(name string) map[string]string {
+	all := map[string]string{}
+	for _, line := range f[name] {
+		word, rest, _ := strings.Cut(line, " ")
+		all[word] = rest
 	}
-	kind := facts.one("kind")
-	port := Port{
-		Device:     device,
-		Present:    kind != "absent",
-		InfiniBand: kind == "infiniband",
-		Ethernet:   kind == "ethernet",
-		Boot:       parseBootFile(device, facts),
-		Name:       facts.one("name"),
-		RDMADevice: facts.one("rdma"),
-		Bond:       facts.one("bond"),
-		index:      facts.one("index"),
-		live:       map[string]value{},
-		unreadable: map[string]string{},
-	}
-	for _, line := range facts["value"] {
-		key, words, _ := strings.Cut(line, " ")
-		port.live[key] = strings.Fields(words)
-	}
-	for _, line := range facts["error"] {
-		key, cause, _ := strings.Cut(line, " ")
-		port.unreadable[key] = cause
-	}
-	port.Up = port.live[keyLink].equal(value{"up"})
-	port.MTU, _ = port.live[keyMTU].number()
-	for _, word := range port.live[keyAddresses] {
-		prefix, err := netip.ParsePrefix(word)
-		if err != nil {
-			port.unreadable[keyAddresses] = err.Error()
-			break
-		}
-		port.Addresses = append(port.Addresses, prefix)
-	}
-	port.gids = parseGIDs(facts["gid"], port.Name)
-	return port
+	return all
 }
 
-// parseGIDs skips the entries of VLANs, which share the table, and any that
+func scoped[T any](lines []string, convert func(string) T) map[string]map[string]T {
+	all := map[string]map[string]T{}
+	for _, line := range lines {
+		scope, rest, _ := strings.Cut(line, " ")
+		key, text, _ := strings.Cut(rest, " ")
+		if all[scope] == nil {
+			all[scope] = map[string]T{}
+		}
+		all[scope][key] = convert(text)
+	}
+	return all
+}
+
+func (f facts) readings() readings {
+	return readings{scoped(f["value"], func(text string) value { return strings.Fields(text) }), scoped(f["error"], strings.TrimSpace)}
+}
+
+func parseHost(reports map[string]remote.Report) *hostReading {
+	facts := parseFacts(reports["host"].Output)
+	host := &hostReading{
+		tools:       facts["tool"],
+		managerRuns: facts.has("networkmanager"),
+		digests:     map[string]string{},
+		headers:     map[string][]string{},
+		routes:      parseHostRoutes(reports["routes"].Output),
+		foreign:     foreign.Parse(reports),
+		readings:    facts.readings(),
+	}
+	for _, line := range facts["digest"] {
+		sum, path, _ := strings.Cut(line, " ")
+		host.digests[strings.TrimSpace(path)] = sum
+	}
+	for _, line := range facts["header"] {
+		path, comment, _ := strings.Cut(line, ":#")
+		host.headers[path] = append(host.headers[path], "#"+comment)
+	}
+	return host
+}
+
+func parseDevice(device Device, report remote.Report) *deviceReading {
+	facts := parseFacts(report.Output)
+	if report.ExitCode != 0 || !facts.has("kind") {
+		lines := strings.Split(strings.TrimSpace(report.Output), "\n")
+		return &deviceReading{err: fmt.Errorf("%s: cannot read the port: %s", device, cmp.Or(lines[len(lines)-1], "no answer"))}
+	}
+	reading := &deviceReading{
+		kind:      facts.one("kind"),
+		name:      facts.one("name"),
+		index:     facts.one("index"),
+		rdma:      facts.one("rdma"),
+		bond:      facts.one("bond"),
+		driver:    facts.one("driver"),
+		isBond:    facts.has("members"),
+		members:   strings.Fields(facts.one("members")),
+		functions: parseFunctions(facts["function"]),
+		vfs:       parseFunctions(strings.Fields(facts.one("vfs"))),
+		gids:      facts["gid"],
+		enabled:   facts.one("enabled") == unitPath,
+		netdevs:   map[string]netdev{},
+		profiles:  facts.byWord("profile"),
+		runFiles:  facts.byWord("run"),
+		readings:  facts.readings(),
+	}
+	if !device.Named() {
+		reading.functions = []pci.Address{device.PCI}
+	}
+	reading.totalVFs, _ = strconv.Atoi(facts.one("total_vfs"))
+	for slot, line := range facts.byWord("link") {
+		reading.netdevs[slot] = parseNetdev(line)
+	}
+	return reading
+}
+
+// parseFunctions reads addresses, or paths that end in one. Virtual functions' addresses rise with their index.
+func parseFunctions(paths []string) []pci.Address {
+	var all []pci.Address
+	for _, path := range paths {
+		if address, err := pci.Parse(path[strings.LastIndex(path, "/")+1:]); err == nil {
+			all = append(all, address)
+		}
+	}
+	slices.SortFunc(all, pci.Address.Compare)
+	return all
+}
+
+// parseNetdev reads a name, and then its line of `ip -o link`.
+func parseNetdev(line string) netdev {
+	var link netdev
+	label := ""
+	for word := range strings.FieldsSeq(strings.ReplaceAll(line, `\`, " ")) {
+		switch {
+		case label == "":
+			link.name = word
+		case label == "altname":
+			link.altNames = append(link.altNames, word)
+		case label == "permaddr", strings.HasPrefix(label, "link/") && link.mac == "":
+			link.mac = word
+		}
+		label = word
+	}
+	return link
+}
+
+// parseGIDs skips the entries of other interfaces that share the table, and any that
 // went away while it was read.
 func parseGIDs(lines []string, name string) []GID {
 	var gids []GID
@@ -120,12 +243,12 @@ func parseGIDs(lines []string, name string) []GID {
 	return gids
 }
 
-func observeOne(ctx context.Context, runner remote.Runner, device pci.Address) (*State, error) {
-	state, err := Observe(ctx, runner, []pci.Address{device})
+func observeOne(ctx context.Context, runner remote.Runner, device Device) (*State, error) {
+	state, err := Observe(ctx, runner, []Device{device})
 	if err != nil {
 		return nil, err
 	}
-	if err := state.Port(device).Err; err != nil {
+	if err := state.devices[device].err; err != nil {
 		return nil, err
 	}
 	return state, nil

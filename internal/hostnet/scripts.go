@@ -4,6 +4,7 @@ import (
 	"embed"
 	"regexp"
 	"strings"
+	"sync"
 
 	"terraform.local/fabric/connectx/internal/remote"
 )
@@ -40,4 +41,26 @@ func call(function string, arguments ...string) string {
 	return strings.Join(words, " ") + "\n"
 }
 
-func (v value) argument() string { return strings.Join(v, " ") }
+// engine is every function that reads or writes a setting.
+var engine = sync.OnceValue(func() string {
+	return library("paths", "settings", "device", "link", "routing", "ethtool", "dcb", "rdma", "vfs", "manager")
+})
+
+func assign(variable, text string) string { return variable + "=" + remote.Quote(text) + "\n" }
+
+// preamble points the engine at an Interface.
+func (i Interface) preamble() string {
+	text := call("use_link", i.Device.String(), i.slot()) + assign("short_stem", i.shortStem()) +
+		assign("force", flag(i.Force)) + assign("profile_uuid", i.profileUUID())
+	if i.Persistence == NetworkManager {
+		text += assign("profile_head", i.profileHead()) + assign("profile_body", i.profileBody())
+	}
+	return text
+}
+
+func flag(set bool) string {
+	if set {
+		return "yes"
+	}
+	return ""
+}

@@ -16,7 +16,7 @@ func dash(t *testing.T, body string) (string, error) {
 	if _, err := exec.LookPath("dash"); err != nil {
 		t.Skip("dash is not installed")
 	}
-	output, err := exec.CommandContext(t.Context(), "dash", "-c", library("paths", "port", "qos", "observe")+body).CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), "dash", "-c", engine()+library("observe")+body).CombinedOutput()
 	return string(output), err
 }
 
@@ -24,7 +24,7 @@ func dash(t *testing.T, body string) (string, error) {
 func parsed(t *testing.T, tool, printed, key string) (value, error) {
 	t.Helper()
 	output, err := dash(t, "keep() { tool=$1 printed=$2; }\n"+call("keep", tool, printed)+
-		`has_dcb() { [ "$tool" = dcb ]; }; run() { output=$printed; }; `+call("get", key))
+		`has_dcb() { [ "$tool" = dcb ]; }; ask() { output=$printed; }; `+call("get", key))
 	return strings.Fields(output), err
 }
 
@@ -86,9 +86,9 @@ func TestGIDCaptures(t *testing.T) {
 		{"show_gids_mixed", "mlx5_3", "ens14f0", "192.168.242.56", 3},
 		{"show_gids_mixed", "mlx5_0", "ens4f0", "192.168.242.56", none},
 	} {
-		output, err := dash(t, "keep() { pci=$1 rdma=$2 rdma_ports=1; }\n"+call("keep", gidTables(t, test.capture), test.rdma)+"describe_gids")
+		output, err := dash(t, "keep() { rdma_path=$1/infiniband/$2 rdma_ports=1; }\n"+call("keep", gidTables(t, test.capture), test.rdma)+"describe_gids")
 		equal(t, output, err, nil)
-		gid, found := Port{gids: parseGIDs(parseFacts(output)["gid"], test.name)}.GID(netip.MustParseAddr(test.address))
+		gid, found := Status{Exists: true, Name: test.name, device: &deviceReading{gids: parseFacts(output)["gid"]}}.GID(netip.MustParseAddr(test.address))
 		equal(t, test.address+" on "+test.name, gid.Index, test.index)
 		equal(t, test.address+" found", found, test.index != none)
 	}

@@ -3,103 +3,210 @@ package hostnet
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 // The names that the scripts know settings by.
 const (
-	keyMTU          = "mtu"
-	keyDSCPMap      = "dscp_map"
-	keyPFC          = "pfc"
-	keyRoCEMode     = "roce_mode"
-	keyToS          = "roce_tos"
-	keyTrafficClass = "traffic_class"
-	keyECNNotify    = "ecn_np"
-	keyECNReact     = "ecn_rp"
-	keyCNPDSCP      = "cnp_dscp"
-	keyCNPPriority  = "cnp_priority"
-	keyAddresses    = "addresses"
-	keyLink         = "link"
+	keyInterface      = "interface"
+	keySoftRoCE       = "soft_roce"
+	keyLink           = "link"
+	keyMTU            = "mtu"
+	keyPortLink       = "port_link"
+	keyPortMTU        = "port_mtu"
+	keyAddresses      = "addresses"
+	keyRoutes         = "routes"
+	keyRules          = "rules"
+	keySysctl         = "sysctl"
+	keyLinkMode       = "link_mode"
+	keyFEC            = "fec"
+	keyRings          = "rings"
+	keyMaxReadRequest = "max_read_request"
+	keyDSCPMap        = "dscp_map"
+	keyPFC            = "pfc"
+	keyETS            = "ets"
+	keyCableLength    = "cable_length"
+	keyRoCEMode       = "roce_mode"
+	keyToS            = "roce_tos"
+	keyTrafficClass   = "traffic_class"
+	keyECN            = "ecn"
+	keyCNPDSCP        = "cnp_dscp"
+	keyCNPPriority    = "cnp_priority"
+	keyNumVFs         = "num_vfs"
+	keyMACs           = "macs"
+	keyGUIDs          = "guids"
+	keyVFUsers        = "vf_users"
+	keyManager        = "networkmanager"
+	keyProfile        = "profile"
+	keyNetworkd       = "networkd"
+	keyRecords        = "records"
 )
 
-// value is a set of words. A setting that each RDMA port has lists one word a
-// port, and equals a single word when the ports agree.
-type value []string
+// Words that the scripts use as values.
+const (
+	present        = "present"
+	absent         = "absent"
+	up             = "up"
+	managerAside   = "aside"
+	managerProfile = "profile"
+)
 
-func number(n int) value { return value{strconv.Itoa(n)} }
-
-func (v value) minus(other value) value {
-	return slices.DeleteFunc(slices.Clone(v), func(word string) bool { return slices.Contains(other, word) })
-}
-
-func (v value) equal(other value) bool { return len(v.minus(other))+len(other.minus(v)) == 0 }
-
-// number is false unless the value is one number.
-func (v value) number() (int, bool) {
-	if len(v) == 0 || !v.equal(v[:1]) {
-		return 0, false
+var (
+	// memberKeys are the settings that a bond leaves to its members.
+	memberKeys = []string{
+		keyLinkMode, keyFEC, keyRings, keyMaxReadRequest, keyECN, keyCNPDSCP, keyCNPPriority, keyDSCPMap, keyPFC, keyETS, keyCableLength,
 	}
-	n, err := strconv.Atoi(v[0])
-	return n, err == nil
-}
-
-func (v value) String() string {
-	if len(v) == 0 {
-		return "none"
-	}
-	return strings.Join(slices.Compact(slices.Clone(v)), ",")
-}
+	// childKeys are the settings that come and go with a child.
+	childKeys = []string{keyMTU, keyNetworkd, keySysctl, keyAddresses, keyLink, keyRoutes}
+	// fragileKeys are the settings that the change of an earlier one can undo.
+	fragileKeys = slices.Concat(childKeys, []string{keyInterface, keyRules, keyMACs, keyGUIDs})
+	// profileKeys are the settings that NetworkManager makes from a profile.
+	profileKeys = []string{keyAddresses, keyRoutes, keyRules}
+)
 
 type setting struct {
 	key   string
 	value value
+	// stale has the words ID=VALUE that are ours to remove, unless value has their ID.
+	stale value
+}
+
+func set(key string, words ...string) setting { return setting{key: key, value: words} }
+
+func (s setting) claimed() value { return slices.Concat(s.value, s.stale) }
+
+// name is the key without a bond's member.
+func (s setting) name() string {
+	name, _, _ := strings.Cut(s.key, "@")
+	return name
 }
 
 // settings lists what is wanted in the order of writing. The link comes up
-// last, so that a port that was down does not train twice.
+// late, so that a port that was down does not train twice, and routes follow it.
+// The profile's value depends on the host, and is left to the caller.
 func (i Interface) settings() []setting {
-	var all []setting
-	if i.MTU != 0 {
-		all = append(all, setting{keyMTU, number(i.MTU)})
+	if i.Kind == VFs {
+		return i.vfSettings()
 	}
-	all = append(all, setting{keyRoCEMode, value{"v2"}})
+	var all []setting
+	add := func(wanted bool, settings ...setting) {
+		if wanted {
+			all = append(all, settings...)
+		}
+	}
+	mtu, profiled := number(i.MTU), i.Persistence == NetworkManager
+	add(!profiled, set(keyManager, managerAside), set(keyProfile))
+	add(i.SoftRoCE, set(keySoftRoCE, present))
+	add(i.MTU != 0 && i.VLAN != 0, set(keyPortMTU, mtu...))
+	add(i.MTU != 0 && i.VLAN == 0 && i.Kind == RoCE, set(keyMTU, mtu...))
+	add(true, i.portSettings()...)
+	add(i.isChild(), set(keyPortLink, up), set(keyInterface, present))
+	add(i.MTU != 0 && i.VLAN != 0, set(keyMTU, mtu...))
+	add(profiled, set(keyProfile), set(keyManager, managerProfile))
+	add(len(i.Addresses) > 0, set(keyNetworkd, "keeps_addresses"))
+	add(i.RouteTable != 0, set(keySysctl, railSysctls...))
+	add(i.Addresses != nil, set(keyAddresses, words(i.sortedAddresses())...))
+	add(true, set(keyLink, up))
+	// The clamp to the broadcast group's MTU shows only on a link that is up.
+	add(i.MTU != 0 && i.Kind == IPoIB, set(keyMTU, mtu...))
+	add(true, set(keyRoutes, words(i.routes())...), set(keyRules, i.rules()...))
+	return all
+}
+
+func (i Interface) vfSettings() []setting {
+	all := []setting{set(keyNumVFs, number(i.NumVFs)...)}
+	for _, identities := range []setting{set(keyMACs, words(i.MACs)...), set(keyGUIDs, words(i.GUIDs)...)} {
+		for index, word := range identities.value {
+			identities.value[index] = fmt.Sprintf("%d=%s", index, word)
+		}
+		if len(identities.value) > 0 {
+			all = append(all, identities)
+		}
+	}
+	return all
+}
+
+func (i Interface) portSettings() []setting {
+	keyed := func(id string, n int) value {
+		if n == 0 {
+			return nil
+		}
+		return value{fmt.Sprintf("%s=%d", id, n)}
+	}
+	mode := keyed("speed", i.Speed)
+	if i.Autoneg != nil {
+		mode = append(mode, map[bool]string{true: "autoneg=on", false: "autoneg=off"}[*i.Autoneg])
+	}
+	all := slices.DeleteFunc([]setting{
+		set(keyLinkMode, mode...),
+		set(keyFEC, strings.Fields(string(i.FEC))...),
+		set(keyRings, slices.Concat(keyed("rx_ring_size", i.RxRing), keyed("tx_ring_size", i.TxRing))...),
+	}, func(s setting) bool { return len(s.value) == 0 })
+	if i.MaxReadRequest != 0 {
+		all = append(all, set(keyMaxReadRequest, number(i.MaxReadRequest)...))
+	}
 	if i.QoS != nil {
 		all = append(all, i.QoS.settings()...)
 	}
-	if i.Addresses != nil {
-		all = append(all, setting{keyAddresses, addressWords(i.Addresses)})
-	}
-	return append(all, setting{keyLink, value{"up"}})
+	return all
 }
 
-func (q QoS) tos() value {
+// tos is the byte that is given, or else the DSCP with the mark for ECN.
+func (q QoS) tos(given *int) value {
 	const ecnCapable = 2
+	if given != nil {
+		return number(*given)
+	}
 	return number(q.DSCP<<2 | ecnCapable)
 }
 
-func (q QoS) settings() []setting {
-	var paused value
-	if q.Mode == Lossless {
-		paused = number(q.Priority)
+func (q QoS) paused() []int {
+	if q.PFC == nil && q.Mode == Lossless {
+		return []int{q.Priority}
 	}
-	return []setting{
-		{keyToS, q.tos()},
-		{keyTrafficClass, q.tos()},
-		{perPriority(keyECNNotify, q.Priority), value{"1"}},
-		{perPriority(keyECNReact, q.Priority), value{"1"}},
-		{keyCNPDSCP, number(q.CNPDSCP)},
-		{keyCNPPriority, number(q.CNPPriority)},
-		{keyDSCPMap, q.dscpMap()},
-		{keyPFC, paused},
-	}
+	return slices.Compact(slices.Sorted(slices.Values(q.PFC)))
 }
 
-func perPriority(key string, priority int) string { return fmt.Sprintf("%s.%d", key, priority) }
+func (q QoS) settings() []setting {
+	enabled := map[bool]int{true: 1}[q.ECN]
+	all := []setting{
+		set(keyRoCEMode, string(q.CMMode)),
+		set(keyToS, q.tos(q.CMToS)...),
+		set(keyTrafficClass, q.tos(q.TrafficClass)...),
+		set(keyECN, fmt.Sprintf("ecn_np.%d=%d", q.Priority, enabled), fmt.Sprintf("ecn_rp.%d=%d", q.Priority, enabled)),
+		set(keyCNPDSCP, number(q.CNPDSCP)...),
+		set(keyCNPPriority, number(q.CNPPriority)...),
+		set(keyDSCPMap, q.dscpMap()...),
+	}
+	if q.ETS != nil {
+		all = append(all, set(keyETS, q.etsWords()...))
+	}
+	if q.CableLength != 0 {
+		all = append(all, set(keyCableLength, number(q.CableLength)...))
+	}
+	return append(all, set(keyPFC, words(q.paused())...))
+}
+
+// etsWords includes the class of each priority, because the driver starts with 0 and 1 swapped.
+func (q QoS) etsWords() value {
+	var classes, priorities value
+	for class := range MaxPriority + 1 {
+		share := "strict"
+		if percent, shared := q.ETS[class]; shared {
+			share = fmt.Sprint(percent)
+		}
+		classes = append(classes, fmt.Sprintf("tc%d:%s", class, share))
+		priorities = append(priorities, fmt.Sprintf("prio%d:%[1]d", class))
+	}
+	return append(classes, priorities...)
+}
 
 // dscpMap has all 64 entries, because an unlisted one keeps a priority that
 // cannot be read.
 func (q QoS) dscpMap() value {
+	if q.Trust == TrustPCP {
+		return nil
+	}
 	var entries value
 	for dscp := range MaxDSCP + 1 {
 		priority := dscp / 8
@@ -112,13 +219,4 @@ func (q QoS) dscpMap() value {
 		entries = append(entries, fmt.Sprintf("%d:%d", dscp, priority))
 	}
 	return entries
-}
-
-// observedKeys names every setting that any Interface can want.
-func observedKeys() []string {
-	keys := []string{keyLink, keyMTU, keyAddresses, keyRoCEMode, keyToS, keyTrafficClass, keyCNPDSCP, keyCNPPriority, keyDSCPMap, keyPFC}
-	for priority := range MaxPriority + 1 {
-		keys = append(keys, perPriority(keyECNNotify, priority), perPriority(keyECNReact, priority))
-	}
-	return keys
 }

@@ -2,42 +2,46 @@ package hostnet
 
 import "maps"
 
-// Sighting is a port's live state, told as its difference from an Interface, so
+// Sighting is a Link's live state, told as its difference from an Interface, so
 // that it is small enough to keep from a plan until its apply.
 type Sighting struct {
-	Ethernet bool                `json:"ethernet"`
-	Drift    map[string][]string `json:"drift,omitempty"`
+	Ready bool                `json:"ready"`
+	Drift map[string][]string `json:"drift,omitempty"`
 }
 
-// Sight records how the port differs from have.
+// Sight records how the Link differs from have.
 func (s *State) Sight(have Interface) Sighting {
-	port := s.Port(have.Device)
-	seen := Sighting{Ethernet: port.Ethernet, Drift: map[string][]string{}}
-	for _, setting := range port.differing(have.settings()) {
-		seen.Drift[setting.key] = port.live[setting.key]
+	status := s.Status(have.Link)
+	seen := Sighting{Ready: status.Ready, Drift: map[string][]string{}}
+	if !status.Ready {
+		return seen
+	}
+	for _, setting := range status.differing(status.wanted(have, nil)) {
+		seen.Drift[setting.key] = status.have(setting)
 	}
 	return seen
 }
 
-// AsSeen is this reading with the port put back as it was sighted. Settings that have does not cover stay as read.
+// AsSeen is this reading with the Link's settings put back as they were sighted. Those that have does not cover stay as read.
 func (s *State) AsSeen(have Interface, seen Sighting) *State {
-	port := s.Port(have.Device)
-	live := map[string]value{}
-	if seen.Ethernet {
-		maps.Copy(live, port.live)
-		for _, setting := range have.settings() {
-			if _, supported := live[setting.key]; supported {
-				live[setting.key] = setting.value
+	status := s.Status(have.Link)
+	if status.Ready = status.Ready && seen.Ready; status.Ready {
+		status.live = maps.Clone(status.live)
+		for _, setting := range status.wanted(have, nil) {
+			live, supported := status.live[setting.key]
+			words, drifted := seen.Drift[setting.key]
+			if !drifted {
+				words = setting.value
+			}
+			if supported || drifted {
+				status.live[setting.key] = append(live.minus(status.have(setting)), words...)
 			}
 		}
-		for key, words := range seen.Drift {
-			live[key] = words
-		}
+		status.Up = status.live[keyLink].is(up)
 	}
-	port.live, port.Ethernet, port.Up = live, seen.Ethernet, live[keyLink].equal(value{"up"})
-
 	earlier := *s
-	earlier.ports = maps.Clone(s.ports)
-	earlier.ports[have.Device] = port
+	earlier.sighted = map[Link]Status{}
+	maps.Copy(earlier.sighted, s.sighted)
+	earlier.sighted[have.Link] = status
 	return &earlier
 }

@@ -1,37 +1,44 @@
 # shellcheck shell=sh disable=SC2154
 moved=76
-undo=
 
-# begin PCI_ADDRESS NAME INDEX
+# begin PORT_NAME INDEX
 begin() {
-	use_device "$1"
-	locate
-	if [ "$name" != "$2" ] || [ "$index" != "$3" ] || [ "$kind" != ethernet ]; then exit "$moved"; fi
+	locate_link
+	if [ "$port_name" != "$1" ] || [ "$index" != "$2" ]; then exit "$moved"; fi
 }
 
-# expect SETTING VALUE
+# expect SETTING VALUE CLAIMED_WORDS
 expect() {
-	found=$(get "$1" 2>/dev/null) || exit "$moved"
+	found=$(look "$1" "$3" 2>/dev/null) || exit "$moved"
 	same "$found" "$2" || exit "$moved"
 }
 
-# change SETTING OLD NEW. Nothing is printed until all is undone: a write to a
-# lost connection would end the script.
+# The slots that have live settings of ours.
+get_records() {
+	for file in "/run/connectx/net-$device@"*.record; do
+		file=${file##*@}
+		[ "$file" = '*.record' ] || printf '%s\n' "${file%.record}"
+	done
+}
+
+# change SETTING VALUE CLAIMED_WORDS. Nothing is printed until all is undone: a
+# write to a lost connection would end the script. roll_back runs twice, because
+# a route can come back only after its address and link have.
 change() {
-	if [ "$2" = unknown ]; then
-		undo_value=$(timeout 30 modprobe rdma_cm >/dev/null 2>&1; get "$1" 2>/dev/null)
-	else
-		undo_value=$2
-	fi
-	undo="$1 $(one_line "$undo_value")
-$undo"
-	cause=$(ensure "$1" "$3" 2>&1) && return
-	stuck=$(printf '%s' "$undo" | while read -r key words; do ensure "$key" "$words" 2>&1; done)
+	cause=$(ensure "$@" 2>&1) && return
+	roll_back >/dev/null 2>&1
+	stuck=$(roll_back 2>&1)
 	[ -z "$stuck" ] || fail "$cause; rolling back failed too: $stuck"
 	fail "$cause; the changes were rolled back"
 }
 
-# The port is as wanted, so neither a hold nor an old failure applies any more.
+# finish HELD_INDEX. An old failure no longer applies, and a boot file with other
+# settings must not run before it is replaced.
 finish() {
-	rm -f "$hold_file" "$status_file"
+	hold "$1" && rm -f "$status_file"
+}
+
+forget() {
+	hand_back
+	rm -f "$record_file"
 }

@@ -8,17 +8,13 @@ install_file() {
 	[ "$(digest "$1")" != "$3" ] || return 0
 	if mkdir -p "${1%/*}" && printf '%s' "$2" >"$1.new" && [ "$(digest "$1.new")" = "$3" ] &&
 		chmod 644 "$1.new" && sync "$1.new" && mv -f "$1.new" "$1"; then
+		case $1 in *.rules) reload_rules ;; esac
 		sync "${1%/*}"
 	else
 		rm -f "$1.new"
 		printf '%s\n' "$1 was left as it was; check that its file system is writable and not full" >&2
 		return 1
 	fi
-}
-
-install_rule() {
-	[ "$(digest "$rule_file")" != "$2" ] || return 0
-	install_file "$rule_file" "$1" "$2" && reload_rules
 }
 
 # udev also notices changed rules by itself, a few seconds later.
@@ -31,34 +27,50 @@ enable_unit() {
 	mkdir -p "${unit_link%/*}" && ln -sfn "$unit_file" "$unit_link" && sync "${unit_link%/*}"
 }
 
-hold() {
-	if [ -n "$1" ]; then printf '%s\n' "$1" >"$hold_file"; else rm -f "$hold_file"; fi
+# remove_files PATH...
+remove_files() {
+	for file in "$@"; do
+		[ -e "$file" ] || continue
+		rm -f "$file" || return 1
+		case $file in *.rules) reload_rules ;; esac
+	done
 }
 
-# stage PCI_ADDRESS HELD_INDEX UNIT DIGEST RULE DIGEST SCRIPT DIGEST. The script
-# comes last, because the others do nothing without it.
-stage() {
-	use_device "$1"
-	hold "$2" && install_file "$unit_file" "$3" "$4" && install_rule "$5" "$6" && enable_unit &&
-		install_file "$boot_file" "$7" "$8" && return
-	[ -e "$boot_file" ] || unstage "$1"
+# abandon leaves nothing of a first staging that failed.
+abandon() {
+	[ -e "$boot_file" ] || remove_boot_files "$@"
 	exit 1
 }
 
-unstage() {
-	use_device "$1"
-	rm -f "$boot_file" "$boot_file.new" "$unit_link" "$hold_file" "$status_file" || exit 1
-	systemctl reset-failed "$unit" >/dev/null 2>&1
-	for file in "$boot_directory"/*.sh; do
-		if [ -e "$file" ]; then
+# remove_boot_files PATH... also takes the shared files with the last that needs them.
+remove_boot_files() {
+	remove_files "$boot_file" "$boot_file.new" "$hold_file" "$status_file" "$@" || exit 1
+	if ! holds_scripts "$boot_directory/$device"; then
+		rm -f "$unit_link" || exit 1
+		rmdir "$boot_directory/$device" 2>/dev/null
+		systemctl reset-failed "$unit" >/dev/null 2>&1
+	fi
+	for directory in "$boot_directory"/*; do
+		if holds_scripts "$directory"; then
 			sync "$boot_directory"
 			return
 		fi
 	done
-	if [ -e "$unit_file" ] || [ -e "$rule_file" ]; then
-		rm -f "$unit_file" "$rule_file" || exit 1
-		reload_rules
-	fi
+	remove_files "$unit_file" "$rule_file" "$start_file" || exit 1
 	rmdir "$boot_directory" "${boot_directory%/*}" 2>/dev/null
 	sync /etc
+}
+
+holds_scripts() {
+	set -- "$1"/*.sh
+	[ -e "$1" ]
+}
+
+# NetworkManager is not told, so it runs the profile until the next boot.
+remove_live_files() {
+	remove_files "$profile_file" "$carrier_file" "$record_file" "$taken_file" || exit 1
+	for drop_in in /run/systemd/network/*.d/"$owner.conf"; do
+		[ ! -e "$drop_in" ] || { rm -f "$drop_in" && rmdir "${drop_in%/*}" 2>/dev/null; }
+	done
+	return 0
 }

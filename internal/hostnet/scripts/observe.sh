@@ -1,58 +1,124 @@
-# shellcheck shell=sh disable=SC2154
-fact() {
-	printf '%s %s\n' "$1" "$(one_line "$2")"
+# shellcheck shell=sh disable=SC2034,SC2154
+fact() { one_line "$@"; }
+
+# describe SETTING...
+describe() {
+	for key in "$@"; do
+		words=$(get "$key" 2>&1)
+		case $? in
+		0) fact value "$scope $key $words" ;;
+		"$unsupported") ;;
+		*) fact error "$scope $key $words" ;;
+		esac
+	done
 }
 
 describe_host() {
-	for tool in ip flock timeout sha256sum systemctl udevadm dcb mlnx_qos; do
-		if command -v "$tool" >/dev/null 2>&1; then fact tool "$tool"; fi
+	for tool in ip flock timeout sha256sum base64 systemctl udevadm dcb mlnx_qos ethtool setpci rdma nmcli; do
+		if has "$tool"; then printf 'tool %s\n' "$tool"; fi
 	done
-	fact unit "$(digest "$unit_file")"
-	fact rule "$(digest "$rule_file")"
+	if manager_runs; then echo networkmanager running; fi
+	sha256sum "$unit_file" "$rule_file" "$start_file" "$boot_directory"/*/*.sh /etc/udev/rules.d/90-connectx-*-*.rules 2>/dev/null |
+		while read -r line; do printf 'digest %s\n' "$line"; done
+	grep -s -H '^# connectx-' "$boot_directory"/*/*.sh | while read -r line; do printf 'header %s\n' "$line"; done
+	scope=host name=default
+	describe rules sysctl
 }
 
-describe_boot_file() {
-	if [ -f "$boot_file" ]; then
-		fact digest "$(digest "$boot_file")"
-		head -n 4 "$boot_file" | while read -r line; do fact header "$line"; done
-	fi
+describe_routes() {
+	timeout 30 ip -N route show table all | grep -v ' table 255 '
+}
+
+describe_files() {
 	fact enabled "$(readlink "$unit_link")"
-	fact status "$(peek "$status_file")"
-	[ ! -e "$hold_file" ] || fact held yes
+	for file in "/run/connectx/net-$device@"*; do
+		[ ! -e "$file" ] || fact run "${file##*@} $(peek "$file")"
+	done
+	for file in "$profile_directory/connectx-$device-"*.nmconnection; do
+		[ -e "$file" ] || continue
+		found=${file##*"$device"-}
+		fact profile "${found%.nmconnection} $(to_word <"$file")"
+	done
 }
 
 # Most slots are empty, and reading their type fails.
 describe_gids() {
 	for port in $rdma_ports; do
-		table=$pci/infiniband/$rdma/ports/$port
+		table=$rdma_path/ports/$port
 		grep -l 'RoCE v2' "$table"/gid_attrs/types/* 2>/dev/null | while read -r file; do
-			slot=${file##*/}
-			fact gid "$port $slot $(peek "$table/gids/$slot") $(peek "$table/gid_attrs/ndevs/$slot")"
+			entry=${file##*/}
+			fact gid "$port $entry $(peek "$table/gids/$entry") $(peek "$table/gid_attrs/ndevs/$entry")"
 		done
 	done
 }
 
-# describe_port PCI_ADDRESS SETTING...
+# describe_link SLOT NAME
+describe_link() {
+	use_link "$device" "$1"
+	scope=$1 name=$2 seen_link=
+	seen_link=$(show_link 2>/dev/null && printf '%s' "$output")
+	fact link "$1 $2 $seen_link"
+	describe link mtu addresses routes sysctl networkmanager networkd
+}
+
+# describe_port [MEMBER]
 describe_port() (
-	use_device "$1"
-	shift
+	scope=port at=${1:+@$1}
+	[ -z "$at" ] || use_netdev "$1"
+	fact function "$function"
+	if has_dcb; then
+		seen_pfc=$(show_pfc 2>/dev/null && printf '%s' "$output")
+	else
+		seen_mlnx_qos=$(show_mlnx_qos 2>/dev/null && printf '%s' "$output")
+	fi
+	for setting in link_mode fec rings max_read_request ecn cnp_dscp cnp_priority dscp_map pfc cable_length ets; do
+		describe "$setting$at"
+	done
+)
+
+describe_vfs() {
+	scope=vfs
+	fact total_vfs "$(peek "$pci/sriov_totalvfs")"
+	describe num_vfs macs guids vf_users
+	[ ! -e "$pci/virtfn0" ] || fact vfs "$(readlink "$pci"/virtfn*)"
+}
+
+describe_ethernet() {
+	scope=port
+	describe roce_mode roce_tos traffic_class
+	case $device in *:*) ;; *) describe soft_roce ;; esac
+	if [ -d "$net/bonding" ]; then
+		fact members "$members"
+		for member in $members; do describe_port "$member"; done
+	else
+		describe_port ''
+	fi
+	describe_gids
+}
+
+describe_device() (
+	use_link "$1" roce
 	locate
 	# Before the settings, so that a unit that has ended has left them behind.
-	describe_boot_file
-	if [ "$kind" = ethernet ]; then
-		fact name "$name"
+	describe_files
+	fact rdma "$rdma"
+	if [ -n "$port_name" ]; then
+		fact name "$port_name"
 		fact index "$index"
-		fact rdma "$rdma"
 		fact bond "$bond"
-		for key in "$@"; do
-			words=$(get "$key" 2>&1)
-			case $? in
-			0) fact value "$key $words" ;;
-			"$unsupported") ;;
-			*) fact error "$key $words" ;;
-			esac
+		driver=$(readlink "$pci/driver")
+		fact driver "${driver##*/}"
+		if [ "$kind" = ethernet ]; then
+			describe_ethernet
+			describe_link roce "$port_name"
+		else
+			describe_link ipoib "$port_name"
+		fi
+		describe_vfs
+		all=$(children) || exit 1
+		printf '%s\n' "$all" | while read -r found child; do
+			[ -z "$found" ] || describe_link "$found" "$child" </dev/null
 		done
-		describe_gids
 	fi
 	fact kind "$kind"
 )

@@ -32,7 +32,7 @@ mkdir /run/guest/dscp
 # tool NAME BODY. Changes are logged, and fail if /run/guest/fail matches them.
 tool() {
 	put "/run/guest/bin/$1" "#!/bin/sh
-case \" \$* \" in *' show '*) ;; *)
+case \" \$* \" in *' show '* | *' is-active '*) ;; *)
 	[ $1 = mkdir ] || [ $1 = rmdir ] || echo $1 \"\$*\" >>/run/guest/log
 	if echo $1 \"\$*\" | grep -q -f /run/guest/fail 2>/dev/null; then echo refused >&2; exit 2; fi
 esac

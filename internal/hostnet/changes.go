@@ -1,0 +1,164 @@
+package hostnet
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"terraform.local/fabric/connectx/internal/impact"
+)
+
+// Change is one setting that differs.
+type Change struct {
+	// Key names the setting, followed on a bond by "@" and the member.
+	Key      string
+	From, To string
+	Impact   impact.Level
+}
+
+func (c Change) String() string { return c.From + " -> " + c.To }
+
+// Changes are in the order of writing.
+type Changes []Change
+
+// Impact is the worst of the changes.
+func (c Changes) Impact() impact.Level {
+	worst := impact.None
+	for _, change := range c {
+		worst = max(worst, change.Impact)
+	}
+	return worst
+}
+
+// Map gives each change's "from -> to" by key.
+func (c Changes) Map() map[string]string {
+	texts := make(map[string]string, len(c))
+	for _, change := range c {
+		texts[change.Key] = change.String()
+	}
+	return texts
+}
+
+func (c Changes) String() string {
+	var texts []string
+	for _, change := range c {
+		texts = append(texts, change.Key+" "+change.String())
+	}
+	return strings.Join(texts, "; ")
+}
+
+func (s Status) describe(pending []setting) Changes {
+	var changes Changes
+	for _, want := range pending {
+		have := s.have(want)
+		disturbs := s.impactOf(want, have)
+		member := strings.TrimPrefix(want.key, want.name())
+		for _, change := range s.spell(want, have) {
+			change.Key += member
+			change.Impact = disturbs
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// spell gives a setting's difference under the names that users know.
+func (s Status) spell(want setting, have value) Changes {
+	going, coming := have.minus(want.value), want.value.minus(have)
+	change := Change{Key: want.name(), From: have.String(), To: want.value.String()}
+	switch want.name() {
+	case keyLinkMode, keyRings, keySysctl, keyECN:
+		var changes Changes
+		for _, word := range coming {
+			id, to, _ := strings.Cut(word, "=")
+			changes = append(changes, Change{Key: id, From: cmp.Or(have.of(id), "none"), To: to})
+		}
+		return changes
+	case keyRoutes, keyRules:
+		change.From, change.To = spellRouting(going), spellRouting(coming)
+	case keyETS:
+		change.From, change.To = going.String(), coming.String()
+	case keyMACs, keyGUIDs:
+		change.From, change.To = brief(going), brief(coming)
+	case keyDSCPMap:
+		change.From, change.To = brief(going), brief(coming)
+		if len(have) == 0 {
+			change = Change{Key: "trust", From: string(TrustPCP), To: string(TrustDSCP)}
+		} else if len(want.value) == 0 {
+			change = Change{Key: "trust", From: string(TrustDSCP), To: string(TrustPCP)}
+		}
+	case keyProfile:
+		change = profileChange(have, want.value)
+	case keyPortMTU:
+		change.To += " (raised for the VLAN)"
+	case keyMTU:
+		if slots := s.clampedVLANs(want); len(slots) > 0 {
+			change.To += fmt.Sprintf(" (also lowers %s)", strings.Join(slots, ", "))
+		}
+	}
+	return Changes{change}
+}
+
+func profileChange(have, want value) Change {
+	switch {
+	case len(want) == 0:
+		return Change{Key: keyProfile, From: present, To: absent}
+	case len(have) == 0:
+		return Change{Key: keyProfile, From: absent, To: "current"}
+	case isOurProfile(have):
+		return Change{Key: keyProfile, From: "other settings", To: "current"}
+	}
+	return Change{Key: keyProfile, From: "edited", To: "current"}
+}
+
+func brief(entries value) string {
+	const most = 8
+	if len(entries) > most {
+		return fmt.Sprintf("%d entries", len(entries))
+	}
+	return entries.String()
+}
+
+// busy tells whether the port, and the Link itself, may carry traffic. The
+// carrier is not asked: it can come up between plan and apply.
+func (s Status) busy() (port, link bool) {
+	link = s.live[keyLink].is(up)
+	if s.Link.isChild() {
+		return s.live[keyPortLink].is(up) && !s.justRaised, link
+	}
+	return link && !s.justRaised, link && !s.justRaised
+}
+
+func (s Status) impactOf(want setting, have value) impact.Level {
+	portBusy, linkBusy := s.busy()
+	loses := len(have.minus(want.value)) > 0
+	flaps := false
+	switch want.name() {
+	case keyNumVFs, keyMACs, keyGUIDs:
+		if !s.live[keyNumVFs].is("0") {
+			return impact.VFReset
+		}
+	case keyLinkMode, keyFEC, keyRings, keyPFC, keyPortMTU:
+		flaps = portBusy
+	case keyDSCPMap:
+		// The first and the last entry switch trust, for which the driver may restart its queues.
+		flaps = portBusy && (len(have) == 0 || len(want.value) == 0)
+	case keyMTU:
+		// A VLAN has no queues of its own to restart.
+		from, _ := have.number()
+		to, _ := want.value.number()
+		flaps = linkBusy && (s.Link.VLAN == 0 || to < from)
+	case keyAddresses, keyRoutes, keyRules:
+		flaps = loses
+	case keyInterface, keySoftRoCE:
+		flaps = want.value.is(absent)
+	case keyManager:
+		flaps = linkBusy
+	case keyProfile:
+		flaps = s.live[keyManager].is(managerProfile) && (len(want.value) == 0 || len(have) > 0 && !isOurProfile(have))
+	}
+	if flaps {
+		return impact.LinkFlap
+	}
+	return impact.None
+}

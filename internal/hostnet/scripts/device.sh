@@ -1,0 +1,127 @@
+# shellcheck shell=sh disable=SC2034,SC2154
+# locate finds the device's parts under their present names, and sets kind to
+# absent, driverless, infiniband or ethernet.
+locate() {
+	kind=driverless port_name='' name='' index='' net='' bond='' members='' rdma='' rdma_path='' rdma_ports=''
+	case $device in
+	*:*) locate_function ;;
+	*) locate_named ;;
+	esac
+	[ -n "$port_name" ] || return 0
+	if [ -d "$net/bonding_slave" ] || [ -d "$net/master/bonding" ]; then
+		bond=$(readlink "$net/master")
+		bond=${bond##*/}
+	fi
+	[ -n "$rdma" ] || locate_soft_roce
+}
+
+locate_function() {
+	pci=/sys/bus/pci/devices/$device function=$device
+	[ -d "$pci" ] || kind=absent
+	locate_rdma "$pci"
+	for path in "$pci"/net/*; do
+		# The representors of virtual functions and sub-functions.
+		case $(peek "$path/phys_port_name") in pf[0-9]* | c[0-9]*pf[0-9]* | [0-9]*) continue ;; esac
+		case $(peek "$path/type") in
+		32)
+			# A PKey child links to its parent.
+			if parent=$(peek "$path/iflink") && [ "$parent" != "$(peek "$path/ifindex")" ]; then continue; fi
+			kind=infiniband
+			;;
+		1) kind=ethernet ;;
+		*) continue ;;
+		esac
+		net=$path port_name=${path##*/} name=${path##*/} index=$(peek "$path/ifindex")
+		break
+	done
+}
+
+locate_named() {
+	use_netdev "$device"
+	case $(peek "$net/type") in
+	1) kind=ethernet ;;
+	32) kind=infiniband ;;
+	*)
+		kind=absent port_name='' name=''
+		return
+		;;
+	esac
+	index=$(peek "$net/ifindex")
+	members=$(peek "$net/bonding/slaves")
+	locate_rdma "$pci"
+	for member in $members; do
+		# A bond outlives the reload of its members' driver.
+		index=$index-$(peek "/sys/class/net/$member/ifindex")
+		[ -n "$rdma" ] || locate_rdma "/sys/class/net/$member/device"
+	done
+}
+
+use_netdev() {
+	port_name=$1 name=$1 net=/sys/class/net/$1 pci=/sys/class/net/$1/device
+	function=$(readlink "$pci")
+	function=${function##*/}
+	case $function in *:*:*.[0-7]) ;; *) function= ;; esac
+}
+
+locate_rdma() {
+	for path in "$1"/infiniband/*/ports/*; do
+		parent=${path%/ports/*}
+		case ${parent##*/} in smi*) continue ;; esac
+		case $(peek "$path/link_layer") in
+		InfiniBand) [ "$kind" = ethernet ] || kind=infiniband ;;
+		# A representor's port has no GID table.
+		Ethernet) [ -e "$path/gids/0" ] || continue ;;
+		*) continue ;;
+		esac
+		if [ "${rdma_path:-$parent}" = "$parent" ]; then
+			rdma_path=$parent rdma=${parent##*/} rdma_ports="$rdma_ports ${path##*/}"
+		fi
+	done
+}
+
+locate_soft_roce() {
+	for path in /sys/class/infiniband/*/parent; do
+		if [ "$(peek "$path")" = "$port_name" ]; then
+			rdma_path=${path%/parent} rdma_ports=1
+			rdma=${rdma_path##*/}
+		fi
+	done
+}
+
+# children prints the slot and the name of each VLAN or PKey child, whoever made it.
+children() (
+	if [ "$kind" = infiniband ]; then run ip -o link show type ipoib; else run ip -o -d link show type vlan; fi
+	printf '%s\n' "$output" | while read -r _ child rest; do
+		case $child in *"@$port_name:") child=${child%@*} ;; *) continue ;; esac
+		if [ "$kind" = infiniband ]; then
+			pkey=$(peek "/sys/class/net/$child/pkey")
+			printf '%s\n' "pkey${pkey#0x} $child"
+		else
+			case $rest in *"vlan protocol 802.1Q id "*)
+				id=${rest#*vlan protocol 802.1Q id }
+				printf '%s\n' "vlan${id%% *} $child"
+				;;
+			esac
+		fi
+	done
+)
+
+# find_child prints the name of this slot's child, if it exists.
+find_child() (
+	all=$(children) || exit 1
+	printf '%s\n' "$all" | while read -r found child; do
+		[ "$found" != "$slot" ] || printf '%s\n' "$child"
+	done
+)
+
+# locate_link is locate, and names the slot's interface whether or not it exists.
+locate_link() {
+	locate
+	[ -n "$port_name" ] || return 0
+	case $slot in vlan* | pkey*)
+		name=$(find_child 2>/dev/null)
+		[ -n "$name" ] || name=$port_name.${slot#????}
+		[ "${#name}" -le 15 ] || name=$short_stem.${slot#????}
+		;;
+	esac
+}
