@@ -15,7 +15,7 @@ import (
 type Source interface {
 	Inventory(ctx context.Context) (*inventory.Host, error)
 	Settings(ctx context.Context, requests ...firmware.Request) ([]firmware.Rows, error)
-	Network(ctx context.Context) (*hostnet.State, error)
+	Network(ctx context.Context, devices ...hostnet.Device) (*hostnet.State, error)
 }
 
 // Observation is what a host has of a goal.
@@ -35,7 +35,7 @@ func Observe(ctx context.Context, source Source, goal Goal) (Observation, error)
 	if err != nil {
 		return Observation{}, err
 	}
-	for _, address := range goal.Devices() {
+	for _, address := range goal.Functions() {
 		function, err := seen.Function(address)
 		if err != nil {
 			return Observation{}, err
@@ -55,7 +55,7 @@ func Observe(ctx context.Context, source Source, goal Goal) (Observation, error)
 		return Observation{}, err
 	}
 	if len(goal.Interfaces) > 0 {
-		observed.network, err = source.Network(ctx)
+		observed.network, err = source.Network(ctx, goal.Devices()...)
 	}
 	return observed, err
 }
@@ -94,15 +94,14 @@ func (g Goal) onChip(chip *inventory.Chip) firmware.Values {
 // fresh reads the host anew on every call.
 type fresh struct {
 	host remote.Runner
-	goal Goal
 }
 
 func (f fresh) Inventory(ctx context.Context) (*inventory.Host, error) {
 	return inventory.Read(ctx, f.host)
 }
 
-func (f fresh) Network(ctx context.Context) (*hostnet.State, error) {
-	return hostnet.Observe(ctx, f.host, f.goal.ports())
+func (f fresh) Network(ctx context.Context, devices ...hostnet.Device) (*hostnet.State, error) {
+	return hostnet.Observe(ctx, f.host, devices)
 }
 
 func (f fresh) Settings(ctx context.Context, requests ...firmware.Request) ([]firmware.Rows, error) {

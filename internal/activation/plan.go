@@ -5,9 +5,8 @@ import (
 	"slices"
 
 	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/hostnet"
 	"terraform.local/fabric/connectx/internal/impact"
-	"terraform.local/fabric/connectx/internal/inventory"
-	"terraform.local/fabric/connectx/internal/pci"
 )
 
 // The steps of an activation.
@@ -23,8 +22,8 @@ type Plan struct {
 	Impact impact.Level
 	// Pending maps "address setting" to "running -> wanted".
 	Pending map[string]string
-	// Dormant lists the ports whose interface cannot run, because a target makes them InfiniBand.
-	Dormant []pci.Address
+	// Dormant lists the links that cannot run, because a target gives their port the other protocol.
+	Dormant []hostnet.Link
 }
 
 // Reboots counts the reboots among the steps.
@@ -58,19 +57,17 @@ func (o Observation) Plan(goal Goal) (Plan, error) {
 	plan.Steps = slices.Repeat([]string{StepReboot}, reboots)
 
 	for _, target := range goal.Interfaces {
-		address := target.Interface.Device
-		switch linkType, managed := o.linkTypeToBe(goal, address); {
-		case linkType == inventory.InfiniBand && managed:
-			plan.Dormant = append(plan.Dormant, address)
-		case linkType == inventory.InfiniBand:
-			return Plan{}, fmt.Errorf("%s runs InfiniBand and no target makes it Ethernet, so its interface cannot run; "+
-				"add the target of its connectx_port_config", address)
+		switch runs, err := o.canRun(goal, target.Interface); {
+		case err != nil:
+			return Plan{}, err
+		case !runs:
+			plan.Dormant = append(plan.Dormant, target.Interface.Link)
 		case target.Deferred:
-			changes, err := o.network.Diff(*target.Interface)
+			changes, err := o.network.Diff(*target.Interface, nil)
 			if err != nil {
 				return Plan{}, err
 			}
-			plan.add(address, changes.Map(), changes.Impact())
+			plan.add(target.Interface.Link, changes.Map(), changes.Impact())
 			// A reboot runs the boot files, and so needs no such step.
 			if len(changes) > 0 && reboots == 0 {
 				plan.Steps = []string{StepConfigureInterfaces}
@@ -80,21 +77,11 @@ func (o Observation) Plan(goal Goal) (Plan, error) {
 	return plan, nil
 }
 
-func (p *Plan) add(address pci.Address, pending map[string]string, level impact.Level) {
+func (p *Plan) add(device fmt.Stringer, pending map[string]string, level impact.Level) {
 	for name, change := range pending {
-		p.Pending[address.String()+" "+name] = change
+		p.Pending[device.String()+" "+name] = change
 	}
 	p.Impact = max(p.Impact, level)
-}
-
-// linkTypeToBe is a port's protocol once the goal runs.
-func (o Observation) linkTypeToBe(goal Goal, address pci.Address) (linkType inventory.LinkType, managed bool) {
-	function, _ := o.Inventory.Function(address)
-	value, managed := goal.onChip(function.Chip)[firmware.PortName(firmware.LinkType, inventory.PortOf(address))]
-	if !managed {
-		return function.LinkType, false
-	}
-	return inventory.LinkType(firmware.LinkTypeName(value)), true
 }
 
 // Within fails if the plan needs more than the one that was reviewed.

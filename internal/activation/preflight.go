@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/hostnet"
 	"terraform.local/fabric/connectx/internal/impact"
-	"terraform.local/fabric/connectx/internal/inventory"
 )
 
 // checkStaged refuses a reboot that would not bring the goal up.
@@ -20,7 +20,7 @@ func (o Observation) checkStaged(goal Goal) error {
 	}
 	for _, target := range goal.Interfaces {
 		for _, change := range o.network.BootDiff(*target.Interface) {
-			wrong[target.Interface.Device.String()+" "+change.Key] = change.From
+			wrong[target.Interface.Link.String()+" "+change.Key] = change.From
 		}
 	}
 	if len(wrong) == 0 {
@@ -29,22 +29,28 @@ func (o Observation) checkStaged(goal Goal) error {
 	return fmt.Errorf("these targets are not staged, so the host was not rebooted for them; plan and apply again:%s", impact.List(wrong))
 }
 
-// checkStaysEthernet refuses a reboot that would take an interface away, by loading a link type that is in no target.
-func (o Observation) checkStaysEthernet(ctx context.Context, host Host, goal Goal) error {
+// checkProtocolsStay refuses a reboot that would take an interface away, by loading a link type that is in no target.
+func (o Observation) checkProtocolsStay(ctx context.Context, host Host, goal Goal) error {
 	var requests []firmware.Request
-	for _, address := range goal.ports() {
-		function, _ := o.Inventory.Function(address)
+	var wants []*hostnet.Interface
+	for _, target := range goal.Interfaces {
+		want := target.Interface
+		if protocolFor(want) == "" {
+			continue
+		}
+		function, _ := o.Inventory.Function(want.Device.PCI)
 		// A host that only has interfaces managed need not have the tool.
 		card, err := firmware.Open(o.Inventory, function)
-		if _, managed := o.linkTypeToBe(goal, address); !managed && err == nil {
-			requests = append(requests, firmware.Request{Card: card, Names: []string{firmware.PortName(firmware.LinkType, inventory.PortOf(address))}})
+		if _, managed := o.linkTypeToBe(goal, want); !managed && err == nil {
+			requests, wants = append(requests, firmware.Request{Card: card, Names: []string{linkTypeName(want)}}), append(wants, want)
 		}
 	}
 	answers, err := firmware.Query(ctx, host, requests...)
 	for i, answer := range answers {
-		if answer.Rows[requests[i].Names[0]].Next == firmware.LinkInfiniBand {
-			return fmt.Errorf("%s has InfiniBand staged, so a reboot would take its RoCE interface away. The host was not rebooted; "+
-				"give the port a connectx_port_config with the link_type that it should have", requests[i].Card)
+		name := linkTypeName(wants[i])
+		if staged := firmware.LinkTypeName(answer.Rows[name].Next); answer.Rows.Has(name) && staged != string(protocolFor(wants[i])) {
+			return fmt.Errorf("%s has %s staged, so a reboot would take its %s away. The host was not rebooted; "+
+				"give the port a connectx_port_config with the link_type that it should have", requests[i].Card, staged, wants[i].Kind.Resource())
 		}
 	}
 	return err

@@ -34,7 +34,7 @@ type Request struct {
 // Run makes the goal run and proves it, and returns the boot in which it does. The context carries the deadline.
 func Run(ctx context.Context, host Host, request Request) (bootID string, err error) {
 	goal := request.Goal
-	seen, err := Observe(ctx, fresh{host, goal}, goal)
+	seen, err := Observe(ctx, fresh{host}, goal)
 	if err != nil {
 		return "", err
 	}
@@ -56,10 +56,11 @@ func Run(ctx context.Context, host Host, request Request) (bootID string, err er
 		}
 	}
 	live := slices.DeleteFunc(slices.Clone(goal.Interfaces), func(target Target) bool {
-		return slices.Contains(needed.Dormant, target.Interface.Device)
+		return slices.Contains(needed.Dormant, target.Interface.Link)
 	})
-	if !rebooted {
-		if err := configureInterfaces(ctx, host, live, request.Reviewed); err != nil {
+	if len(request.Reviewed.Steps) > 0 {
+		options := hostnet.Options{Ceiling: request.Reviewed.Impact, First: seen.network}
+		if err := configureInterfaces(ctx, host, live, options, rebooted); err != nil {
 			return "", err
 		}
 	}
@@ -70,7 +71,7 @@ func Run(ctx context.Context, host Host, request Request) (bootID string, err er
 func rebootUntilRunning(ctx context.Context, host Host, request Request, seen Observation) (Observation, error) {
 	goal := request.Goal
 	for left := request.Reviewed.Reboots() - 1; ; left-- {
-		if err := errors.Join(seen.checkStaged(goal), seen.checkStaysEthernet(ctx, host, goal), CheckNotSelf(seen.Inventory)); err != nil {
+		if err := errors.Join(seen.checkStaged(goal), seen.checkProtocolsStay(ctx, host, goal), CheckNotSelf(seen.Inventory)); err != nil {
 			return seen, err
 		}
 		request.BeforeReboot()
@@ -120,18 +121,5 @@ func stageWaiting(ctx context.Context, host Host, goal Goal, seen Observation, w
 			return seen, err
 		}
 	}
-	return Observe(ctx, fresh{host, goal}, goal)
-}
-
-func configureInterfaces(ctx context.Context, host Host, targets []Target, reviewed Plan) error {
-	for _, target := range targets {
-		if !target.Deferred || len(reviewed.Steps) == 0 {
-			continue
-		}
-		tflog.Info(ctx, "Configuring an interface", map[string]any{"pci_address": target.Interface.Device.String()})
-		if _, err := hostnet.Apply(ctx, host, *target.Interface, reviewed.Impact); err != nil {
-			return err
-		}
-	}
-	return nil
+	return Observe(ctx, fresh{host}, goal)
 }

@@ -14,12 +14,14 @@ type Sighting struct {
 	Interfaces map[string]hostnet.Sighting     `json:"interfaces,omitempty"`
 }
 
+func sightingKey(link hostnet.Link) string { return string(link.Kind) + " " + link.String() }
+
 // Sight records what the host runs of the goal.
 func (o Observation) Sight(goal Goal) Sighting {
 	seen := Sighting{Running: o.running, Interfaces: map[string]hostnet.Sighting{}}
 	for _, target := range goal.Interfaces {
 		if target.Deferred {
-			seen.Interfaces[target.Interface.Device.String()] = o.network.Sight(*target.Interface)
+			seen.Interfaces[sightingKey(target.Interface.Link)] = o.network.Sight(*target.Interface)
 		}
 	}
 	return seen
@@ -32,7 +34,7 @@ func (o Observation) AsSeen(earlier Goal, seen Sighting) Observation {
 		o.running[address] = values.With(seen.Running[address])
 	}
 	for _, target := range earlier.Interfaces {
-		if port, sighted := seen.Interfaces[target.Interface.Device.String()]; sighted && o.network != nil {
+		if port, sighted := seen.Interfaces[sightingKey(target.Interface.Link)]; sighted && o.network != nil && o.network.Has(target.Interface.Device) {
 			o.network = o.network.AsSeen(*target.Interface, port)
 		}
 	}

@@ -98,15 +98,22 @@ func (g Goal) Cards() []pci.Address {
 	return slices.SortedFunc(maps.Keys(g.Firmware), pci.Address.Compare)
 }
 
-// Devices lists every function that a target names.
-func (g Goal) Devices() []pci.Address {
-	return append(g.Cards(), g.ports()...)
+// Functions lists every PCI function that a target names.
+func (g Goal) Functions() []pci.Address {
+	functions := g.Cards()
+	for _, device := range g.Devices() {
+		if !device.Named() {
+			functions = append(functions, device.PCI)
+		}
+	}
+	return functions
 }
 
-func (g Goal) ports() []pci.Address {
-	var ports []pci.Address
+// Devices lists the devices of the interfaces.
+func (g Goal) Devices() []hostnet.Device {
+	var devices []hostnet.Device
 	for _, target := range g.Interfaces {
-		ports = append(ports, target.Interface.Device)
+		devices = append(devices, target.Interface.Device)
 	}
-	return ports
+	return devices
 }

@@ -17,7 +17,7 @@ func (h *Host) Activate(ctx context.Context, request activation.Request, timeout
 	request.BeforeReboot = func() {
 		// Resources that come after this one are planned from the host as it was before.
 		// One that needs a failed read will report it.
-		_, _ = h.Network(ctx)
+		_, _ = h.Network(ctx, request.Goal.Devices()...)
 		h.rebooted.Store(true)
 	}
 	work := func() error {

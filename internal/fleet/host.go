@@ -28,10 +28,13 @@ type Host struct {
 	releasing sync.RWMutex
 
 	inventory first[*inventory.Host]
-	network   first[*hostnet.State]
 
-	mu   sync.Mutex
-	rows map[pci.Address]firmware.Rows
+	networkMu sync.Mutex
+	network   *hostnet.State
+
+	mu       sync.Mutex
+	rows     map[pci.Address]firmware.Rows
+	declared map[hostnet.Link]hostnet.Interface
 }
 
 // Run implements remote.Runner.
@@ -61,36 +64,11 @@ func (h *Host) InventoryNow(ctx context.Context) (*inventory.Host, error) {
 // Rebooted reports whether this run has rebooted the host.
 func (h *Host) Rebooted() bool { return h.rebooted.Load() }
 
-// Function finds a function in the first read, and applies the guards against touching it.
-func (h *Host) Function(ctx context.Context, address pci.Address, allowed inventory.OptIns) (*inventory.Function, error) {
-	seen, err := h.Inventory(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return touchable(seen, address, allowed)
-}
-
+// touchable finds a function, and applies the guards against touching it.
 func touchable(seen *inventory.Host, address pci.Address, allowed inventory.OptIns) (*inventory.Function, error) {
 	function, err := seen.Function(address)
 	if err != nil {
 		return nil, err
 	}
 	return function, function.CheckTouch(allowed)
-}
-
-// Network is the first read of the host's ports and their boot files.
-func (h *Host) Network(ctx context.Context) (*hostnet.State, error) {
-	seen, err := h.Inventory(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return h.network.get(ctx, func() (*hostnet.State, error) {
-		var ports []pci.Address
-		for _, function := range seen.Functions() {
-			if !function.Chip.NVSwitchManagement {
-				ports = append(ports, function.Address)
-			}
-		}
-		return hostnet.Observe(ctx, h, ports)
-	})
 }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"fmt"
 
 	"terraform.local/fabric/connectx/internal/impact"
@@ -30,6 +31,19 @@ func (f *Function) CheckDisturb(level impact.Level, allowed OptIns) error {
 	if level == impact.None || f.Chip.Management == "" || allowed.ManagementDisruption {
 		return nil
 	}
-	return fmt.Errorf("%s is on a chip that %s, so a change with impact %q could cut the host off. If you have "+
-		"another way in, such as a BMC console, set allow_management_disruption = true", f, f.Chip.Management, level)
+	return cutsOff(fmt.Sprintf("%s is on a chip that %s", f, f.Chip.Management), level)
+}
+
+// CheckDisturbInterface is CheckDisturb for an interface of any vendor. An empty name passes.
+func (h *Host) CheckDisturbInterface(name string, level impact.Level, allowed OptIns) error {
+	role := cmp.Or(h.management[name], h.management[anyInterface])
+	if name == "" || level == impact.None || role == "" || allowed.ManagementDisruption {
+		return nil
+	}
+	return cutsOff(name+" carries "+role, level)
+}
+
+func cutsOff(reason string, level impact.Level) error {
+	return fmt.Errorf("%s, so a change with impact %q could cut the host off. If you have "+
+		"another way in, such as a BMC console, set allow_management_disruption = true", reason, level)
 }

@@ -10,6 +10,9 @@ import (
 	"terraform.local/fabric/connectx/internal/remote"
 )
 
+// anyInterface cannot be an interface's name.
+const anyInterface = "/"
+
 type route struct {
 	Dev      string  `json:"dev"`
 	Nexthops []route `json:"nexthops"`
@@ -24,9 +27,13 @@ type addressedInterface struct {
 
 // markManagement finds the chips below the SSH session and the default routes.
 func (h *Host) markManagement(reports map[string]remote.Report, lower map[string][]string) {
+	h.management = map[string]string{}
 	mark := func(names []string, role string) {
 		for _, name := range names {
 			carriers := withLower(name, lower)
+			for carrier := range carriers {
+				h.management[carrier] = cmp.Or(h.management[carrier], role)
+			}
 			for _, function := range h.Functions() {
 				carries := slices.ContainsFunc(function.interfaces, func(own string) bool { return carriers[own] })
 				if carries && function.Chip.Management == "" {
@@ -37,6 +44,7 @@ func (h *Host) markManagement(reports map[string]remote.Report, lower map[string
 	}
 
 	doubt := func(role, command string) {
+		h.management[anyInterface] = role + ", for all that can be told without `" + command + "`"
 		for _, chip := range h.Chips {
 			chip.Management = cmp.Or(chip.Management, "may carry "+role+" (`"+command+"` failed, so there is no telling)")
 		}

@@ -77,7 +77,7 @@ func TestConvertANodeAndBack(t *testing.T) {
 					`connectx_roce_interface.rail["rail3"]`: {"action": "no-op", "name": "enp94s0np0", "gid_index": 3},
 					"connectx_activation.node":              {"before|impact": "none", "impact": "reboot"},
 				},
-				Warns: []string{"gpu-01 has RoCE interfaces on InfiniBand ports"},
+				Warns: []string{"gpu-01 has interfaces for the other link type"},
 				State: acctest.Resources{"data.connectx_adapters.node": {"ports|" + rail + "|link_type": "infiniband"}},
 				After: func() { a.ExpectDone("gpu-01", 8, 1) },
 			}, acctest.Step{

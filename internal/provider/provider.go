@@ -51,7 +51,10 @@ func (*connectx) Configure(ctx context.Context, req provider.ConfigureRequest, r
 }
 
 func (*connectx) Resources(context.Context) []func() resource.Resource {
-	return append(diagnose.Resources(), adapter.NewPortConfig, adapter.NewAdapterConfig, hostnet.NewRoCEInterface, activation.New)
+	return append(diagnose.Resources(),
+		adapter.NewPortConfig, adapter.NewAdapterConfig, activation.New,
+		hostnet.NewRoCEInterface, hostnet.NewIPoIBInterface, hostnet.NewVirtualFunctions,
+	)
 }
 
 func (*connectx) DataSources(context.Context) []func() datasource.DataSource {

@@ -20,3 +20,26 @@ resource "connectx_activation" "node" {
   host    = "gpu-01"
   targets = [connectx_roce_interface.rail4.target]
 }
+
+# A VLAN with its own routing table, for rails that share a subnet.
+resource "connectx_roce_interface" "tenant" {
+  host        = "gpu-01"
+  pci_address = "0000:40:00.0"
+  vlan        = 100
+  addresses   = ["10.100.0.12/24"]
+  gateway     = "10.100.0.1"
+  route_table = 102
+  mtu         = 9000
+
+  speed = "400G"
+  fec   = "rs"
+  qos   = { mode = "lossless", ets = { 0 = 20, 3 = 80 }, cable_length = 30 }
+}
+
+# A lab machine without a ConnectX card.
+resource "connectx_roce_interface" "soft" {
+  host      = "lab-01"
+  interface = "eth1"
+  soft_roce = true
+  addresses = ["192.168.50.1/24"]
+}

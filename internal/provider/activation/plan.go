@@ -127,7 +127,7 @@ func announce(host string, plan activation.Plan, diagnostics *diag.Diagnostics) 
 			"\n\nA second reboot follows only if the firmware keeps a parameter hidden until the first.")
 	}
 	if len(plan.Dormant) > 0 {
-		tfx.Warn(diagnostics, host, "has RoCE interfaces on InfiniBand ports", fmt.Sprintf(
-			"The targets make %v InfiniBand, so their RoCE interfaces stay staged and do not run.", plan.Dormant))
+		tfx.Warn(diagnostics, host, "has interfaces for the other link type", fmt.Sprintf(
+			"The targets give their ports the other link type, so %v stay staged and do not run.", plan.Dormant))
 	}
 }

@@ -116,10 +116,7 @@ func (m *portModel) follow(earlier model, resp *resource.ModifyPlanResponse) {
 	if !m.Port.Equal(prior.Port) {
 		resp.RequiresReplace.Append(path.Root("port"))
 	}
-	now, err := firmware.ParseLinkType(m.LinkType.ValueString())
-	if before, _ := firmware.ParseLinkType(prior.LinkType.ValueString()); err == nil && now == before {
-		m.LinkType = prior.LinkType
-	}
+	m.LinkType = tfx.KeepSpelling(m.LinkType, prior.LinkType, firmware.ParseLinkType)
 }
 
 func (m *portModel) claims(function *inventory.Function, want firmware.Values) []string {

@@ -2,245 +2,150 @@ package hostnet
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"net/netip"
-	"slices"
+	"math"
+	"strconv"
 
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/hostnet"
-	"terraform.local/fabric/connectx/internal/impact"
-	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
 
-const (
-	applyAction  = "set up the interface"
-	removeAction = "remove the interface"
-)
-
 // NewRoCEInterface makes connectx_roce_interface.
-func NewRoCEInterface() resource.Resource { return &roceInterface{} }
+func NewRoCEInterface() resource.Resource {
+	return &roceInterface{linkResource[roceModel, *roceModel]{kind: hostnet.RoCE}}
+}
 
 type roceInterface struct {
-	tfx.Resource
+	linkResource[roceModel, *roceModel]
 }
 
-// memo is the private state.
-type memo struct {
-	// Seen is what the last refresh saw of the live port. An apply clears it.
-	Seen *hostnet.Sighting `json:"seen,omitempty"`
+type roceModel struct {
+	ipModel
+
+	Interface types.String `tfsdk:"interface"`
+	SoftRoCE  types.Bool   `tfsdk:"soft_roce"`
+	VLAN      types.Int64  `tfsdk:"vlan"`
+
+	Speed          types.String `tfsdk:"speed"`
+	FEC            types.String `tfsdk:"fec"`
+	Autoneg        types.Bool   `tfsdk:"autoneg"`
+	RxRingSize     types.Int64  `tfsdk:"rx_ring_size"`
+	TxRingSize     types.Int64  `tfsdk:"tx_ring_size"`
+	MaxReadRequest types.Int64  `tfsdk:"max_read_request"`
+	QoS            types.Object `tfsdk:"qos"`
+
+	GIDIndex types.Int64 `tfsdk:"gid_index"`
+	RDMAMTU  types.Int64 `tfsdk:"rdma_mtu"`
 }
 
-func claim(device pci.Address) string { return "the interface of " + device.String() }
+const ofThePort = " It is a setting of the port, and only one of a port's resources may have those. Left out, it is not managed."
 
-func (*roceInterface) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_roce_interface"
+func (*roceInterface) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "One Linux interface, or one VLAN on it, set up for RoCE v2 now and after every boot. By PCI address, it " +
+			"can be staged while the port is still InfiniBand, and comes up under whatever name the port then gets.",
+		Attributes: ipAttributes("`host/pci_address` or `host/interface`, with `/vlan100` for a VLAN.", map[string]schema.Attribute{
+			"pci_address": tfx.OptionalPCIAddress(stringvalidator.ExactlyOneOf(path.MatchRoot("interface"))),
+			"interface": optionalText("An existing interface in place of `pci_address`: a bond, or any NIC with `soft_roce`. "+
+				"A bond's port settings go to each member.", hostnet.ParseInterfaceName),
+			"soft_roce": schema.BoolAttribute{
+				Optional: true, MarkdownDescription: "Give the `interface` a Soft-RoCE (`rdma_rxe`) device, for a lab without ConnectX cards.",
+			},
+			"vlan": optionalNumber("Manage this VLAN on the port, and not the port's own interface. The port is brought up, and its MTU raised to the VLAN's.",
+				1, hostnet.MaxVLAN),
+			"speed":        optionalText("The link's speed, such as `400G`, `400` or `400000`."+ofThePort, hostnet.ParseSpeed),
+			"fec":          optionalText("`auto`, `off`, `rs`, `baser` or `llrs`."+ofThePort, hostnet.ParseFEC),
+			"autoneg":      schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether the link negotiates its speed." + ofThePort},
+			"rx_ring_size": optionalNumber("Entries in each receive ring."+ofThePort, 1, math.MaxInt32),
+			"tx_ring_size": optionalNumber("Entries in each transmit ring."+ofThePort, 1, math.MaxInt32),
+			"max_read_request": schema.Int64Attribute{
+				Optional:            true,
+				MarkdownDescription: "The PCIe maximum read request in bytes, a power of two from 128 to 4096." + ofThePort,
+				Validators:          []validator.Int64{int64validator.OneOf(128, 256, 512, 1024, 2048, 4096)},
+			},
+			"qos": qosAttribute(),
+			"gid_index": schema.Int64Attribute{
+				Computed:            true,
+				MarkdownDescription: "The RoCE v2 GID index of the first address, IPv4 before IPv6. It can move, so do not pin it in jobs." + untilLive,
+			},
+			"rdma_mtu": schema.Int64Attribute{
+				Computed:            true,
+				MarkdownDescription: "The RDMA payload size that the MTU allows: 4096 needs an MTU of at least 4192." + untilLive,
+			},
+		}),
+	}
 }
 
-func (*roceInterface) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var config roceModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
+func (m *roceModel) link() (hostnet.Link, bool) {
+	link, known := m.byPCI(hostnet.RoCE)
+	if m.PCIAddress.IsNull() {
+		name, err := hostnet.ParseInterfaceName(m.Interface.ValueString())
+		link.Device, known = hostnet.ByName(name), err == nil
+	}
+	link.VLAN = int(m.VLAN.ValueInt64())
+	return link, known && !m.VLAN.IsUnknown()
+}
+
+func (m *roceModel) fill(ctx context.Context, want *hostnet.Interface) (err error) {
+	want.SoftRoCE, want.Autoneg = m.SoftRoCE.ValueBool(), m.Autoneg.ValueBoolPointer()
+	want.Speed, want.FEC = parsed(m.Speed, hostnet.ParseSpeed), parsed(m.FEC, hostnet.ParseFEC)
+	want.RxRing, want.TxRing = int(m.RxRingSize.ValueInt64()), int(m.TxRingSize.ValueInt64())
+	want.MaxReadRequest = int(m.MaxReadRequest.ValueInt64())
+	if want.QoS, err = readQoS(ctx, m.QoS); err != nil {
+		return tfx.At(path.Root("qos"), err)
+	}
+	return m.ipModel.fill(ctx, want)
+}
+
+func (m *roceModel) follow(earlier model, resp *resource.ModifyPlanResponse) {
+	prior, _ := earlier.(*roceModel)
+	m.Name, m.RDMADevice, m.GIDIndex, m.RDMAMTU = prior.Name, prior.RDMADevice, prior.GIDIndex, prior.RDMAMTU
+	m.Speed = tfx.KeepSpelling(m.Speed, prior.Speed, hostnet.ParseSpeed)
+	m.FEC = tfx.KeepSpelling(m.FEC, prior.FEC, hostnet.ParseFEC)
+	if m.Interface = tfx.KeepSpelling(m.Interface, prior.Interface, hostnet.ParseInterfaceName); !m.Interface.Equal(prior.Interface) {
+		resp.RequiresReplace.Append(path.Root("interface"))
+	}
+	if !m.VLAN.Equal(prior.VLAN) {
+		resp.RequiresReplace.Append(path.Root("vlan"))
+	}
+}
+
+func (m *roceModel) show(ctx context.Context, settings hostnet.Interface) {
+	m.ipModel.show(ctx, settings)
+	m.Interface, m.VLAN = tfx.OptionalString(settings.Device.Name), unlessZero(settings.VLAN)
+	m.SoftRoCE, m.Autoneg = types.BoolPointerValue(unlessDefault(settings.SoftRoCE, false)), types.BoolPointerValue(settings.Autoneg)
+	if settings.Speed != 0 {
+		m.Speed = types.StringValue(spellSpeed(settings.Speed))
+	}
+	m.FEC = tfx.OptionalString(string(settings.FEC))
+	m.RxRingSize, m.TxRingSize, m.MaxReadRequest = unlessZero(settings.RxRing), unlessZero(settings.TxRing), unlessZero(settings.MaxReadRequest)
+	m.QoS, _ = types.ObjectValueFrom(ctx, m.QoS.AttributeTypes(ctx), describeQoS(settings.QoS))
+}
+
+func spellSpeed(megabits int) string {
+	return strconv.FormatFloat(float64(megabits)/1000, 'f', -1, 64) + "G"
+}
+
+func (m *roceModel) describe(status *hostnet.Status, have hostnet.Interface) {
+	m.ipModel.describe(status, have)
+	if status == nil {
+		m.GIDIndex, m.RDMAMTU = types.Int64Unknown(), types.Int64Unknown()
 		return
 	}
-	_, err := config.wanted()
-	tfx.Invalid(&resp.Diagnostics, err)
-}
-
-func (r *roceInterface) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	var state roceModel
-	var err error
-	if state.DeviceModel, err = tfx.ImportFunction(req.ID); tfx.Invalid(&resp.Diagnostics, err) {
-		return
-	}
-	settings, err := r.importable(ctx, &state)
-	if tfx.Failed(&resp.Diagnostics, "import the interface", state.Host.ValueString(), err) {
-		return
-	}
-	state.show(settings)
-	state.identify(settings)
-	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
-}
-
-func (r *roceInterface) importable(ctx context.Context, state *roceModel) (hostnet.Interface, error) {
-	host := r.Host(state.HostModel)
-	if host == nil {
-		return hostnet.Interface{}, tfx.ErrUnconfigured
-	}
-	device, _ := state.Address()
-	if _, err := host.Function(ctx, device, state.OptIns()); err != nil {
-		return hostnet.Interface{}, err
-	}
-	network, err := host.Network(ctx)
-	if err != nil {
-		return hostnet.Interface{}, err
-	}
-	return network.Import(device)
-}
-
-func (r *roceInterface) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	var state roceModel
-	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
-		return
-	}
-	var kept memo
-	if host := r.HostToRefresh(state.HostModel, &resp.Diagnostics); host != nil {
-		network, err := host.Network(ctx)
-		if tfx.Failed(&resp.Diagnostics, "read the interfaces", host.Name, err) {
-			return
-		}
-		// A port that cannot be read keeps its state, and fails the plan unless it has left the configuration.
-		if have, err := state.lastWanted(); err == nil && network.Port(have.Device).Err == nil {
-			state.observe(network.Port(have.Device), have)
-			seen := network.Sight(have)
-			kept.Seen = &seen
-		}
-	}
-	state.Predict(impact.None, nil)
-	tfx.SaveMemo(ctx, resp.Private, &resp.Diagnostics, kept)
-	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
-}
-
-// observe shows the live port. With on_activation, live settings may lag by design, so they are no drift.
-func (m *roceModel) observe(port hostnet.Port, have hostnet.Interface) {
-	m.name(port, have)
-	if !port.Ethernet || m.deferred() {
-		return
-	}
-	if !m.MTU.IsNull() && port.MTU != 0 {
-		m.MTU = types.Int64Value(int64(port.MTU))
-	}
-	if shown, _ := m.wanted(); !m.Addresses.IsNull() && !sameAddresses(shown.Addresses, port.Addresses) {
-		m.Addresses = addressSet(port.Addresses)
-	}
-}
-
-func (m *roceModel) name(port hostnet.Port, have hostnet.Interface) {
-	m.Name, m.RDMADevice, m.GIDIndex = tfx.OptionalString(port.Name), tfx.OptionalString(port.RDMADevice), types.Int64Null()
+	m.GIDIndex, m.RDMAMTU = types.Int64Null(), unlessZero(status.RDMAMTU())
 	addresses := have.Addresses
 	if addresses == nil {
-		addresses = port.Addresses
+		addresses = status.Addresses
 	}
 	if len(addresses) > 0 {
-		gid, found := port.GID(sorted(addresses)[0].Addr())
+		gid, found := status.GID(sorted(addresses)[0].Addr())
 		m.GIDIndex = tfx.OptionalInt(gid.Index, found)
 	}
-}
-
-func sorted(addresses []netip.Prefix) []netip.Prefix {
-	return slices.SortedFunc(slices.Values(addresses), func(a, b netip.Prefix) int { return a.Addr().Compare(b.Addr()) })
-}
-
-func sameAddresses(a, b []netip.Prefix) bool { return slices.Equal(sorted(a), sorted(b)) }
-
-// Create saves no state when it fails: the resource would be tainted, and setting up is safe to repeat.
-func (r *roceInterface) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	var plan roceModel
-	if resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...); resp.Diagnostics.HasError() {
-		return
-	}
-	if _, err := r.apply(ctx, &plan); !tfx.Failed(&resp.Diagnostics, applyAction, plan.Host.ValueString(), err) {
-		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
-	}
-}
-
-// Update saves what it observed when it fails.
-func (r *roceInterface) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	var plan, prior roceModel
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	if resp.Diagnostics.Append(req.State.Get(ctx, &prior)...); resp.Diagnostics.HasError() {
-		return
-	}
-	if after, err := r.apply(ctx, &plan); tfx.Failed(&resp.Diagnostics, applyAction, plan.Host.ValueString(), err) {
-		plan = prior
-		plan.Predict(impact.None, nil)
-		if have, err := prior.lastWanted(); err == nil && after != nil {
-			plan.observe(after.Port(have.Device), have)
-		}
-	}
-	tfx.SaveMemo(ctx, resp.Private, &resp.Diagnostics, memo{})
-	resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
-}
-
-// apply changes the live port first, so that a change that is refused or rolled back is not staged.
-func (r *roceInterface) apply(ctx context.Context, plan *roceModel) (*hostnet.State, error) {
-	host := r.Host(plan.HostModel)
-	want, err := plan.wanted()
-	if err != nil {
-		return nil, err
-	}
-	if err := r.Fleet.Permit(plan.PlannedImpact()); err != nil {
-		return nil, err
-	}
-	if !plan.deferred() {
-		after, err := hostnet.Apply(ctx, host, want, r.ceiling(ctx, host, plan, want))
-		if err != nil && !errors.Is(err, hostnet.ErrNotEthernet) {
-			return after, err
-		}
-	}
-	after, err := hostnet.Stage(ctx, host, want)
-	if err == nil && plan.Name.IsUnknown() {
-		plan.name(after.Port(want.Device), want)
-	}
-	return after, err
-}
-
-// ceiling is the planned impact, except on a port that this run's own reboot has just made Ethernet:
-// nothing runs there yet, and the plan showed that reboot.
-func (r *roceInterface) ceiling(ctx context.Context, host *fleet.Host, plan *roceModel, want hostnet.Interface) impact.Level {
-	if first, err := host.Network(ctx); err == nil && host.Rebooted() && first.Port(want.Device).InfiniBand {
-		return max(plan.PlannedImpact(), impact.LinkFlap)
-	}
-	return plan.PlannedImpact()
-}
-
-func (r *roceInterface) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	var state roceModel
-	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
-		return
-	}
-	tfx.Failed(&resp.Diagnostics, removeAction, state.Host.ValueString(), r.remove(ctx, &state))
-}
-
-func (r *roceInterface) remove(ctx context.Context, state *roceModel) error {
-	host := r.Host(state.HostModel)
-	if host == nil {
-		return tfx.ErrUnconfigured
-	}
-	have, changes, err := r.removal(ctx, host, state)
-	if err != nil {
-		return err
-	}
-	_, err = host.Release(ctx, claim(have.Device), func() error {
-		if len(changes) == 0 {
-			return hostnet.Unstage(ctx, host, have.Device)
-		}
-		return hostnet.Remove(ctx, host, have, changes.Impact())
-	})
-	return err
-}
-
-// removal lists the live changes of a destroy, and applies the guards to them.
-// With on_activation there are none: Terraform destroys before an activation could prepare the host.
-func (r *roceInterface) removal(ctx context.Context, host *fleet.Host, state *roceModel) (hostnet.Interface, hostnet.Changes, error) {
-	have, err := state.lastWanted()
-	if err != nil {
-		return have, nil, fmt.Errorf("the state is damaged: %w", err)
-	}
-	network, err := host.Network(ctx)
-	if err != nil || state.deferred() || !network.Port(have.Device).Ethernet {
-		return have, nil, err
-	}
-	changes, err := network.Removal(have)
-	if err != nil {
-		return have, nil, err
-	}
-	function, err := host.Function(ctx, have.Device, state.OptIns())
-	if err != nil {
-		return have, nil, err
-	}
-	return have, changes, r.Permit(function, changes.Impact(), state.OptIns())
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform.local/fabric/connectx/internal/fleet"
@@ -28,14 +29,17 @@ type DeviceModel struct {
 	Target                    types.String `tfsdk:"target"`
 }
 
+const pciAddressDescription = "The PCI function, as `lspci`, sysfs or `nvidia-smi` prints it: `5e:00.0`, `0000:5e:00.0` or `00000000:5E:00.0`."
+
+// OptionalPCIAddress is pci_address for a resource that has another way to name its device.
+func OptionalPCIAddress(alternative validator.String) schema.Attribute {
+	return schema.StringAttribute{Optional: true, MarkdownDescription: pciAddressDescription, Validators: append(Check(checkPCIAddress), alternative)}
+}
+
 // DeviceAttributes adds the schema of DeviceModel to a resource's own attributes.
 func DeviceAttributes(id, pending string, own map[string]schema.Attribute) map[string]schema.Attribute {
 	attributes := map[string]schema.Attribute{
-		"pci_address": schema.StringAttribute{
-			Required:            true,
-			MarkdownDescription: "The PCI function, as `lspci`, sysfs or `nvidia-smi` prints it: `5e:00.0`, `0000:5e:00.0` or `00000000:5E:00.0`.",
-			Validators:          Check(checkPCIAddress),
-		},
+		"pci_address": schema.StringAttribute{Required: true, MarkdownDescription: pciAddressDescription, Validators: Check(checkPCIAddress)},
 		"allow_unreadable_vpd": schema.BoolAttribute{
 			Optional:            true,
 			MarkdownDescription: "Manage a card whose VPD cannot be read, and which could therefore be the NVSwitch management adapter.",
@@ -62,7 +66,7 @@ func (m *DeviceModel) Address() (pci.Address, error) {
 // ExplainAddress is the error, if any, for a known pci_address that is not one. Host may be nil.
 func (m *DeviceModel) ExplainAddress(ctx context.Context, host *fleet.Host) error {
 	_, err := m.Address()
-	if err == nil || m.PCIAddress.IsUnknown() {
+	if err == nil || m.PCIAddress.IsUnknown() || m.PCIAddress.IsNull() {
 		return nil
 	}
 	if host == nil {
@@ -85,10 +89,7 @@ func (m *DeviceModel) OptIns() inventory.OptIns {
 // spelling of the same function it keeps the old one, so that nothing changes.
 func (m *DeviceModel) ReplaceIfMoved(prior DeviceModel, resp *resource.ModifyPlanResponse) {
 	m.HostModel.ReplaceIfMoved(prior.HostModel, resp)
-	address, err := m.Address()
-	if before, _ := prior.Address(); err == nil && address == before {
-		m.PCIAddress = prior.PCIAddress
-	} else {
+	if m.PCIAddress = KeepSpelling(m.PCIAddress, prior.PCIAddress, pci.Parse); !m.PCIAddress.Equal(prior.PCIAddress) {
 		resp.RequiresReplace.Append(path.Root("pci_address"))
 	}
 }

@@ -92,3 +92,11 @@ func WarnImpact(diagnostics *diag.Diagnostics, host string, level impact.Level, 
 		Warn(diagnostics, host, summary, detail)
 	}
 }
+
+// AsError gives the first error of the framework's own diagnostics, if there is one.
+func AsError(diagnostics diag.Diagnostics) error {
+	for _, problem := range diagnostics.Errors() {
+		return errors.New(problem.Detail())
+	}
+	return nil
+}

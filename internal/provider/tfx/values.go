@@ -85,3 +85,13 @@ func OptionalInt(number int, present bool) types.Int64 {
 	}
 	return types.Int64Value(int64(number))
 }
+
+// KeepSpelling gives the prior value where the planned one means the same, so that respelling changes nothing.
+func KeepSpelling[T comparable](planned, prior types.String, parse func(string) (T, error)) types.String {
+	now, err := parse(planned.ValueString())
+	before, priorErr := parse(prior.ValueString())
+	if err == nil && priorErr == nil && now == before && !planned.IsNull() && !planned.IsUnknown() && !prior.IsNull() {
+		return prior
+	}
+	return planned
+}

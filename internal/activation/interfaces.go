@@ -1,0 +1,119 @@
+package activation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"terraform.local/fabric/connectx/internal/firmware"
+	"terraform.local/fabric/connectx/internal/hostnet"
+	"terraform.local/fabric/connectx/internal/inventory"
+)
+
+// protocolFor is the link type that a port must run for these settings, and empty if either will do.
+func protocolFor(want *hostnet.Interface) inventory.LinkType {
+	switch {
+	case want.Device.Named():
+		return ""
+	case want.Kind == hostnet.RoCE, want.MACs != nil && want.GUIDs == nil:
+		return inventory.Ethernet
+	case want.Kind == hostnet.IPoIB, want.GUIDs != nil && want.MACs == nil:
+		return inventory.InfiniBand
+	}
+	return ""
+}
+
+func linkTypeName(want *hostnet.Interface) string {
+	return firmware.PortName(firmware.LinkType, inventory.PortOf(want.Device.PCI))
+}
+
+// linkTypeToBe is a port's protocol once the goal runs.
+func (o Observation) linkTypeToBe(goal Goal, want *hostnet.Interface) (linkType inventory.LinkType, managed bool) {
+	function, _ := o.Inventory.Function(want.Device.PCI)
+	value, managed := goal.onChip(function.Chip)[linkTypeName(want)]
+	if !managed {
+		return function.LinkType, false
+	}
+	return inventory.LinkType(firmware.LinkTypeName(value)), true
+}
+
+// canRun is false for settings that a target keeps dormant, by asking for the other protocol.
+// It fails for settings that wait for something which no target brings.
+func (o Observation) canRun(goal Goal, want *hostnet.Interface) (bool, error) {
+	if needed := protocolFor(want); needed != "" {
+		switch linkType, managed := o.linkTypeToBe(goal, want); {
+		case linkType == needed, linkType == "":
+		case managed:
+			return false, nil
+		default:
+			return false, fmt.Errorf("%s runs %s and no target makes it %s, so its %s cannot run; add the target of its connectx_port_config",
+				want.Device, linkType, needed, want.Kind.Resource())
+		}
+	}
+	if want.Kind != hostnet.VFs {
+		return true, nil
+	}
+	if allowed := o.vfsToBe(goal, want); allowed < int64(want.NumVFs) {
+		return false, fmt.Errorf("%s will allow %d virtual functions, not %d; raise num_vfs in its connectx_adapter_config, and add that target",
+			want.Device, allowed, want.NumVFs)
+	}
+	return true, nil
+}
+
+// vfsToBe is how many virtual functions the firmware allows a port once the goal runs.
+func (o Observation) vfsToBe(goal Goal, want *hostnet.Interface) int64 {
+	if own, managed := goal.Firmware[want.Device.PCI]["PF_NUM_OF_VF"]; managed {
+		return own
+	}
+	function, _ := o.Inventory.Function(want.Device.PCI)
+	if shared, managed := goal.onChip(function.Chip)[firmware.NumVFs]; managed {
+		return shared
+	}
+	return int64(o.network.Status(want.Link).TotalVFs)
+}
+
+// configureInterfaces applies what nothing else will: after a reboot, the settings
+// that have no boot file, and without one, those that were left to activation.
+func configureInterfaces(ctx context.Context, host Host, targets []Target, options hostnet.Options, rebooted bool) error {
+	for _, target := range targets {
+		if rebooted && target.Interface.Persistence != hostnet.NoPersistence || !rebooted && !target.Deferred {
+			continue
+		}
+		tflog.Info(ctx, "Configuring an interface", map[string]any{"link": target.Interface.Link.String()})
+		if err := poll(ctx, func() (final bool, err error) {
+			_, err = hostnet.Apply(ctx, host, *target.Interface, options)
+			return !rebooted || !errors.Is(err, hostnet.ErrNotReady), err
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaitInterfaces proves that the interfaces run. After a reboot it gives their boot units time.
+func awaitInterfaces(ctx context.Context, host Host, targets []Target, rebooted bool) error {
+	if len(targets) == 0 {
+		return nil
+	}
+	return poll(ctx, func() (final bool, err error) {
+		state, err := hostnet.Observe(ctx, host, Goal{Interfaces: targets}.Devices())
+		if err != nil {
+			return !rebooted, err
+		}
+		var problems []error
+		booting := false
+		for _, target := range targets {
+			problem := state.Verify(*target.Interface)
+			if problem == nil {
+				continue
+			}
+			boot, wait := state.Status(target.Interface.Link).Boot, state.Waiting(*target.Interface)
+			hopeless := boot.Failure != "" || wait == hostnet.WaitProtocol || wait == hostnet.WaitFirmware
+			booting = booting || boot.Running || rebooted && !hopeless
+			problems = append(problems, problem)
+		}
+		return !booting, errors.Join(problems...)
+	})
+}

@@ -1,0 +1,136 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"terraform.local/fabric/connectx/internal/hostnet"
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/inventory"
+)
+
+// Network is the first read of all the host's ConnectX ports, and of the given devices.
+func (h *Host) Network(ctx context.Context, devices ...hostnet.Device) (*hostnet.State, error) {
+	seen, err := h.Inventory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	devices = slices.Clone(devices)
+	for _, function := range seen.Functions() {
+		if !function.Chip.NVSwitchManagement {
+			devices = append(devices, hostnet.ByPCI(function.Address))
+		}
+	}
+
+	h.networkMu.Lock()
+	defer h.networkMu.Unlock()
+	if h.network != nil {
+		if devices = slices.DeleteFunc(devices, h.network.Has); len(devices) == 0 {
+			return h.network, nil
+		}
+	}
+	more, err := hostnet.Observe(ctx, h, devices)
+	if err != nil {
+		return nil, err
+	}
+	h.network = h.network.Merge(more)
+	return h.network, nil
+}
+
+// Port is a link in the first read that has passed the guards against touching it.
+type Port struct {
+	Network *hostnet.State
+	Status  hostnet.Status
+
+	host      *Host
+	seen      *inventory.Host
+	functions []*inventory.Function
+	allowed   inventory.OptIns
+}
+
+// Port finds a link's device.
+func (h *Host) Port(ctx context.Context, link hostnet.Link, allowed inventory.OptIns) (Port, error) {
+	seen, err := h.Inventory(ctx)
+	if err != nil {
+		return Port{}, err
+	}
+	if !link.Device.Named() {
+		if _, err := touchable(seen, link.Device.PCI, allowed); err != nil {
+			return Port{}, err
+		}
+	}
+	port := Port{host: h, seen: seen, allowed: allowed}
+	if port.Network, err = h.Network(ctx, link.Device); err != nil {
+		return Port{}, err
+	}
+	if port.Status = port.Network.Status(link); port.Status.Err != nil {
+		return Port{}, port.Status.Err
+	}
+	if link.Device.Named() && !port.Status.Present {
+		return Port{}, fmt.Errorf("there is no interface %q. Give a ConnectX port by pci_address; a bond must exist already", link.Device.Name)
+	}
+	for _, function := range seen.Functions() {
+		if slices.Contains(port.Status.Functions, function.Address) || !link.Device.Named() && function.Address == link.Device.PCI {
+			if err := function.CheckTouch(allowed); err != nil {
+				return Port{}, err
+			}
+			port.functions = append(port.functions, function)
+		}
+	}
+	return port, nil
+}
+
+// CheckDisturb applies the management guard.
+func (p Port) CheckDisturb(level impact.Level) error {
+	for _, function := range p.functions {
+		if err := function.CheckDisturb(level, p.allowed); err != nil {
+			return err
+		}
+	}
+	return p.seen.CheckDisturbInterface(p.Status.Link.Device.Name, level, p.allowed)
+}
+
+// Permit applies the management guard and max_impact.
+func (p Port) Permit(level impact.Level) error {
+	if err := p.CheckDisturb(level); err != nil {
+		return err
+	}
+	if err := p.host.fleet.Permit(level); err != nil {
+		return fmt.Errorf("%s: %w", p.Status, err)
+	}
+	return nil
+}
+
+// Declare fails if the settings collide with another resource's on this host.
+func (h *Host) Declare(ctx context.Context, claimant Claimant, port Port, want hostnet.Interface) error {
+	if want.SetsPort() {
+		var ports []string
+		for _, address := range port.Status.Functions {
+			ports = append(ports, address.String())
+		}
+		if ports == nil {
+			ports = []string{want.Device.String()}
+		}
+		for _, name := range ports {
+			if err := h.Claim(ctx, claimant, "the port settings (qos, speed, fec, autoneg, rings, max_read_request) of "+name); err != nil {
+				return err
+			}
+		}
+	}
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for link, other := range h.declared {
+		if link != want.Link {
+			if err := want.Clash(other); err != nil {
+				return err
+			}
+		}
+	}
+	if h.declared == nil {
+		h.declared = map[hostnet.Link]hostnet.Interface{}
+	}
+	h.declared[want.Link] = want
+	return nil
+}

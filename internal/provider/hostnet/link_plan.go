@@ -1,0 +1,171 @@
+package hostnet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"terraform.local/fabric/connectx/internal/fleet"
+	"terraform.local/fabric/connectx/internal/hostnet"
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/provider/tfx"
+)
+
+const planAction = "plan the network settings"
+
+// change is a create or an update being planned.
+type change struct {
+	plan model
+	// want is nil while settings are unknown, and previous for a create.
+	want, previous *hostnet.Interface
+	seen           *hostnet.Sighting
+	differs        bool
+}
+
+// ModifyPlan predicts what the change disturbs. Drift that no attribute shows becomes a pending change.
+func (r *linkResource[M, P]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	var plan, prior P = new(M), new(M)
+	exists := !req.State.Raw.IsNull()
+	if exists {
+		resp.Diagnostics.Append(req.State.Get(ctx, prior)...)
+	}
+	if req.Plan.Raw.IsNull() {
+		r.planDestroy(ctx, prior, resp)
+		return
+	}
+	if resp.Diagnostics.Append(req.Config.Get(ctx, plan)...); resp.Diagnostics.HasError() {
+		return
+	}
+	common := plan.common()
+	host := r.Host(common.HostModel)
+	if tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), common.ExplainAddress(ctx, host)) {
+		return
+	}
+	plan.complete()
+	c := change{plan: plan}
+	if req.Config.Raw.IsFullyKnown() {
+		want, err := wanted(ctx, plan)
+		if c.want = &want; tfx.Invalid(&resp.Diagnostics, err) {
+			return
+		}
+	}
+	identify(plan, c.want)
+
+	if exists {
+		plan.follow(prior, resp)
+		if common.ReplaceIfMoved(prior.common().DeviceModel, resp); len(resp.RequiresReplace) > 0 {
+			// Terraform plans the new resource next, as a create, but never the old one's destroy.
+			r.planDestroy(ctx, prior, resp)
+			common.WarnIfReplacedBlindly(prior.common().DeviceModel, &resp.Diagnostics)
+			return
+		}
+		common.Impact, common.PendingChanges = prior.common().Impact, prior.common().PendingChanges
+		have, err := lastWanted(ctx, prior)
+		if tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), err) {
+			return
+		}
+		c.previous, c.seen = &have, tfx.LoadMemo[memo](ctx, req.Private).Seen
+	}
+	c.differs = !tfx.Unchanged(ctx, req, resp, plan)
+
+	var err error
+	if host != nil && c.want != nil {
+		c.differs, err = predict(ctx, host, c, resp)
+	} else if c.differs {
+		err = predictUnknown(ctx, host, plan, resp)
+	}
+	if c.differs {
+		plan.describe(nil, hostnet.Interface{})
+	}
+	tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), err)
+	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
+}
+
+// claimPort applies the guards and the link's claim, which need only the device to be known.
+func claimPort(ctx context.Context, host *fleet.Host, plan model, resp *resource.ModifyPlanResponse) (fleet.Port, error) {
+	link, _ := plan.link()
+	port, err := host.Port(ctx, link, plan.common().OptIns())
+	if err != nil {
+		return port, err
+	}
+	return port, host.Claim(ctx, tfx.Claimant(ctx, resp, plan.common().ID.ValueString()), claim(port.Status))
+}
+
+func predictUnknown(ctx context.Context, host *fleet.Host, plan model, resp *resource.ModifyPlanResponse) error {
+	common := plan.common()
+	common.PredictUnknown()
+	tfx.Warn(&resp.Diagnostics, cmp.Or(common.Host.ValueString(), "A host"), "may have a link interrupted",
+		"Some network settings are known only after apply. The provider's max_impact is the ceiling.")
+	if host == nil || common.ID.IsUnknown() {
+		return nil
+	}
+	_, err := claimPort(ctx, host, plan, resp)
+	return err
+}
+
+// predict reports whether there is a change to apply.
+func predict(ctx context.Context, host *fleet.Host, c change, resp *resource.ModifyPlanResponse) (bool, error) {
+	common, want := c.plan.common(), *c.want
+	port, err := claimPort(ctx, host, c.plan, resp)
+	if err != nil {
+		return false, err
+	}
+	if err := host.Declare(ctx, tfx.Claimant(ctx, resp, common.ID.ValueString()), port, want); err != nil {
+		return false, err
+	}
+	now, err := port.Network.Diff(want, c.previous)
+	if err != nil {
+		return false, err
+	}
+	// An activation may apply these although this resource has no change.
+	if err := port.CheckDisturb(now.Impact()); err != nil {
+		return false, err
+	}
+
+	// The plan during apply must repeat the first, so what the refresh saw stands unless it understates.
+	live := now
+	if c.seen != nil {
+		live, _ = port.Network.AsSeen(*c.previous, *c.seen).Diff(want, c.previous)
+	}
+	boot := port.Network.BootDiff(want)
+	if !c.differs && len(boot) == 0 && (common.deferred() || len(live) == 0) {
+		return false, nil
+	}
+	if now.Impact() > live.Impact() {
+		return false, fmt.Errorf("%s has changed since it was last refreshed: the change (%s) now has impact %q, which was not planned. "+
+			"Nothing was written; plan again, with a refresh", port.Status, now, now.Impact())
+	}
+	if c.previous == nil && !common.deferred() {
+		live = append(live, port.Network.Takeover(want.Link)...)
+	}
+	if err := port.Permit(live.Impact()); err != nil {
+		return false, err
+	}
+
+	common.Predict(live.Impact(), append(live, boot...).Map())
+	when := "at once"
+	if common.deferred() {
+		when = "at its activation"
+	}
+	tfx.WarnImpact(&resp.Diagnostics, host.Name, live.Impact(), fmt.Sprintf("%s changes %s:%s", port.Status, when, impact.List(live.Map())))
+	if notes := port.Network.Notes(want); len(notes) > 0 {
+		tfx.Warn(&resp.Diagnostics, host.Name, "has network settings that will not take full effect", port.Status.String()+": "+strings.Join(notes, " "))
+	}
+	return true, nil
+}
+
+// planDestroy announces live changes, since a destroy has no attributes in which to say them.
+func (r *linkResource[M, P]) planDestroy(ctx context.Context, prior model, resp *resource.ModifyPlanResponse) {
+	host := r.Host(prior.common().HostModel)
+	if host == nil {
+		return
+	}
+	planned, err := r.removal(ctx, host, prior)
+	if !tfx.Failed(&resp.Diagnostics, removeAction, host.Name, err) {
+		tfx.WarnImpact(&resp.Diagnostics, host.Name, planned.changes.Impact(),
+			fmt.Sprintf("Destroy changes %s at once:%s", planned.have.Link, impact.List(planned.changes.Map())))
+	}
+}

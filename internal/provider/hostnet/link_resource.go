@@ -1,0 +1,114 @@
+package hostnet
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform.local/fabric/connectx/internal/hostnet"
+	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/provider/tfx"
+)
+
+// linkResource is the life cycle of every resource in the package.
+type linkResource[M any, P modelOf[M]] struct {
+	tfx.Resource
+
+	kind hostnet.Kind
+}
+
+// memo is the private state.
+type memo struct {
+	// Seen is what the last refresh saw of the live link. An apply clears it.
+	Seen *hostnet.Sighting `json:"seen,omitempty"`
+}
+
+// Metadata implements resource.Resource.
+func (r *linkResource[M, P]) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = r.kind.Resource()
+}
+
+// ValidateConfig checks the settings against each other, once all are known.
+func (r *linkResource[M, P]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	var config P = new(M)
+	if resp.Diagnostics.Append(req.Config.Get(ctx, config)...); resp.Diagnostics.HasError() || !req.Config.Raw.IsFullyKnown() {
+		return
+	}
+	if _, known := config.link(); known {
+		config.complete()
+		_, err := wanted(ctx, config)
+		tfx.Invalid(&resp.Diagnostics, err)
+	}
+}
+
+// ImportState takes the settings from the link's boot file, or else from the live host.
+func (r *linkResource[M, P]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	name, rest, _ := strings.Cut(strings.TrimSpace(req.ID), "/")
+	link, err := hostnet.ParseLink(r.kind, rest)
+	if err != nil {
+		err = fmt.Errorf("%q is not an import id such as \"gpu-01/0000:5e:00.0\": %w", req.ID, err)
+	}
+	if tfx.Invalid(&resp.Diagnostics, err) || tfx.Invalid(&resp.Diagnostics, tfx.CheckHost(name)) {
+		return
+	}
+	// A state that has only its host gives every collection its typed null.
+	var state P = new(M)
+	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("host"), name)...)
+	if resp.Diagnostics.Append(resp.State.Get(ctx, state)...); resp.Diagnostics.HasError() {
+		return
+	}
+	common := state.common()
+	settings, err := r.importable(ctx, common, link)
+	if tfx.Failed(&resp.Diagnostics, "import the settings", name, err) {
+		return
+	}
+	if !link.Device.Named() {
+		common.PCIAddress = types.StringValue(link.Device.String())
+	}
+	if settings.Persistence != hostnet.Systemd {
+		common.Persistence = tfx.OptionalString(string(settings.Persistence))
+	}
+	state.show(ctx, settings)
+	identify(state, &settings)
+	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
+}
+
+func (r *linkResource[M, P]) importable(ctx context.Context, common *linkModel, link hostnet.Link) (hostnet.Interface, error) {
+	host := r.Host(common.HostModel)
+	if host == nil {
+		return hostnet.Interface{}, tfx.ErrUnconfigured
+	}
+	port, err := host.Port(ctx, link, common.OptIns())
+	if err != nil {
+		return hostnet.Interface{}, err
+	}
+	return port.Network.Import(link)
+}
+
+// Read shows the live link, and keeps its other drift private for the plan to print.
+func (r *linkResource[M, P]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	var state P = new(M)
+	if resp.Diagnostics.Append(req.State.Get(ctx, state)...); resp.Diagnostics.HasError() {
+		return
+	}
+	var kept memo
+	if host := r.HostToRefresh(state.common().HostModel, &resp.Diagnostics); host != nil {
+		link, _ := state.link()
+		network, err := host.Network(ctx, link.Device)
+		if tfx.Failed(&resp.Diagnostics, "read the interfaces", host.Name, err) {
+			return
+		}
+		// A link that cannot be read keeps its state, and fails the plan unless it has left the configuration.
+		if have, err := lastWanted(ctx, state); err == nil && network.Status(link).Err == nil {
+			observe(state, network.Status(link), have)
+			kept.Seen = new(network.Sight(have))
+		}
+	}
+	state.common().Predict(impact.None, nil)
+	tfx.SaveMemo(ctx, resp.Private, &resp.Diagnostics, kept)
+	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
+}
