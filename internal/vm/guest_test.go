@@ -31,11 +31,14 @@ const patience = 5 * time.Minute
 
 type guest struct {
 	name     string
+	manager  manager
 	endpoint string
 	exited   chan struct{}
 	login    *ssh.ClientConfig
 	// client is the test's own way in, as root. The provider logs in as a sudo user.
 	client *ssh.Client
+	// What the guest had before the provider came, and on its management link since it booted.
+	firstFootprint, firstManagementState string
 }
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -75,19 +78,21 @@ func freeEndpoint(t *testing.T) string {
 }
 
 // startGuest powers on node-NUMBER, on a copy-on-write overlay of the image.
-func startGuest(t *testing.T, number int, manager string, key ed25519.PrivateKey, rails ...*os.File) *guest {
+func startGuest(t *testing.T, number int, manager manager, key ed25519.PrivateKey, rails ...*os.File) *guest {
 	image, directory := setting(t, "CONNECTX_VM_IMAGE"), t.TempDir()
 	signer := must(ssh.NewSignerFromKey(key))(t)
 	g := &guest{
 		name:     fmt.Sprintf("node-%d", number),
+		manager:  manager,
 		endpoint: freeEndpoint(t),
 		exited:   make(chan struct{}),
 		login:    &ssh.ClientConfig{User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)}, HostKeyCallback: ssh.FixedHostKey(hostKey(t))},
 	}
 	// With norandmaps QEMU can reuse its translation of a program, which then starts three times as fast.
 	kernelArguments := "root=/dev/vda rootfstype=ext4 rw console=ttyS0 quiet norandmaps mitigations=off cryptomgr.notests no_timer_check " +
+		"init_on_alloc=0 hardened_usercopy=off audit=0 lsm=capability cgroup_disable=memory transparent_hugepage=never nosmp " +
 		fmt.Sprintf("init=/usr/local/sbin/guest-init guest_name=%s guest_manager=%s guest_key=%s",
-			g.name, manager, base64.StdEncoding.EncodeToString(signer.PublicKey().Marshal()))
+			g.name, manager.name, base64.StdEncoding.EncodeToString(signer.PublicKey().Marshal()))
 	qemu := exec.Command("qemu-system-x86_64", "-nodefaults", "-display", "none", "-machine", "q35", "-accel", "tcg", "-m", "1024",
 		"-serial", "stdio", "-kernel", filepath.Join(image, "vmlinuz"), "-initrd", filepath.Join(image, "initrd"), "-append", kernelArguments,
 		// QEMU unlinks the overlay as soon as it is open, so that not even a killed test leaves it.

@@ -14,7 +14,7 @@ import (
 const showSettings = `ip -o link; ip -o address; ip -4 rule; ip -6 rule; ip route show table all; rdma link
 cd /proc/sys/net/ipv4/conf; grep . enp0s[34]/arp_ignore enp0s[34]/arp_announce enp0s[34]/rp_filter`
 
-// settings are patterns for lines of showSettings, with # for the node's number.
+// settings are patterns for lines of showSettings.
 var settings = []string{
 	`: enp0s3: <.*LOWER_UP> mtu 9000 `,
 	`: enp0s4: <.*LOWER_UP> mtu 4200 `,
@@ -39,6 +39,11 @@ var settings = []string{
 	`^enp0s4/arp_ignore:[12]`, `^enp0s4/arp_announce:2`, `^enp0s4/rp_filter:2`,
 }
 
+// own puts the guest's number in place of each #.
+func (g *guest) own(text string) string {
+	return strings.ReplaceAll(text, "#", strings.TrimPrefix(g.name, "node-"))
+}
+
 // live asks the kernel, not the provider, whether it runs testdata/main.tf.
 func (g *guest) live() error {
 	shown, err := g.try(showSettings)
@@ -47,7 +52,7 @@ func (g *guest) live() error {
 	}
 	var missing []string
 	for _, pattern := range settings {
-		pattern = strings.ReplaceAll(pattern, "#", strings.TrimPrefix(g.name, "node-"))
+		pattern = g.own(pattern)
 		if !regexp.MustCompile("(?m)" + pattern).MatchString(shown) {
 			missing = append(missing, pattern)
 		}
@@ -83,7 +88,7 @@ ip -o -4 address show dev %[1]s; ip -4 route show default; ip -6 route show defa
 // gidIndex is where an address of the first rail is in its GID table.
 func (g *guest) gidIndex(t *testing.T, gid string) string {
 	t.Helper()
-	return g.run(t, "cd /sys/class/infiniband/rxe_enp0s3/ports/1/gids; grep -lx "+gid+" ? ??")
+	return g.run(t, "cd /sys/class/infiniband/rxe_enp0s3/ports/1/gids; grep -lx "+g.own(gid)+" ? ??")
 }
 
 // watchAddresses returns a function that lists the addresses deleted since. A

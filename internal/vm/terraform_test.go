@@ -19,17 +19,17 @@ import (
 
 // variables are those of testdata/main.tf.
 type variables struct {
-	Endpoints      map[string]string `json:"endpoints"`
-	Persistence    string            `json:"persistence"`
-	Boot           int               `json:"boot"`
-	ExtraAddresses []string          `json:"extra_addresses,omitempty"`
-	Lossless       bool              `json:"lossless"`
+	Endpoints    map[string]string `json:"endpoints"`
+	Persistence  map[string]string `json:"persistence"`
+	Boot         int               `json:"boot"`
+	ExtraAddress bool              `json:"extra_address"`
+	Lossless     bool              `json:"lossless"`
 }
 
 // outputs are those of testdata/main.tf.
 type outputs struct {
 	Rail struct {
-		Value struct {
+		Value map[string]struct {
 			Name       string `json:"name"`
 			RDMADevice string `json:"rdma_device"`
 			GIDIndex   int    `json:"gid_index"`
@@ -50,11 +50,11 @@ type workspace struct {
 	variables
 }
 
-func newWorkspace(t *testing.T, key ed25519.PrivateKey, persistence string, guests []*guest) *workspace {
-	w := &workspace{t.TempDir(), variables{Endpoints: map[string]string{}, Persistence: persistence}}
+func newWorkspace(t *testing.T, key ed25519.PrivateKey, guests []*guest) *workspace {
+	w := &workspace{t.TempDir(), variables{Endpoints: map[string]string{}, Persistence: map[string]string{}}}
 	var knownHosts bytes.Buffer
 	for _, g := range guests {
-		w.Endpoints[g.name] = g.endpoint
+		w.Endpoints[g.name], w.Persistence[g.name] = g.endpoint, g.manager.persistence
 		knownHosts.WriteString(knownhosts.Line([]string{g.endpoint}, hostKey(t)) + "\n")
 	}
 	w.write(t, "known_hosts", knownHosts.Bytes())

@@ -5,14 +5,10 @@ terraform {
 }
 
 variable "endpoints" { type = map(string) }
-variable "persistence" { type = string }
+variable "persistence" { type = map(string) }
 variable "boot" { type = number }
 variable "lossless" { type = bool }
-
-variable "extra_addresses" {
-  type    = list(string)
-  default = []
-}
+variable "extra_address" { type = bool }
 
 provider "connectx" {
   ssh = {
@@ -25,6 +21,8 @@ provider "connectx" {
     connect_timeout  = "2m"
   }
   hosts = { for name, endpoint in var.endpoints : name => { endpoint = endpoint } }
+
+  max_unavailable = 2
 }
 
 locals {
@@ -36,13 +34,13 @@ resource "connectx_roce_interface" "rail0" {
   host        = each.key
   interface   = "enp0s3"
   soft_roce   = true
-  addresses   = concat(["192.0.2.${each.value}/24", "2001:db8::${each.value}/64"], each.value == 1 ? var.extra_addresses : [])
+  addresses   = concat(["192.0.2.${each.value}/24", "2001:db8::${each.value}/64"], var.extra_address ? ["192.0.2.10${each.value}/24"] : [])
   mtu         = 9000
   gateway     = "192.0.2.254"
   gateway6    = "2001:db8::fe"
   routes      = [{ to = "203.0.113.0/25" }]
   route_table = 101
-  persistence = var.persistence
+  persistence = var.persistence[each.key]
 }
 
 # The subnet is rail0's and the cable is not, so traffic passes only if the source rules work.
@@ -65,7 +63,7 @@ resource "connectx_roce_interface" "vlan" {
   addresses   = ["198.51.100.${each.value}/24"]
   mtu         = 4200
   routes      = [{ to = "203.0.113.128/25", via = "198.51.100.254", metric = 50 }]
-  persistence = var.persistence
+  persistence = var.persistence[each.key]
 }
 
 resource "connectx_activation" "node" {
@@ -76,7 +74,7 @@ resource "connectx_activation" "node" {
     connectx_roce_interface.rail1[each.key].target,
     connectx_roce_interface.vlan[each.key].target,
   ]
-  triggers = { boot = each.value == 1 ? var.boot : 0 }
+  triggers = { boot = var.boot }
   timeouts = { create = "10m", update = "10m" }
 }
 
@@ -95,7 +93,10 @@ resource "connectx_rdma_test" "path" {
 }
 
 output "rail" {
-  value = { for name in ["name", "rdma_device", "gid_index", "rdma_mtu"] : name => connectx_roce_interface.rail0["node-1"][name] }
+  value = {
+    for node, rail in connectx_roce_interface.rail0 :
+    node => { for name in ["name", "rdma_device", "gid_index", "rdma_mtu"] : name => rail[name] }
+  }
 }
 
 output "traffic" {
