@@ -1,7 +1,6 @@
 package hostnet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,54 +60,6 @@ func Remove(ctx context.Context, runner remote.Runner, have Interface, ceiling i
 	return unstage(ctx, runner, have.Link, state.Status(have.Link).device.profiles[have.slot()] != "")
 }
 
-// job is the setting up, or the removal, of one Interface.
-type job struct {
-	Options
-	subject Interface
-	removal bool
-}
-
-func (j job) status(state *State) Status {
-	status := state.Status(j.subject.Link)
-	if j.First.Has(j.subject.Device) {
-		first := j.First.Status(j.subject.Link)
-		wasBusy, _ := first.busy()
-		status.justRaised = first.Ready && !wasBusy && slices.ContainsFunc(status.device.recordedSlots(), func(slot string) bool {
-			record := slot + ".record"
-			return slot != string(VFs) && status.device.runFiles[record] != first.device.runFiles[record]
-		})
-	}
-	return status
-}
-
-// plan gives all the settings, differing or not.
-func (j job) plan(status Status) ([]setting, error) {
-	if j.removal {
-		return status.planRemoval(j.subject)
-	}
-	wanted, err := status.plan(j.subject, j.Previous)
-	if err := cmp.Or(err, status.notReady(j.subject)); err != nil {
-		return nil, err
-	}
-	if err := status.checkRouting(j.subject, false); err != nil {
-		return nil, fmt.Errorf("%s: %w", status, err)
-	}
-	return wanted, nil
-}
-
-// holds tells whether the boot file would undo the job, if udev ran it before Stage or Unstage did their part.
-func (j job) holds(status Status) bool {
-	return status.Boot.Settings != nil && (j.removal || status.Boot.Settings.Encode() != j.subject.Encode())
-}
-
-// isRecorded tells whether the host's own notes need no write either.
-func (j job) isRecorded(status Status) bool {
-	if j.removal {
-		return !status.Ready || status.record == nil
-	}
-	return status.record != nil && status.record.Encode() == j.subject.Encode() && status.Boot.held == j.holds(status) && status.Boot.Failure == ""
-}
-
 // portLock is also taken by scripts/boot.sh.
 func portLock(device Device) string { return "net-" + device.String() }
 
@@ -120,36 +71,46 @@ func converge(ctx context.Context, runner remote.Runner, j job) (*State, error) 
 	if err != nil {
 		return nil, err
 	}
-	for attempt := 1; ; attempt++ {
+	for attempt, refused := 1, false; ; attempt++ {
 		before := j.status(state)
-		wanted, err := j.plan(before)
-		pending := before.differing(wanted)
-		if err := cmp.Or(err, before.checkVFUse(j.subject, pending)); err != nil {
+		wanted, level, err := j.permit(before)
+		switch {
+		case err != nil && (refused || !before.Ready):
 			return state, err
-		}
-		changes := before.describe(pending)
-		if changes.Impact() > j.Ceiling {
-			return state, &CeilingError{Link: j.subject.Link, Changes: changes, Ceiling: j.Ceiling}
-		}
-		if len(pending) == 0 && j.isRecorded(before) {
+		case err != nil:
+			// The reading may have caught another change halfway.
+			refused = true
+			if state, err = observeSettled(ctx, runner, device, portLock(device)); err != nil {
+				return nil, err
+			}
+			continue
+		case len(before.differing(wanted)) == 0 && j.isRecorded(before):
 			return state, nil
 		}
-		writeErr := write(ctx, runner, "change the network interface", portLock(device), j.script(before, wanted, changes.Impact()))
+		writeErr := write(ctx, runner, "change the network interface", portLock(device), j.script(before, wanted, level))
 		if state, err = readBack(ctx, runner, device, portLock(device), writeErr); err != nil {
 			return nil, err
 		}
 		after := j.status(state)
-		wanted, err = j.plan(after)
-		left := after.differing(wanted)
-		// A new RDMA device, or a child that networkd has taken, has settings that could not be read before.
-		revealed := writeErr == nil && len(left) > 0 && !slices.ContainsFunc(left, func(s setting) bool { return !before.lacks(s.key) })
-		if !errors.Is(writeErr, errMoved) && !revealed || attempt == attempts {
-			if err != nil {
-				return state, errors.Join(writeErr, err)
-			}
-			return state, judge(after, left, writeErr)
+		now, err := j.plan(after)
+		left := after.differing(now)
+		if attempt < attempts && (errors.Is(writeErr, errMoved) || writeErr == nil && followsUp(before, wanted, left)) {
+			continue
 		}
+		if err != nil {
+			return state, errors.Join(writeErr, err)
+		}
+		return state, judge(after, left, writeErr)
 	}
+}
+
+// followsUp tells whether what is left after a good write is new work, rather than a setting that did not last.
+// A new RDMA device has settings that could not be read before, and NetworkManager cleans up after it has answered.
+func followsUp(before Status, wanted, left []setting) bool {
+	if includes(before.differing(wanted), keyManager, keyProfile) && !includes(left, keyManager, keyProfile) {
+		return len(left) > 0
+	}
+	return len(left) > 0 && !slices.ContainsFunc(left, func(s setting) bool { return !before.lacks(s.key) })
 }
 
 // judge goes by what was read back, because a script whose end was not seen may
@@ -180,14 +141,20 @@ func write(ctx context.Context, runner remote.Runner, name, lock, body string) e
 	return result.Err()
 }
 
-// readBack observes a port after a write, once that write has certainly ended.
-func readBack(ctx context.Context, runner remote.Runner, device Device, lock string, writeErr error) (*State, error) {
-	var err error
-	if errors.Is(writeErr, remote.ErrInterrupted) {
-		_, err = runner.Run(ctx, remote.Script{Name: "wait for an interrupted change", Body: remote.Locked(lock, ":"), Timeout: remote.LockWait + time.Minute})
+// observeSettled reads a device once the script that holds the lock has ended.
+func observeSettled(ctx context.Context, runner remote.Runner, device Device, lock string) (*State, error) {
+	_, err := runner.Run(ctx, remote.Script{Name: "wait for a change to end", Body: remote.Locked(lock, ":"), Timeout: remote.LockWait + time.Minute})
+	if err != nil {
+		return nil, err
 	}
-	var state *State
-	if err == nil {
+	return observeOne(ctx, runner, device)
+}
+
+// readBack observes a device after a write, once that write has certainly ended.
+func readBack(ctx context.Context, runner remote.Runner, device Device, lock string, writeErr error) (state *State, err error) {
+	if errors.Is(writeErr, remote.ErrInterrupted) {
+		state, err = observeSettled(ctx, runner, device, lock)
+	} else {
 		state, err = observeOne(ctx, runner, device)
 	}
 	if err != nil {

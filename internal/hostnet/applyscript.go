@@ -52,8 +52,14 @@ func (j job) script(status Status, wanted []setting, planned impact.Level) strin
 	return text.String() + call("finish", heldIndex)
 }
 
+// call passes the words, and then only the IDs that they do not claim already: a script is one argument, of limited size.
 func (s setting) call(function string, words value) string {
-	claims := slices.DeleteFunc(s.claimed(), func(word string) bool { return !strings.Contains(word, "=") })
+	var claims value
+	for _, word := range s.claimed() {
+		if id, _, keyed := strings.Cut(word, "="); keyed && words.of(id) == "" && !slices.Contains(claims, id+"=") {
+			claims = append(claims, id+"=")
+		}
+	}
 	return call(function, s.key, words.argument(), claims.argument())
 }
 

@@ -57,7 +57,7 @@ func bootScript(want Interface) string {
 		}
 	}
 	text.WriteString("\t" + want.remember() + "}\n\n" + engine() + library("boot") + want.preamble())
-	text.WriteString(assign("link_label", want.Link.String()) + assign("protocols", value(want.protocols()).argument()) + "boot \"$@\"\n")
+	text.WriteString(assign("link_label", want.String()) + assign("protocols", value(want.protocols()).argument()) + "boot \"$@\"\n")
 	return text.String()
 }
 

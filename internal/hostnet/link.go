@@ -3,6 +3,7 @@ package hostnet
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -117,14 +118,19 @@ func (l Link) owner() string { return fmt.Sprintf("connectx-%s-%s", l.Device, l.
 
 const maxNameLength = 15
 
+// portSuffix repeats what the rest of a ConnectX interface's name says.
+var portSuffix = regexp.MustCompile(`np[0-9]$`)
+
 // shortStem stands in for a parent's name that is too long. Cutting that name could give two ports' children the same one.
 func (l Link) shortStem() string { return "cx" + digest(l.Device.String())[:8] }
 
 // childName is the name that locate_link in scripts/device.sh gives a new child.
 func (l Link) childName(parent string) string {
 	suffix := "." + l.slot()[len("vlan"):]
-	if len(parent+suffix) > maxNameLength {
-		return l.shortStem() + suffix
+	for _, stem := range []string{parent, portSuffix.ReplaceAllString(parent, "")} {
+		if len(stem+suffix) <= maxNameLength {
+			return stem + suffix
+		}
 	}
-	return parent + suffix
+	return l.shortStem() + suffix
 }

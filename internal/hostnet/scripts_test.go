@@ -1,6 +1,7 @@
 package hostnet
 
 import (
+	"fmt"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/captures"
+	"terraform.local/fabric/connectx/internal/remote"
 )
 
 func dash(t *testing.T, body string) (string, error) {
@@ -28,13 +30,20 @@ func parsed(t *testing.T, tool, printed, key string) (value, error) {
 	return strings.Fields(output), err
 }
 
-func TestQoSCaptures(t *testing.T) {
+func TestToolCaptures(t *testing.T) {
 	standard := DefaultQoS(Lossless).dscpMap()
 	for _, test := range []struct {
 		capture, tool, key string
 		want               value
 	}{
 		{"dcb_pfc_show", "dcb", keyPFC, value{"3"}},
+		{"dcb_pfc_show", "dcb", keyCableLength, value{"7"}},
+		{"mlnx_qos_cx7_dscp_ets", "mlnx_qos", keyCableLength, value{"30"}},
+		{"mlnx_qos_cx7_dscp_ets", "mlnx_qos", keyETS, QoS{ETS: map[int]int{0: 9, 1: 1, 2: 80, 3: 10}}.etsWords()},
+		{"mlnx_qos_default_pcp", "mlnx_qos", keyETS, strings.Fields(
+			"tc0:vendor tc1:vendor tc2:vendor tc3:vendor tc4:vendor tc5:vendor tc6:vendor tc7:vendor " +
+				"prio0:1 prio1:0 prio2:2 prio3:3 prio4:4 prio5:5 prio6:6 prio7:7")},
+		{"ethtool_cx7_200g", "ethtool", keyLinkMode, value{"speed=any", "autoneg=on", "supported=,1000,10000,40000,25000,50000,100000,200000,"}},
 		{"mlnx_qos_default_pcp", "mlnx_qos", keyPFC, nil},
 		{"mlnx_qos_default_pcp", "mlnx_qos", keyDSCPMap, nil},
 		{"mlnx_qos_after_trust_dscp", "mlnx_qos", keyPFC, nil},
@@ -107,5 +116,38 @@ func TestWritesThroughMlnxQoS(t *testing.T) {
 			`+call("put", test.key, test.want, test.have))
 		equal(t, "error", err, nil)
 		equal(t, test.key+" "+test.want, strings.TrimSpace(output), test.commands)
+	}
+}
+
+func TestChildNames(t *testing.T) {
+	for _, test := range []struct{ link, parent, name string }{
+		{"vlan=100", "enp220s0np0", "enp220s0np0.100"},
+		{"vlan=1000", "enp220s0np0", "enp220s0.1000"},
+		{"vlan=1000", "enP2p220s0f0np0", "cxSTEM.1000"},
+		{"kind=ipoib pkey=1", "ibp220s0f0", "ibp220s0f0.8001"},
+		{"kind=ipoib pkey=1", "ibP2p220s0f0", "cxSTEM.8001"},
+	} {
+		want := wanted(t, test.link)
+		onHost, err := dash(t, want.preamble()+"locate() { port_name="+test.parent+`; }; children() { :; }; locate_link; printf %s "$name"`)
+		equal(t, "error", err, nil)
+		equal(t, "on the host", onHost, strings.Replace(test.name, "cxSTEM", want.shortStem(), 1))
+		equal(t, "in a plan", want.childName(test.parent), onHost)
+	}
+}
+
+// A locked script is one argument of flock, which Linux limits to 128 KiB.
+func TestTheLargestScriptsFitOneArgument(t *testing.T) {
+	vfs := func(host string) Interface {
+		device := rail.Device
+		return Interface{
+			Link: Link{Device: device, Kind: VFs}, NumVFs: MaxVFs,
+			MACs: DeriveMACs(host, device.PCI, MaxVFs), GUIDs: DeriveGUIDs(host, device.PCI, MaxVFs),
+		}
+	}
+	want := vfs("new")
+	status := reported("kind infiniband", "name ib0", "value vfs guids "+vfs("old").settings()[2].value.argument()).Status(want.Link)
+	for _, script := range []string{job{subject: want}.script(status, status.wanted(want, nil), 0), stageScript(status, want, "")} {
+		size := len(remote.Locked(filesLock, script))
+		equal(t, fmt.Sprint(size, " bytes fit"), size < 128<<10, true)
 	}
 }

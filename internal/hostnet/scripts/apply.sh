@@ -9,7 +9,7 @@ begin() {
 
 # expect SETTING VALUE CLAIMED_WORDS
 expect() {
-	found=$(look "$1" "$3" 2>/dev/null) || exit "$moved"
+	found=$(look "$1" "$2 $3" 2>/dev/null) || exit "$moved"
 	same "$found" "$2" || exit "$moved"
 }
 

@@ -94,8 +94,10 @@ children() (
 	printf '%s\n' "$output" | while read -r _ child rest; do
 		case $child in *"@$port_name:") child=${child%@*} ;; *) continue ;; esac
 		if [ "$kind" = infiniband ]; then
-			pkey=$(peek "/sys/class/net/$child/pkey")
-			printf '%s\n' "pkey${pkey#0x} $child"
+			# Bytes 9 and 10 of the broadcast address, since only some children have a pkey file.
+			pkey=${rest#* brd ??:??:??:??:??:??:??:??:}
+			low=${pkey#*:}
+			printf '%s\n' "pkey${pkey%%:*}${low%%:*} $child"
 		else
 			case $rest in *"vlan protocol 802.1Q id "*)
 				id=${rest#*vlan protocol 802.1Q id }
@@ -121,6 +123,7 @@ locate_link() {
 	case $slot in vlan* | pkey*)
 		name=$(find_child 2>/dev/null)
 		[ -n "$name" ] || name=$port_name.${slot#????}
+		[ "${#name}" -le 15 ] || name=${port_name%np[0-9]}.${slot#????}
 		[ "${#name}" -le 15 ] || name=$short_stem.${slot#????}
 		;;
 	esac
