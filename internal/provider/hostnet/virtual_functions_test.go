@@ -49,7 +49,7 @@ func TestEthernetVirtualFunctions(t *testing.T) {
 			step{
 				Before:    func() { a.Must(a.Host(node).Network().MoveToNamespace("0000:3b:00.2")) },
 				Config:    vfs(4, "num_vfs = 3"),
-				PlanError: "0000:3b:00.2 ... force",
+				PlanError: "virtual function 0 is in use ... force = true",
 			},
 			step{
 				Config: vfs(4, "num_vfs = 3\nforce = true"),
@@ -74,6 +74,6 @@ func TestInfiniBandVirtualFunctions(t *testing.T) {
 		step{Config: vfs(4, "num_vfs = 2\n"+`guids = ["0x0211223344556677"]`), PlanError: "guids"},
 		step{Config: vfs(4, "num_vfs = 1\n"+`guids = ["0211:2233:4455:6677"]`), Plan: resources{theVFs: {"macs": nil}}, After: expectLive},
 		survives(a, expectLive, theVFs),
-		step{Import: theVFs, ImportID: "node/" + first, ImportIgnores: []string{"guids", "pending_changes"}},
+		step{Import: theVFs, ImportID: "node/" + first, ImportIgnores: []string{"pci_address", "guids", "pending_changes"}},
 	)
 }
