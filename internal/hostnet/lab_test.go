@@ -50,6 +50,13 @@ func TestRoCEOnEachDriver(t *testing.T) {
 	}
 }
 
+func TestAVLANCanCarryItsPortsSettings(t *testing.T) {
+	n := newNode(t, lab.HostSpec{LinkType: "ethernet", Driver: "ofed"})
+	vlan := n.create(vlanSettings+portSettings, impact.None)
+	equal(t, "PFC of the port", strings.Contains(n.sh("dcb pfc show dev enp59s0f0np0"), "3:on"), true)
+	n.survives(vlan)
+}
+
 func TestSiblingsApplyAtOnce(t *testing.T) {
 	n := newNode(t, lab.HostSpec{LinkType: "ethernet"})
 	all := []Interface{n.want(railSettings + " qos=lossless"), n.want(vlanSettings), n.want("vlan=4000 addresses=10.77.2.1/24 mtu=9000")}

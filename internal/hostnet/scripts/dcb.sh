@@ -3,12 +3,12 @@ has_dcb() { has dcb; }
 
 show_mlnx_qos() {
 	output=$seen_mlnx_qos
-	[ -n "$output" ] || ask mlnx_qos -i "$name"
+	[ -n "$output" ] || ask mlnx_qos -i "$port_name"
 }
 
 show_pfc() {
 	output=$seen_pfc
-	if ! has_dcb; then show_mlnx_qos; elif [ -z "$output" ]; then ask dcb pfc show dev "$name"; fi
+	if ! has_dcb; then show_mlnx_qos; elif [ -z "$output" ]; then ask dcb pfc show dev "$port_name"; fi
 }
 
 # The priorities that are paused.
@@ -34,16 +34,16 @@ put_pfc() {
 		esac
 	done
 	if has_dcb; then
-		run dcb pfc set dev "$name" prio-pfc all:off $switches
+		run dcb pfc set dev "$port_name" prio-pfc all:off $switches
 	else
-		run mlnx_qos -i "$name" --pfc "${mask#,}"
+		run mlnx_qos -i "$port_name" --pfc "${mask#,}"
 	fi
 }
 
 # DSCP:PRIORITY entries. The port trusts DSCP exactly when it has any.
 get_dscp_map() {
 	if has_dcb; then
-		ask dcb -N app show dev "$name" dscp-prio
+		ask dcb -N app show dev "$port_name" dscp-prio
 	else
 		show_mlnx_qos
 	fi
@@ -61,10 +61,10 @@ put_dscp_map() {
 	present=$2
 	if ! has_dcb; then
 		if [ -z "$1" ]; then
-			run mlnx_qos -i "$name" --trust pcp
+			run mlnx_qos -i "$port_name" --trust pcp
 			return
 		elif [ -z "$present" ]; then
-			run mlnx_qos -i "$name" --trust dscp
+			run mlnx_qos -i "$port_name" --trust dscp
 			present=$(get_dscp_map) || exit 1
 		fi
 	fi
@@ -77,9 +77,9 @@ put_dscp_map() {
 edit_dscp_map() {
 	[ -n "$3" ] || return 0
 	if has_dcb; then
-		run dcb app "$1" dev "$name" dscp-prio $3
+		run dcb app "$1" dev "$port_name" dscp-prio $3
 	else
-		for entry in $3; do run mlnx_qos -i "$name" --dscp2prio "$2,${entry%:*},${entry#*:}"; done
+		for entry in $3; do run mlnx_qos -i "$port_name" --dscp2prio "$2,${entry%:*},${entry#*:}"; done
 	fi
 }
 
@@ -95,13 +95,13 @@ get_cable_length() {
 }
 
 put_cable_length() {
-	if has_dcb; then run dcb pfc set dev "$name" delay "$1"; else run mlnx_qos -i "$name" --cable_len "$1"; fi
+	if has_dcb; then run dcb pfc set dev "$port_name" delay "$1"; else run mlnx_qos -i "$port_name" --cable_len "$1"; fi
 }
 
 # tcCLASS:PERCENT, tcCLASS:strict or tcCLASS:vendor, and prioPRIORITY:CLASS.
 get_ets() {
 	if has_dcb; then
-		ask dcb ets show dev "$name"
+		ask dcb ets show dev "$port_name"
 		printf '%s\n' "$output" | dcb_ets
 	else
 		show_mlnx_qos
@@ -149,8 +149,8 @@ put_ets() {
 		algorithms=$algorithms$label$algorithm shares=$shares$label$share classes=$classes$label${class%% *}
 	done
 	if has_dcb; then
-		run dcb ets set dev "$name" tc-tsa $algorithms tc-bw $shares prio-tc $classes
+		run dcb ets set dev "$port_name" tc-tsa $algorithms tc-bw $shares prio-tc $classes
 	else
-		run mlnx_qos -i "$name" --tsa "${algorithms#,}" --tcbw "${shares#,}" --prio_tc "${classes#,}"
+		run mlnx_qos -i "$port_name" --tsa "${algorithms#,}" --tcbw "${shares#,}" --prio_tc "${classes#,}"
 	fi
 }
