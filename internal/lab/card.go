@@ -48,8 +48,8 @@ func (c *card) configure(spec HostSpec) error {
 			errs = append(errs, c.chip.SetRunning(0, fmt.Sprintf("LINK_TYPE_P%d", port), value))
 		}
 	}
-	if c.chip.TotalVFs(0) < spec.VFs {
-		errs = append(errs, c.chip.SetRunning(0, "SRIOV_EN", "1"), c.chip.SetRunning(0, "NUM_OF_VFS", strconv.Itoa(spec.VFs)))
+	if wanted := max(spec.VFs, spec.MaxVFs); c.chip.TotalVFs(0) < wanted {
+		errs = append(errs, c.chip.SetRunning(0, "SRIOV_EN", "1"), c.chip.SetRunning(0, "NUM_OF_VFS", strconv.Itoa(wanted)))
 	}
 	c.chip.SetFaults(nvconfig.Faults{ZeroTrust: spec.ZeroTrust})
 	return errors.Join(errs...)

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"terraform.local/fabric/connectx/internal/lab/netstack"
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
-	"terraform.local/fabric/connectx/internal/lab/systemd"
 )
 
 // function is a PCI function of a card, as one boot found it.
@@ -24,12 +24,15 @@ type function struct {
 	// driver is what mlx5 makes of the function, once bound says that it has loaded.
 	driver netstack.Function
 	bound  bool
+	// passedThrough is a virtual function that is bound to vfio-pci.
+	passedThrough bool
+	deviceControl atomic.Uint32
 	// index is the N of mlx5_N and fwctlN.
 	index int
 }
 
 // probe lists the cards' functions in the kernel's order.
-func probe(cards []*card, driver string) []*function {
+func probe(cards []*card, spec HostSpec) []*function {
 	var functions []*function
 	for _, c := range cards {
 		model, count := c.chip.Model(), c.chip.Functions()
@@ -43,13 +46,20 @@ func probe(cards []*card, driver string) []*function {
 					f.class = classEthernet
 				}
 				f.driver = f.describe(model, c.guid+uint64(side*count+number))
+				f.driver.GroupMTU = spec.IPoIBMTU
+				for _, key := range spec.Partitions {
+					if f.class == classInfiniBand {
+						f.driver.Partitions = append(f.driver.Partitions, uint16(key))
+					}
+				}
+				f.deviceControl.Store(defaultDeviceControl)
 				functions = append(functions, f)
 			}
 		}
 	}
 	slices.SortFunc(functions, func(a, b *function) int { return strings.Compare(a.at.address(), b.at.address()) })
 	for i, f := range functions {
-		f.name(i, driver)
+		f.name(i, spec.Driver)
 	}
 	return functions
 }
@@ -130,11 +140,3 @@ func (f *function) newVF(number int) *function {
 }
 
 func (f *function) netdev() string { return f.driver.Interfaces[0].Name }
-
-func (f *function) udevDevices() []systemd.Device {
-	devices := []systemd.Device{{Subsystem: "net", Name: f.netdev(), PCI: f.driver.PCI}}
-	for _, rdma := range f.driver.RDMA {
-		devices = append(devices, systemd.Device{Subsystem: "infiniband", Name: rdma.Name, PCI: f.driver.PCI})
-	}
-	return devices
-}

@@ -77,13 +77,14 @@ func newHost(fleet *Fleet, index int, described HostSpec) (*Host, error) {
 func (h *Host) start() error {
 	h.power.Lock()
 	defer h.power.Unlock()
+	defer h.ResetStats()
 	if err := h.boot(true); err != nil || h.spec.VFs == 0 {
 		return err
 	}
 	k := h.kernel.Load()
 	for _, f := range k.functions {
 		if f.card.role == compute && f.at == f.card.buses[0] {
-			if err := k.setVFs(f, h.spec.VFs); err != nil {
+			if err := k.writeVFCount(f, h.spec.VFs); err != nil {
 				return err
 			}
 		}
@@ -150,7 +151,7 @@ type consoleKey struct{}
 func outOfBand(ctx context.Context) bool { return ctx.Value(consoleKey{}) != nil }
 
 // Run runs a script as root, as if at the console: it needs no SSH, meets no
-// fault of the host and no delay, and shows in Stats only by its link flaps.
+// fault of the host and no delay, and shows in Stats only by what it does to the network.
 func (h *Host) Run(script string) Result {
 	var mu sync.Mutex
 	var stdout, stderr strings.Builder

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/lab/coreutils"
+	"terraform.local/fabric/connectx/internal/lab/networkmanager"
 	"terraform.local/fabric/connectx/internal/lab/shell"
 	"terraform.local/fabric/connectx/internal/lab/systemd"
 	"terraform.local/fabric/connectx/internal/lab/vfs"
@@ -15,7 +16,7 @@ import (
 const kernelRelease = "6.8.0-lab"
 
 // adminPrograms are in /usr/sbin, which only root has on PATH.
-var adminPrograms = []string{"dcb", "modprobe", "reboot"}
+var adminPrograms = []string{"dcb", "ethtool", "modprobe", "reboot"}
 
 func (h *Host) programs() map[string]shell.Program {
 	units := func(command func(*systemd.Manager, context.Context, *shell.Process) int) shell.Program {
@@ -28,6 +29,10 @@ func (h *Host) programs() map[string]shell.Program {
 	programs["udevadm"] = systemd.Udevadm
 	programs["id"], programs["uname"], programs["modprobe"] = id, h.uname, h.modprobe
 	programs["ip"], programs["dcb"] = h.networkCommand, h.networkCommand
+	programs["ethtool"], programs["rdma"], programs["setpci"] = h.networkCommand, h.networkCommand, h.setpci
+	if h.spec.NetworkManager == ManagerNetworkManager {
+		programs["nmcli"] = h.nmcli
+	}
 	if h.spec.Driver == driverOFED {
 		programs["mlnx_qos"] = h.networkCommand
 	}
@@ -56,6 +61,9 @@ func (h *Host) install() error {
 		"/etc/systemd/system/multi-user.target.wants", "/etc/udev/rules.d",
 	} {
 		errs = append(errs, root.MkdirAll(dir, 0o755))
+	}
+	if h.spec.NetworkManager == ManagerNetworkManager {
+		errs = append(errs, root.MkdirAll(networkmanager.ProfileDirectory, 0o755), root.MkdirAll("/etc/NetworkManager/conf.d", 0o755))
 	}
 	user := root
 	user.User = userID
@@ -88,6 +96,7 @@ func (h *Host) mountVolatile(k *kernel) error {
 	proc := vfs.Entries{}
 	proc.Put("sys/kernel/random/boot_id", vfs.Line(k.bootID))
 	proc.Put("sys/net/ipv4/conf", mounted(k.net.IPv4Conf(), false))
+	proc.Put("net/vlan", mounted(k.net.VLANConfig(), false))
 	proc.Put("sys/kernel/hostname", vfs.Line(h.Name()))
 	proc.Put("sys/kernel/osrelease", vfs.Line(kernelRelease))
 	errs = append(errs,
@@ -157,8 +166,8 @@ func (h *Host) modprobe(_ context.Context, p *shell.Process) int {
 		return 1
 	}
 	switch module := strings.ReplaceAll(operands[0], "-", "_"); {
-	case slices.Contains([]string{"mlx5_core", "mlx5_ib", "ib_core", "ib_ipoib", "ib_uverbs", "configfs"}, module):
-		return 0 // loaded at boot
+	case slices.Contains([]string{"mlx5_core", "mlx5_ib", "ib_core", "ib_ipoib", "ib_uverbs", "configfs", "8021q", "bonding", "rdma_rxe"}, module):
+		return 0 // loaded at boot, or by the kernel when it is needed
 	case module != "rdma_cm" && module != "rdma_ucm":
 		if *quiet {
 			return 1

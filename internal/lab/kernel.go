@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"terraform.local/fabric/connectx/internal/lab/netstack"
+	"terraform.local/fabric/connectx/internal/lab/networkmanager"
 	"terraform.local/fabric/connectx/internal/lab/systemd"
 	"terraform.local/fabric/connectx/internal/lab/vfs"
 )
@@ -39,6 +39,7 @@ type kernel struct {
 
 	net       *netstack.Stack
 	units     *systemd.Manager
+	manager   *networkmanager.Manager // nil unless the host runs it
 	functions []*function
 	sysfs     atomic.Pointer[vfs.Entries]
 
@@ -48,13 +49,18 @@ type kernel struct {
 }
 
 func newKernel(h *Host, cards []*card) (*kernel, error) {
-	k := &kernel{
-		host: h, bootID: newUUID(), functions: probe(cards, h.spec.Driver),
-		net: netstack.New(netstack.Options{Driver: netstack.Driver(h.spec.Driver)}),
+	k := &kernel{host: h, bootID: newUUID(), functions: probe(cards, h.spec)}
+	options := netstack.Options{Driver: netstack.Driver(h.spec.Driver), KernelRelease: kernelRelease, Appeared: k.appeared}
+	if h.spec.Driver == driverOFED {
+		options.DriverVersion = ofedModuleVersion
 	}
+	k.net = netstack.New(options)
 	k.nextIndex = len(k.functions)
 	k.running, k.halt = context.WithCancel(h.fleet.running)
 	k.units = systemd.New(k.running, h.system, h.rebootCommand)
+	if h.spec.NetworkManager == ManagerNetworkManager {
+		k.manager = k.newNetworkManager()
+	}
 	if h.spec.Driver == driverOFED {
 		k.net.LoadRDMACM() // as openibd does
 	}
@@ -85,10 +91,14 @@ func (k *kernel) foreignNICs() []foreignNIC {
 	nic := func(device pciDevice, gbps int, name string, rdma ...netstack.RDMADevice) foreignNIC {
 		return foreignNIC{device, netstack.Function{
 			PCI: device.at.address(), Path: device.at.dir(), Foreign: true, Gbps: gbps,
+			Driver:     map[uint16]string{vendorBroadcom: "tg3", vendorIntel: "ice"}[device.vendor],
 			Interfaces: []netstack.Interface{{Name: name}}, RDMA: rdma,
 		}}
 	}
 	nics := []foreignNIC{nic(pciDevice{onBus(0x01), vendorBroadcom, 0x165f, classEthernet, 2, 1}, 1, managementNIC)}
+	if k.host.spec.SpareNIC {
+		nics = append(nics, nic(pciDevice{onBus(0x02), vendorBroadcom, 0x165f, classEthernet, 2, 1}, 1, spareNIC))
+	}
 	if k.host.spec.ForeignRDMA {
 		const guid = 0x020000fffe000001
 		nics = append(nics, nic(pciDevice{onBus(0x0c), vendorIntel, 0x159b, classEthernet, 4, 8}, 25, "ens2f0",
@@ -145,75 +155,33 @@ func (k *kernel) bind(chosen func(*function) bool) error {
 	return nil
 }
 
-func (k *kernel) bindAll() error { return k.bind(func(*function) bool { return true }) }
+func (k *kernel) bindAll() error {
+	return errors.Join(k.bind(func(*function) bool { return true }), k.startBond())
+}
 
-func (k *kernel) udevDevices() []systemd.Device {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	var devices []systemd.Device
+// cardDevices are the devices that come and go with mlx5.
+func (k *kernel) cardDevices() []netstack.Device {
+	var addresses []string
 	for _, f := range k.functions {
-		if f.bound {
-			devices = append(devices, f.udevDevices()...)
-		}
+		addresses = append(addresses, f.driver.PCI)
 	}
-	return devices
+	return slices.DeleteFunc(k.net.Devices(), func(d netstack.Device) bool {
+		return !slices.Contains(addresses, d.PCI) && d.Name != dataBond && d.Name != managementBond
+	})
 }
 
-// setVFs is a write to sriov_numvfs.
-func (k *kernel) setVFs(f *function, count int) error {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	switch {
-	case count > f.totalVFs:
-		return syscall.ERANGE
-	case count == len(f.virtual):
-		return nil
-	case !f.bound:
-		return syscall.ENOENT
-	case count > 0 && len(f.virtual) > 0:
-		return syscall.EBUSY
-	case count > 0 && f.newVF(count-1) == nil:
-		return syscall.ENOMEM
-	}
-	defer k.publish()
-	var errs []error
-	for _, vf := range f.virtual {
-		errs = append(errs, k.net.RemoveFunction(vf.driver.PCI))
-	}
-	f.virtual = nil
-	for number := range count {
-		vf := f.newVF(number)
-		vf.name(k.nextIndex, k.host.spec.Driver)
-		k.nextIndex++
-		f.virtual = append(f.virtual, vf)
-		errs = append(errs, k.net.AddFunction(vf.driver))
-	}
-	return errors.Join(errs...)
-}
-
-// reloadDriver makes the cards' devices anew, and with them the bond.
+// reloadDriver makes the cards' devices anew, and with them the bonds.
 func (k *kernel) reloadDriver() error {
 	for _, f := range k.functions {
-		if err := k.setVFs(f, 0); err != nil {
+		if _, _, err := k.setVFs(f, 0); err != nil {
 			return err
 		}
 	}
 	bonded := k.net.RemoveInterface(managementBond) == nil
 	k.net.ReloadDriver()
-	k.net.ResetDisturbances()
+	defer k.net.ResetDisturbances()
 	if bonded {
-		return k.startManagement()
+		return errors.Join(k.startManagement(), k.startBond())
 	}
-	return nil
-}
-
-// linkFlaps counts by PCI address.
-func (k *kernel) linkFlaps() map[string]int {
-	flaps, disturbances := map[string]int{}, k.net.Disturbances()
-	for _, f := range k.functions {
-		if count := disturbances[f.netdev()].Flaps; count > 0 {
-			flaps[f.driver.PCI] = count
-		}
-	}
-	return flaps
+	return k.startBond()
 }

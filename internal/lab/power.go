@@ -48,10 +48,10 @@ func (h *Host) ReplaceCard(address string) error {
 func (h *Host) ReloadDriver() error {
 	h.power.Lock()
 	k := h.kernel.Load()
-	h.keepFlaps()
+	h.keepDisturbances()
 	err := k.reloadDriver()
 	h.power.Unlock()
-	k.units.Add(k.udevDevices())
+	k.announce(k.cardDevices())
 	k.units.Wait(k.running)
 	return err
 }
@@ -144,7 +144,7 @@ func (h *Host) boot(first bool) error {
 			cards[h.platform.slotAt(address)] = nil
 		}
 		cards, cardsDelay = slices.DeleteFunc(cards, func(c *card) bool { return c == nil }), h.spec.Delays.Cards
-		h.keepFlaps()
+		h.keepDisturbances()
 	}
 	k, err := newKernel(h, cards)
 	if err == nil && cardsDelay == 0 {
@@ -158,7 +158,7 @@ func (h *Host) boot(first bool) error {
 	}
 	h.kernel.Store(k)
 
-	k.units.Boot(k.udevDevices())
+	k.startServices()
 	if cardsDelay == 0 {
 		headStart, cancel := context.WithTimeout(k.running, unitHeadStart)
 		defer cancel()
@@ -173,7 +173,7 @@ func (h *Host) boot(first bool) error {
 	}
 	if cardsDelay > 0 && shell.Sleep(k.running, cardsDelay) {
 		err = errors.Join(err, k.bindAll())
-		k.units.Add(k.udevDevices())
+		k.announce(k.cardDevices())
 	}
 	return err
 }

@@ -36,11 +36,24 @@ type HostSpec struct {
 	LinkType string `yaml:"link_type"`
 	// VFs is how many virtual functions each card's first port has until a reboot.
 	VFs int `yaml:"vfs"`
+	// MaxVFs turns SR-IOV on in the cards' firmware, with at least so many virtual functions a port.
+	MaxVFs int `yaml:"max_vfs"`
 	// DPUMode and ZeroTrust are for a BlueField. Zero trust implies DPU mode.
 	DPUMode   bool `yaml:"dpu_mode"`
 	ZeroTrust bool `yaml:"zero_trust"`
 	// ForeignRDMA adds another vendor's RDMA device.
 	ForeignRDMA bool `yaml:"foreign_rdma"`
+
+	// NetworkManager is one of the Manager constants; the default is ManagerNone.
+	NetworkManager string `yaml:"network_manager"`
+	// SpareNIC adds eth1, another vendor's port that has neither DCB nor RDMA.
+	SpareNIC bool `yaml:"spare_nic"`
+	// Bond has the PCI addresses of the ports that each boot joins in bond1, if they run Ethernet.
+	Bond []string `yaml:"bond"`
+	// Partitions are the keys that the subnet manager gives every InfiniBand port, beside the default one.
+	Partitions []int `yaml:"partitions"`
+	// IPoIBMTU is what the broadcast groups allow: 2044, the default, or 4092.
+	IPoIBMTU int `yaml:"ipoib_mtu"`
 
 	// Tool is "mlxconfig", "mstconfig" or "none".
 	Tool        string `yaml:"tool"`
@@ -144,6 +157,7 @@ func (s HostSpec) resolve() (HostSpec, platform, error) {
 		choose("link_type", &s.LinkType, "", linkInfiniBand, linkEthernet),
 		choose("tool", &s.Tool, p.tool, toolMFT, toolMstflint, toolNone),
 		choose("driver", &s.Driver, p.driver, driverInbox, driverOFED),
+		choose("network_manager", &s.NetworkManager, ManagerNone, ManagerNone, ManagerNetworkd, ManagerNetworkManager),
 		choose("sudo", &s.Sudo, SudoNoPassword, SudoNoPassword, SudoPassword, SudoDenied, SudoRequireTTY, SudoAbsent),
 	); err != nil {
 		return s, p, err
@@ -166,6 +180,9 @@ func (s HostSpec) resolve() (HostSpec, platform, error) {
 		return s, p, badSetting("max_sessions", "must be at least 1")
 	case min(d.RoundTrip, d.Reboot, d.Cards, d.NamedQuery, d.FullQuery, d.Set) < 0:
 		return s, p, badSetting("delays", "cannot be negative")
+	}
+	if err := s.checkNetwork(p); err != nil {
+		return s, p, err
 	}
 	for _, name := range s.Without {
 		if (&Host{spec: s}).programs()[name] == nil {

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -15,8 +16,15 @@ type Stats struct {
 	FirmwareWrites int
 	// Reboots counts the reboot commands that the host obeyed, and so not Host.Reboot.
 	Reboots int
-	// LinkFlaps is by PCI address, and has no zero entries.
+	// LinkFlaps has no zero entries. It and the next two are by PCI address for a
+	// card's port, and by name for any other interface.
 	LinkFlaps map[string]int
+	// RemovedAddresses includes those that went as a side effect, or came back later.
+	RemovedAddresses map[string][]string
+	// NetworkChanges describes each change, such as "mtu 9000". Routing rules are under "rules".
+	NetworkChanges map[string][]string
+	// VFResets counts, by the port's PCI address, each destruction of its virtual functions and each unbinding of one.
+	VFResets map[string]int
 	// FileWrites counts changes to files outside /run and /tmp.
 	FileWrites int
 }
@@ -37,12 +45,7 @@ const (
 func (h *Host) Stats() Stats {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	stats := h.stats
-	stats.LinkFlaps = h.kernel.Load().linkFlaps()
-	for address, count := range h.stats.LinkFlaps {
-		stats.LinkFlaps[address] += count
-	}
-	return stats
+	return h.stats.with(h.kernel.Load())
 }
 
 // Commands lists the programs that have run, in order: all of them, or those
@@ -69,17 +72,52 @@ func (h *Host) count(change func(*Stats)) {
 	change(&h.stats)
 }
 
-// keepFlaps takes over the kernel's count before that is lost.
-func (h *Host) keepFlaps() {
+// keepDisturbances takes over the kernel's record before that is lost.
+func (h *Host) keepDisturbances() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	k := h.kernel.Load()
-	flaps := k.linkFlaps()
+	h.stats = h.stats.with(k)
 	k.net.ResetDisturbances()
-	for address, count := range h.stats.LinkFlaps {
-		flaps[address] += count
+}
+
+// with gives a copy that also has the kernel's record.
+func (s Stats) with(k *kernel) Stats {
+	flaps := map[string]int{}
+	maps.Copy(flaps, s.LinkFlaps)
+	s.LinkFlaps, s.VFResets = flaps, maps.Clone(s.VFResets)
+	s.RemovedAddresses, s.NetworkChanges = maps.Clone(s.RemovedAddresses), maps.Clone(s.NetworkChanges)
+	for name, d := range k.net.Disturbances() {
+		if at := slices.IndexFunc(k.functions, func(f *function) bool { return f.netdev() == name }); at >= 0 {
+			name = k.functions[at].driver.PCI
+		}
+		if d.Flaps > 0 {
+			s.LinkFlaps[name] += d.Flaps
+		}
+		extend(&s.RemovedAddresses, name, d.RemovedAddresses...)
+		extend(&s.NetworkChanges, name, d.Changes...)
 	}
-	h.stats.LinkFlaps = flaps
+	return s
+}
+
+// extend never writes to a list that a copy of Stats may share.
+func extend(lists *map[string][]string, key string, items ...string) {
+	if len(items) == 0 {
+		return
+	}
+	if *lists == nil {
+		*lists = map[string][]string{}
+	}
+	(*lists)[key] = slices.Concat((*lists)[key], items)
+}
+
+func (h *Host) countVFReset(port *function) {
+	h.count(func(stats *Stats) {
+		if stats.VFResets == nil {
+			stats.VFResets = map[string]int{}
+		}
+		stats.VFResets[port.driver.PCI]++
+	})
 }
 
 func (h *Host) record(name string, args []string) {

@@ -35,7 +35,10 @@ const (
 	classDMA        = 0x080100 // of the Data Direct function, unverified
 )
 
-const mlx5Driver = "bus/pci/drivers/mlx5_core"
+const (
+	mlx5Driver = "bus/pci/drivers/mlx5_core"
+	vfioDriver = "bus/pci/drivers/vfio-pci"
+)
 
 type pciDevice struct {
 	at                location
@@ -99,10 +102,12 @@ func (k *kernel) publish() {
 		lockdown = "none [integrity] confidentiality"
 	}
 	t := pciTree{vfs.Entries{}, map[location]vfs.Entries{}}
-	t.sys.Put(mlx5Driver, vfs.Dir(vfs.Entries{}))
+	t.sys.Put(mlx5Driver, vfs.Dir(k.driverFiles()))
+	t.sys.Put(vfioDriver, vfs.Dir(vfs.Entries{}))
 	t.sys.Put("class/net", mounted(k.net.ClassNet(), false))
 	t.sys.Put("class/infiniband", mounted(k.net.ClassInfiniBand(), false))
 	t.sys.Put("devices/virtual/net", mounted(k.net.VirtualNet(), false))
+	t.sys.Put("devices/virtual/infiniband", mounted(k.net.VirtualInfiniBand(), false))
 	t.sys.Put("kernel/config", mounted(k.net.ConfigFS(), false))
 	t.sys.Put("kernel/debug", mounted(k.net.DebugFS(), spec.Lockdown))
 	t.sys.Put("kernel/security/lockdown", vfs.Line(lockdown))
@@ -123,8 +128,11 @@ func (k *kernel) publish() {
 func (k *kernel) addFunction(t pciTree, f *function) {
 	address := f.at.address()
 	dir := t.add(f.pciDevice, mounted(k.net.FunctionDir(address), false))
-	if f.bound || f.parent != nil {
-		dir["driver"] = vfs.Link(strings.Repeat("../", strings.Count(string(f.at), "/")+2) + mlx5Driver)
+	switch toSys := strings.Repeat("../", strings.Count(string(f.at), "/")+2); {
+	case f.bound:
+		dir["driver"] = vfs.Link(toSys + mlx5Driver)
+	case f.passedThrough:
+		dir["driver"] = vfs.Link(toSys + vfioDriver)
 	}
 	if f.parent != nil {
 		dir["physfn"] = vfs.Link("../" + f.parent.at.address())
@@ -142,7 +150,7 @@ func (k *kernel) addFunction(t pciTree, f *function) {
 			if err != nil {
 				return syscall.EINVAL
 			}
-			return k.setVFs(f, int(wanted))
+			return k.writeVFCount(f, int(wanted))
 		})
 	}
 	for _, vf := range f.virtual {

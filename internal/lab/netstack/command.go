@@ -13,7 +13,7 @@ type Command func(args []string, root bool, stdout, stderr io.Writer) int
 
 // Commands gives the tools that this host has, by name.
 func (s *Stack) Commands() map[string]Command {
-	commands := map[string]Command{"ip": s.command(runIP), "dcb": s.command(runDCB)}
+	commands := map[string]Command{"ip": s.command(runIP), "dcb": s.command(runDCB), "ethtool": s.command(runEthtool), "rdma": s.command(runRDMA)}
 	if s.options.Driver == OFED {
 		commands["mlnx_qos"] = s.command(runMlnxQoS)
 		commands["show_gids"] = s.command(runShowGIDs)
@@ -71,7 +71,7 @@ func (s *Stack) command(run func(*call) error) Command {
 
 func (c *call) locked(run func(*call) error) exit {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	err := run(c)
 	if err == nil {
 		return exit{}

@@ -7,7 +7,8 @@ import (
 
 // Disturbance is what has been done to one interface, with its port and its RDMA device.
 type Disturbance struct {
-	// Flaps counts, while the interface was up: taking it down, a new MTU and a new PFC mask.
+	// Flaps counts, while the interface was up: taking it down or away, a new MTU, PFC
+	// mask, speed or ring size, any FEC command, and the removal of its Soft-RoCE device.
 	Flaps int
 	// RemovedAddresses includes side effects, such as secondaries and IPv6 addresses lost on link down.
 	RemovedAddresses []string
@@ -18,7 +19,7 @@ type Disturbance struct {
 }
 
 // Disturbances returns a copy of the record by interface name, without the untouched ones.
-// Settings of a function that has no interface are under its PCI address.
+// Settings of a function that has no interface are under its PCI address, and routing rules under "rules".
 func (s *Stack) Disturbances() map[string]Disturbance {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -8,6 +8,9 @@ func (e netlinkError) Error() string { return string(e) }
 const (
 	errExists      netlinkError = "File exists"
 	errInvalid     netlinkError = "Invalid argument"
+	errNameTaken   netlinkError = "Too many open files in system" // the RDMA core's word for it
+	errNetworkDown netlinkError = "Network is down"
+	errNotUnique   netlinkError = "Name not unique on network"
 	errNoDevice    netlinkError = "No such device"
 	errNoEntry     netlinkError = "No such file or directory"
 	errNoProcess   netlinkError = "No such process"

@@ -1,6 +1,7 @@
 package netstack
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strconv"
@@ -61,7 +62,9 @@ func (s *Stack) interfaceAttributes(l *link) entries {
 		"duplex":    guarded(hasSpeed, syscall.EINVAL, func() string { return choose(l.carrier(), "full", "unknown") }),
 		"flags":     attribute(func() string { return fmt.Sprintf("%#x", l.flagBits()) }),
 		"ifindex":   constant(strconv.Itoa(l.index)),
-		"iflink":    constant(strconv.Itoa(l.index)),
+		"iflink":    constant(strconv.Itoa(cmp.Or(l.base(), l).index)),
+		"ifalias":   {read: func() (string, error) { return choose(l.alias == "", "", l.alias+"\n"), nil }},
+		"uevent":    constant(l.uevent()),
 		"mtu":       s.mtuFile(l),
 		"operstate": attribute(l.operState),
 		"speed":     guarded(hasSpeed, syscall.EINVAL, func() string { return strconv.Itoa(l.megabits()) }),
@@ -72,9 +75,7 @@ func (s *Stack) interfaceAttributes(l *link) entries {
 	}
 	switch l.kind {
 	case ipoib:
-		files["mode"], files["pkey"] = constant("datagram"), constant("0xffff")
-	case vlan:
-		files["iflink"] = constant(strconv.Itoa(l.lower[0].index))
+		s.addIPoIBFiles(l, files)
 	case bond:
 		files["bonding"] = directory(entries{"slaves": attribute(func() string {
 			var names []string
@@ -91,6 +92,27 @@ func (s *Stack) interfaceAttributes(l *link) entries {
 		}
 	}
 	return files
+}
+
+func (l *link) uevent() string {
+	kind := map[linkKind]string{vlan: "DEVTYPE=vlan\n", bond: "DEVTYPE=bond\n"}[l.kind]
+	return fmt.Sprintf("%sINTERFACE=%s\nIFINDEX=%d", kind, l.name, l.index)
+}
+
+// VLANConfig is /proc/net/vlan, which only root may read. Each VLAN's own file is cut to the lines that name it and its parent.
+func (s *Stack) VLANConfig() *Node {
+	return s.mount(func() entries {
+		files, config := entries{}, "VLAN Dev name\t | VLAN ID\nName-Type: VLAN_NAME_TYPE_RAW_PLUS_VID_NO_PAD"
+		for _, l := range filter(s.links, func(l *link) bool { return l.kind == vlan }) {
+			config += fmt.Sprintf("\n%-15s| %d  | %s", l.name, l.vlanID, l.base().name)
+			files[l.name] = constant(fmt.Sprintf("%s  VID: %d\t REORDER_HDR: 1  dev->priv_flags: 1021\nDevice: %s", l.name, l.vlanID, l.base().name))
+		}
+		files["config"] = constant(config)
+		for _, file := range files {
+			file.rootOnly = true
+		}
+		return files
+	})
 }
 
 // flagBits is the IFF_ mask of sysfs, which leaves out carrier.

@@ -9,9 +9,9 @@ import (
 
 func (d *rdmaDevice) path() string { return d.function.Path + "/infiniband/" + d.Name }
 
-func (s *Stack) rdmaDirs(f *function) entries {
+func (s *Stack) rdmaDirs(devices []*rdmaDevice) entries {
 	dirs := entries{}
-	for _, d := range s.rdmaOf(f) {
+	for _, d := range devices {
 		if d.files == nil {
 			d.files = directory(s.rdmaAttributes(d))
 			d.files.gone = &d.gone
@@ -29,6 +29,10 @@ func (s *Stack) rdmaAttributes(d *rdmaDevice) entries {
 		"node_type":      constant("1: CA"),
 		"ports":          d.eachPort(portAttributes),
 		"sys_image_guid": constant(hexGroups(binary.BigEndian.AppendUint64(nil, d.SystemGUID))),
+	}
+	if d.soft {
+		delete(files, "device")
+		files["parent"] = constant(d.link.name)
 	}
 	if d.BoardID != "" {
 		files["board_id"] = constant(d.BoardID)
@@ -58,17 +62,18 @@ func portAttributes(p *rdmaPort) entries {
 		types[name] = guarded(func() bool { return entry.gid.IsValid() }, syscall.EINVAL, func() string { return entry.version })
 		interfaces[name] = guarded(func() bool { return entry.link != nil }, syscall.EINVAL, func() string { return entry.link.name })
 	}
+	pkeys := entries{}
+	for slot, key := range p.device.function.partitionKeys() {
+		pkeys[strconv.Itoa(slot)] = constant(fmt.Sprintf("0x%04x", key))
+	}
 	managed := func() bool { return !p.isEthernet() && p.active() }
 	return entries{
-		"gid_attrs": directory(entries{"ndevs": directory(interfaces), "types": directory(types)}),
-		"gids":      directory(gids),
-		"lid": attribute(func() string {
-			assigned := 2 + p.device.NodeGUID%0xbffe // any unicast LID but the subnet manager's
-			return fmt.Sprintf("%#x", choose(managed(), assigned, choose[uint64](p.isEthernet(), 0, 0xffff)))
-		}),
+		"gid_attrs":  directory(entries{"ndevs": directory(interfaces), "types": directory(types)}),
+		"gids":       directory(gids),
+		"lid":        attribute(func() string { return fmt.Sprintf("%#x", p.lid()) }),
 		"link_layer": constant(string(p.device.function.LinkLayer)),
 		"phys_state": attribute(p.physicalState),
-		"pkeys":      directory(entries{"0": constant("0xffff")}),
+		"pkeys":      directory(pkeys),
 		"rate":       attribute(p.rate),
 		"sm_lid":     attribute(func() string { return choose(managed(), "0x1", "0x0") }),
 		"state":      attribute(p.state),

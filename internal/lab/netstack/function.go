@@ -25,12 +25,17 @@ type Function struct {
 	Path      string
 	LinkLayer LinkLayer // default Ethernet
 	Foreign   bool      // another vendor's: no DCB, no mlx5 files, and ReloadDriver leaves it alone
+	Driver    string    // of a Foreign function
 	Virtual   bool      // an SR-IOV VF, which has no DCB
 
 	Gbps            int // speed with a link; default 400
 	Lanes           int // default 4, or 1 below 40 Gb/s
 	Unplugged       bool
 	NoSubnetManager bool // an InfiniBand port stays in INIT
+
+	// Partitions are the keys, beside the default one, that the subnet manager gives an InfiniBand port.
+	Partitions []uint16
+	GroupMTU   int // of IPoIB's broadcast groups; default 2044
 
 	// Congestion is what the running firmware starts with; nil means its defaults.
 	Congestion *Congestion
@@ -55,8 +60,11 @@ type function struct {
 	links      []*link
 	qos        *portQoS // nil without DCB
 	congestion *congestionState
+	vfs        []VF
 	gone       bool
 }
+
+func (f *function) driverName() string { return choose(f.Foreign, f.Driver, "mlx5_core") }
 
 // AddFunction binds a driver to the function, so that its interfaces and RDMA devices appear.
 func (s *Stack) AddFunction(spec Function) error {

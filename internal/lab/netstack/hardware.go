@@ -47,7 +47,7 @@ func (l *link) broadcast() string {
 	case loopback:
 		return "00:00:00:00:00:00"
 	case ipoib:
-		return "00:ff:ff:ff:ff:12:40:1b:ff:ff:00:00:00:00:00:00:ff:ff:ff:ff"
+		return fmt.Sprintf("00:ff:ff:ff:ff:12:40:1b:%02x:%02x:00:00:00:00:00:00:ff:ff:ff:ff", l.partitionKey()>>8, l.partitionKey()&0xff)
 	default:
 		return "ff:ff:ff:ff:ff:ff"
 	}

@@ -11,8 +11,8 @@ import (
 // ipCall is a run of ip, after iproute2 6.1. Usage texts are cut to their first line.
 type ipCall struct {
 	*call
-	json, oneLine, details, brief bool
-	family                        int // 4, 6, or 0 for both
+	json, oneLine, details, brief, numeric bool
+	family                                 int // 4, 6, or 0 for both
 }
 
 func runIP(base *call) error {
@@ -34,7 +34,7 @@ func (c *ipCall) run() error {
 		if strings.HasPrefix(option, "--") {
 			option = option[1:]
 		}
-		switch name := expand(option[1:], "4", "6", "details", "oneline", "Version", "brief", "json"); {
+		switch name := expand(option[1:], "4", "6", "details", "oneline", "Version", "brief", "json", "Numeric"); {
 		case name == "4" || name == "6":
 			c.family = choose(name == "4", 4, 6)
 		case name == "details":
@@ -43,6 +43,8 @@ func (c *ipCall) run() error {
 			c.oneLine = true
 		case name == "brief" && option != "-b": // -b is -batch
 			c.brief = true
+		case name == "Numeric":
+			c.numeric = true
 		case name == "json":
 			c.json = true
 		case name == "Version":
@@ -56,7 +58,7 @@ func (c *ipCall) run() error {
 		return fail(255, "Usage: ip [ OPTIONS ] OBJECT { COMMAND | help }")
 	}
 	word := c.next()
-	object := expand(word, "address", "route", "link")
+	object := expand(word, "address", "route", "rule", "link")
 	if object == "" {
 		return fail(1, `Object "%s" is unknown, try "ip help".`, word)
 	}
@@ -74,7 +76,12 @@ var ipVerbs = map[string][]struct {
 	names string
 	run   func(*ipCall) error
 }{
-	"link": {{"set change", (*ipCall).linkSet}, {"show list lst", (*ipCall).linkShow}},
+	"link": {{"add", (*ipCall).linkAdd}, {"set change", (*ipCall).linkSet}, {"delete", (*ipCall).linkDelete}, {"show list lst", (*ipCall).linkShow}},
+	"rule": {
+		{"show list lst", (*ipCall).ruleShow},
+		{"add", func(c *ipCall) error { return c.ruleChange("add") }},
+		{"delete", func(c *ipCall) error { return c.ruleChange("del") }},
+	},
 	"address": {
 		{"add", func(c *ipCall) error { return c.addressAdd(false) }},
 		{"replace", func(c *ipCall) error { return c.addressAdd(true) }},
@@ -83,13 +90,13 @@ var ipVerbs = map[string][]struct {
 		{"flush", (*ipCall).addressFlush},
 	},
 	"route": {
-		{"add", func(c *ipCall) error {
-			return c.routeChange(func(r *route) error { return c.addRoute(r, false) }, true)
-		}},
-		{"replace", func(c *ipCall) error { return c.routeChange(func(r *route) error { return c.addRoute(r, true) }, true) }},
+		{"add", routeAdder("add")},
+		{"replace", routeAdder("replace")},
+		{"append", routeAdder("append")},
 		{"delete", func(c *ipCall) error { return c.routeChange(c.deleteRoute, false) }},
 		{"show list lst", (*ipCall).routeShow},
 		{"get", (*ipCall).routeGet},
+		{"flush", (*ipCall).routeFlush},
 	},
 }
 
@@ -143,13 +150,13 @@ func intoText(into *string) func(string) error {
 type numberNames map[uint32]string
 
 var (
-	tableNames    = numberNames{253: "default", tableMain: "main", tableLocal: "local"}
+	tableNames    = numberNames{tableDefault: "default", tableMain: "main", tableLocal: "local"}
 	scopeNames    = numberNames{scopeGlobal: "global", 200: "site", scopeLink: "link", scopeHost: "host"}
-	protocolNames = numberNames{1: "redirect", protocolKernel: "kernel", protocolBoot: "boot", 4: "static", 9: "ra", 16: "dhcp", 186: "bgp"}
+	protocolNames = numberNames{0: "unspec", 1: "redirect", protocolKernel: "kernel", protocolBoot: "boot", 4: "static", 9: "ra", 16: "dhcp", 186: "bgp"}
 )
 
-func (n numberNames) name(number uint32) string {
-	if name, ok := n[number]; ok {
+func (c *ipCall) name(names numberNames, number uint32) string {
+	if name, ok := names[number]; ok && !c.numeric {
 		return name
 	}
 	return fmt.Sprint(number)

@@ -193,7 +193,7 @@ func (c *ipCall) addressRecord(l *link, a *address) *record {
 	if a.broadcast.IsValid() {
 		r.put("broadcast", a.broadcast, "brd %s ")
 	}
-	r.put("scope", scopeNames.name(a.scope), "scope %s ")
+	r.put("scope", c.name(scopeNames, a.scope), "scope %s ")
 	r.flag("secondary", a.secondary)
 	r.flag("nodad", a.noDAD)
 	r.flag("tentative", a.tentative)

@@ -5,9 +5,13 @@ import (
 	"strings"
 )
 
+var errNoDevArgument = fail(255, `Not enough information: "dev" argument is required.`)
+
 func (c *ipCall) linkSet() error {
 	var name string
 	var up *bool
+	var alias *string
+	var vf *vfRequest
 	mtu := -1
 	err := c.parse(grammar{
 		implied: "dev",
@@ -16,13 +20,19 @@ func (c *ipCall) linkSet() error {
 			number, ok := parseNumber(value, 31)
 			mtu = int(number)
 			return choose(ok, nil, wrongArgument(value, "Invalid \"mtu\" value\n"))
+		}, "alias": func(value string) error {
+			alias = &value
+			return nil
+		}, "vf": func(number string) (err error) {
+			vf, err = c.parseVF(number)
+			return err
 		}},
 	})
 	if err != nil {
 		return err
 	}
 	if name == "" {
-		return fail(255, `Not enough information: "dev" argument is required.`)
+		return errNoDevArgument
 	}
 	l, err := c.device(name)
 	if err != nil {
@@ -36,23 +46,35 @@ func (c *ipCall) linkSet() error {
 			return err
 		}
 	}
+	if alias != nil {
+		c.wrote(l.name, l.alias != *alias, "alias %s", *alias)
+		l.alias = *alias
+	}
 	if up != nil {
+		if *up && l.kind == vlan && !l.base().up {
+			return errNetworkDown
+		}
 		c.setUp(l, *up)
+	}
+	if vf != nil {
+		return c.setVF(l, vf)
 	}
 	return nil
 }
 
+var kindNames = map[linkKind]string{vlan: "vlan", bond: "bond", ipoib: "ipoib"}
+
 // linkSelector is the part of a show or flush command that picks interfaces.
 type linkSelector struct {
-	name   string
-	onlyUp bool
+	name, kind string
+	onlyUp     bool
 }
 
 func (sel *linkSelector) grammar() grammar {
 	return grammar{
 		implied: "dev",
 		flags:   map[string]func(){"up": func() { sel.onlyUp = true }},
-		values:  map[string]func(string) error{"dev": intoText(&sel.name)},
+		values:  map[string]func(string) error{"dev": intoText(&sel.name), "type": intoText(&sel.kind)},
 	}
 }
 
@@ -64,7 +86,7 @@ func (c *ipCall) selectLinks(sel *linkSelector, g grammar) ([]*link, error) {
 	if len(links) == 0 {
 		return nil, fail(1, `Device "%s" does not exist.`, sel.name)
 	}
-	return links, nil
+	return filter(links, func(l *link) bool { return agrees(sel.kind, kindNames[l.kind]) }), nil
 }
 
 func (c *ipCall) linkShow() error {
@@ -101,7 +123,7 @@ func (l *link) flagNames() []string {
 	add("SLAVE", l.master != nil)
 	add("UP", l.up)
 	add("LOWER_UP", l.carrier())
-	add("M-DOWN", l.kind == vlan && !l.lower[0].up)
+	add("M-DOWN", l.base() != nil && !l.base().up)
 	return names
 }
 
@@ -113,9 +135,9 @@ func (c *ipCall) linkRecord(l *link, forLink, complete bool) *record {
 		r.put("ifindex", l.index, "%d: ")
 	}
 	name, state, flags := l.name, strings.ToUpper(l.operState()), l.flagNames()
-	if l.kind == vlan {
-		r.put("link", l.lower[0].name, "")
-		name += "@" + l.lower[0].name
+	if base := l.base(); base != nil {
+		r.put("link", base.name, "")
+		name += "@" + base.name
 	}
 	r.put("ifname", l.name, "")
 	if c.brief {
@@ -142,19 +164,32 @@ func (c *ipCall) linkRecord(l *link, forLink, complete bool) *record {
 		r.put("linkmode", "DEFAULT", "mode %s ")
 	}
 	if complete {
-		r.put("group", "default", "group %s ")
+		r.put("group", choose(c.numeric, "0", "default"), "group %s ")
 	}
 	r.put("txqlen", l.queueLength(), "qlen %d")
 	if forLink || c.family == 0 || c.details {
 		r.text += c.newline()
-		r.put("link_type", choose(l.kind == loopback, "loopback", choose(l.kind == ipoib, "infiniband", "ether")), "    link/%s ")
+		r.put("link_type", c.linkType(l), "    link/%s ")
 		r.put("address", l.hardware.String(), "%s")
 		r.put("broadcast", l.broadcast(), " brd %s")
 	}
 	if c.details {
 		c.putLinkDetails(r, l)
 	}
+	if forLink || c.details {
+		c.putVFs(r, l)
+	}
+	if forLink && l.alias != "" {
+		r.put("ifalias", l.alias, c.newline()+"    alias %s")
+	}
 	return r
+}
+
+func (c *ipCall) linkType(l *link) string {
+	if c.numeric {
+		return choose(l.kind == loopback, "[772]", choose(l.kind == ipoib, "[32]", "[1]"))
+	}
+	return choose(l.kind == loopback, "loopback", choose(l.kind == ipoib, "infiniband", "ether"))
 }
 
 // putLinkDetails adds only those fields of -d that the model has values for.
@@ -170,11 +205,20 @@ func (c *ipCall) putLinkDetails(r *record, l *link) {
 		info.put("info_kind", "vlan", "    %s ")
 		data.put("protocol", "802.1Q", "protocol %s ")
 		data.put("id", l.vlanID, "id %d ")
+		data.put("flags", []string{"REORDER_HDR"}, "")
+		data.text += "<REORDER_HDR> "
+		if len(l.egressMap) > 0 {
+			data.text += c.newline() + "      egress-qos-map { " + strings.Join(l.egressMap, " ") + " } "
+		}
 		info.put("info_data", data.json(), "")
 	case l.kind == bond:
 		info.put("info_kind", "bond", "    %s ")
 	case l.kind == ipoib:
 		info.put("info_kind", "ipoib", "    %s ")
+		data.put("key", l.partitionKey(), "pkey %#.4x ")
+		data.put("mode", "datagram", "mode %s ")
+		data.put("umcast", 0, "umcast %.4x ")
+		info.put("info_data", data.json(), "")
 	case l.master != nil:
 		info.put("info_slave_kind", "bond", "    %s_slave ")
 	}

@@ -71,8 +71,12 @@ func (c *ipCall) routeChange(apply func(*route) error, isNew bool) error {
 	return apply(&request.route)
 }
 
-// routeShow leaves out of each line what the command line has fixed, as ip does.
-func (c *ipCall) routeShow() error {
+func routeAdder(verb string) func(*ipCall) error {
+	return func(c *ipCall) error { return c.routeChange(func(r *route) error { return c.addRoute(r, verb) }, true) }
+}
+
+// parseRouteSelector takes the word for what is terminated when the table does not exist.
+func (c *ipCall) parseRouteSelector(work string) (*routeRequest, error) {
 	want := &routeRequest{route: route{table: tableMain}}
 	g := c.routeGrammar(want)
 	g.values["table"] = func(value string) error {
@@ -80,12 +84,39 @@ func (c *ipCall) routeShow() error {
 	}
 	family := c.family // only -4 and -6 count here, not the family of a prefix
 	if err := c.parseRoute(want, g); err != nil {
-		return err
+		return nil, err
 	}
 	c.family = cmp.Or(family, choose(want.table == 0, 0, 4))
 	if want.table != 0 && !c.hasTable(want.table, c.family == 4) {
 		c.stdout.WriteString(choose(c.json, "[", ""))
-		return fail(2, "Error: ipv%d: FIB table does not exist.\nDump terminated", c.family)
+		return nil, fail(2, "Error: ipv%d: FIB table does not exist.\n%s terminated", c.family, work)
+	}
+	return want, nil
+}
+
+func (c *ipCall) routeFlush() error {
+	if !c.more() {
+		return fail(1, `"ip route flush" requires arguments.`)
+	}
+	want, err := c.parseRouteSelector("Flush")
+	if err != nil {
+		return err
+	}
+	for _, r := range filter(c.routes, func(r *route) bool { return c.wants(r.to.Addr()) && want.selects(r) }) {
+		if !c.root {
+			return fail(254, "Failed to send flush request: %s", errPermission)
+		}
+		c.routes = without(c.routes, r)
+		c.wrote(r.link.name, true, "route del %s table %d", r.to, r.table)
+	}
+	return nil
+}
+
+// routeShow leaves out of each line what the command line has fixed, as ip does.
+func (c *ipCall) routeShow() error {
+	want, err := c.parseRouteSelector("Dump")
+	if err != nil {
+		return err
 	}
 	var records []*record
 	for _, r := range c.allRoutes() {
@@ -109,7 +140,8 @@ func (want *routeRequest) selects(r *route) bool {
 func (c *ipCall) routeRecord(r *route, fixed *routeRequest, from netip.Addr) *record {
 	out := &record{}
 	if r.kind != "" || c.details {
-		out.put("type", cmp.Or(r.kind, "unicast"), "%s ")
+		number := map[string]string{"": "1", "local": "2", "broadcast": "3", "multicast": "5"}[r.kind]
+		out.put("type", choose(c.numeric, number, cmp.Or(r.kind, "unicast")), "%s ")
 	}
 	out.put("dst", choose(r.to.Bits() == 0, "default", choose(r.to.IsSingleIP(), r.to.Addr().String(), r.to.String())), "%s ")
 	if from.IsValid() {
@@ -122,13 +154,13 @@ func (c *ipCall) routeRecord(r *route, fixed *routeRequest, from netip.Addr) *re
 		out.put("dev", r.link.name, "dev %s ")
 	}
 	if r.table != fixed.table && (r.table != tableMain || c.details) {
-		out.put("table", tableNames.name(r.table), "table %s ")
+		out.put("table", c.name(tableNames, r.table), "table %s ")
 	}
 	if r.protocol != fixed.protocol && (r.protocol != protocolBoot || c.details) {
-		out.put("protocol", protocolNames.name(r.protocol), "proto %s ")
+		out.put("protocol", c.name(protocolNames, r.protocol), "proto %s ")
 	}
 	if !fixed.hasScope && (r.scope != scopeGlobal || c.details) {
-		out.put("scope", scopeNames.name(r.scope), "scope %s ")
+		out.put("scope", c.name(scopeNames, r.scope), "scope %s ")
 	}
 	if r.source != fixed.source {
 		out.put("prefsrc", r.source, "src %s ")
@@ -173,7 +205,7 @@ func (c *ipCall) routeGet() error {
 	}
 	var out *record
 	if to.Is4() { // the answer is a cache entry, which has no protocol, scope or metric
-		cached := &route{cached: true, kind: r.kind, table: tableMain, to: r.to, gateway: r.gateway, link: r.link, source: r.source}
+		cached := &route{cached: true, kind: r.kind, table: choose(r.table == tableLocal, tableMain, r.table), to: r.to, gateway: r.gateway, link: r.link, source: r.source}
 		out = c.routeRecord(cached, &routeRequest{hasScope: true}, from)
 		out.put("uid", choose(c.root, 0, 1000), "uid %d ")
 		out.put("cache", choose(r.kind == "local", []string{"local"}, []string{}), "")
@@ -186,19 +218,19 @@ func (c *ipCall) routeGet() error {
 	return nil
 }
 
-// routeTo is the kernel's choice under the default rules: the local table, then the main one.
+// routeTo is the kernel's choice for a packet that this host sends.
 func (s *Stack) routeTo(to, from netip.Addr, through *link) (route, error) {
 	if from.Is4() && s.holder(from) == nil {
 		return route{}, errUnreachable
 	}
 	var r route
-	switch best := s.lookup(tableMain, to, func(r *route) bool { return agrees(through, r.link) }); {
+	switch best := s.lookupByRules(to, from, through); {
 	case s.holder(to) != nil:
 		r = route{kind: "local", table: tableLocal, link: s.links[0], protocol: protocolKernel, source: to}
 	case best != nil:
 		r = *best
 	case to.Is4() && through != nil && through.up: // IPv4 then takes the destination to be on the link
-		r = route{to: hostPrefix(to), link: through}
+		r = route{table: tableMain, to: hostPrefix(to), link: through}
 	default:
 		return route{}, errUnreachable
 	}

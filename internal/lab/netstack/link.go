@@ -1,6 +1,7 @@
 package netstack
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -34,11 +35,18 @@ type link struct {
 	up       bool
 	gone     bool
 
-	function *function // nil for lo, bonds and VLANs
-	port     Interface
-	master   *link
-	lower    []*link // a bond's members, or a VLAN's parent
-	vlanID   int
+	function  *function // nil for lo, bonds and VLANs
+	port      Interface
+	master    *link
+	lower     []*link // a bond's members, or a VLAN's parent
+	vlanID    int
+	egressMap []string
+	settings  portSettings
+	alias     string
+
+	parent      *link // of an IPoIB child
+	pkey        uint32
+	madeBySysfs bool
 
 	addresses   []*address // in the kernel's order, IPv4 first
 	ipv4        ipv4Settings
@@ -46,8 +54,12 @@ type link struct {
 	files       *Node
 }
 
+func validName(name string) bool {
+	return name != "" && name != "." && name != ".." && len(name) <= 15 && !strings.ContainsAny(name, "/: \t\n")
+}
+
 func (s *Stack) checkNewName(name string) error {
-	if name == "" || name == "." || name == ".." || len(name) > 15 || strings.ContainsAny(name, "/: \t\n") {
+	if !validName(name) {
 		return fmt.Errorf("%q is not a valid interface name", name)
 	}
 	if s.link(name) != nil {
@@ -63,9 +75,19 @@ func (s *Stack) addLink(l *link) *link {
 	return l
 }
 
+// create adds a VLAN or an IPoIB child.
+func (s *Stack) create(l *link) {
+	s.addLink(l)
+	s.wrote(l.name, true, "link add")
+	s.appeared = append(s.appeared, l.device())
+}
+
 func (s *Stack) removeLink(l *link) {
-	for _, v := range s.vlans(l) {
+	for _, v := range s.dependents(l) {
 		s.removeLink(v)
+	}
+	if d := s.softRoCE(l); d != nil {
+		s.unregisterRDMA(d.function)
 	}
 	if l.master != nil {
 		s.release(l)
@@ -91,6 +113,17 @@ func (s *Stack) vlans(l *link) []*link {
 	return filter(s.uppers(l), func(upper *link) bool { return upper.kind == vlan })
 }
 
+// dependents go up, down and away with the interface.
+func (s *Stack) dependents(l *link) []*link { return append(s.vlans(l), s.children(l)...) }
+
+// base is the interface that a VLAN or an IPoIB child is on, or nil.
+func (l *link) base() *link {
+	if l.kind == vlan {
+		return l.lower[0]
+	}
+	return l.parent
+}
+
 func (l *link) carrier() bool {
 	switch {
 	case !l.up:
@@ -98,7 +131,7 @@ func (l *link) carrier() bool {
 	case l.kind == loopback || l.port.Representor:
 		return true
 	case l.function != nil:
-		return !l.function.Unplugged && (l.kind != ipoib || !l.function.NoSubnetManager)
+		return !l.function.Unplugged && (l.kind != ipoib || l.inPartition())
 	default:
 		return slices.ContainsFunc(l.lower, (*link).carrier)
 	}
@@ -121,7 +154,7 @@ func (l *link) megabits() int {
 		return -1
 	}
 	if l.function != nil {
-		return l.function.Gbps * 1000
+		return l.gbps() * 1000
 	}
 	total := 0
 	for _, lower := range l.lower {
@@ -151,7 +184,7 @@ func (l *link) mtuRange() (low, high int) {
 // effectiveMTU differs from what was set on IPoIB, which silently follows its broadcast group.
 func (l *link) effectiveMTU() int {
 	if l.kind == ipoib && l.carrier() {
-		return min(l.mtu, ipoibGroupMTU)
+		return min(l.mtu, cmp.Or(l.function.GroupMTU, ipoibGroupMTU))
 	}
 	return l.mtu
 }
@@ -162,7 +195,7 @@ func (s *Stack) setUp(l *link, up bool) {
 		return
 	}
 	if !up {
-		for _, v := range filter(s.vlans(l), func(v *link) bool { return v.up }) {
+		for _, v := range filter(s.dependents(l), func(v *link) bool { return v.up }) {
 			s.setUp(v, false)
 		}
 		s.flap(l)
@@ -182,7 +215,7 @@ func (s *Stack) setUp(l *link, up bool) {
 	for _, a := range l.addresses {
 		s.addPrefixRoute(l, a)
 	}
-	for _, v := range s.vlans(l) {
+	for _, v := range s.dependents(l) {
 		s.setUp(v, true)
 	}
 }
@@ -216,7 +249,9 @@ func (s *Stack) applyMTU(l *link, mtu int) {
 		return
 	}
 	l.mtu = mtu
-	s.flap(l)
+	if l.kind != vlan { // which has no queues to make anew
+		s.flap(l)
+	}
 	if mtu < ipv6MinMTU {
 		s.stopIPv6(l)
 	}

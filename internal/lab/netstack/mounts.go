@@ -48,7 +48,7 @@ func (s *Stack) FunctionDir(address string) *Node {
 			dirs["net"] = &Node{children: func() entries { return s.interfaceDirs(f) }}
 		}
 		if len(s.rdmaOf(f)) > 0 {
-			dirs["infiniband"] = &Node{children: func() entries { return s.rdmaDirs(f) }}
+			dirs["infiniband"] = &Node{children: func() entries { return s.rdmaDirs(s.rdmaOf(f)) }}
 		}
 		return dirs
 	})

@@ -33,6 +33,9 @@ func (n *Node) Mode() fs.FileMode {
 		return fs.ModeSymlink | 0o777
 	}
 	mode := choose(n.children != nil, fs.ModeDir|0o755, choose[fs.FileMode](n.write != nil, 0o644, 0o444))
+	if n.write != nil && n.read == nil {
+		mode = 0o200
+	}
 	return choose(n.rootOnly, mode&^0o077, mode)
 }
 
@@ -96,7 +99,7 @@ func (n *Node) Read() ([]byte, error) {
 // Write is one write(2) of a whole value, with or without its newline.
 func (n *Node) Write(data []byte) error {
 	n.stack.mu.Lock()
-	defer n.stack.mu.Unlock()
+	defer n.stack.unlock()
 	if err := n.checkFile(n.write != nil); err != nil || len(data) == 0 {
 		return err
 	}

@@ -34,6 +34,7 @@ type rdmaDevice struct {
 	function   *function
 	link       *link // nil when it has no interface
 	ports      []*rdmaPort
+	soft       bool // Soft-RoCE, whose function is a stand-in
 	configured bool // has a directory in configfs
 	gone       bool
 	files      *Node
@@ -109,6 +110,11 @@ func (p *rdmaPort) state() string {
 	return choose(p.active(), "4: ACTIVE", choose(p.linkUp(), "2: INIT", "1: DOWN"))
 }
 
+func (p *rdmaPort) lid() uint64 {
+	assigned := 2 + p.device.NodeGUID%0xbffe // any unicast LID but the subnet manager's
+	return choose(p.isEthernet(), 0, choose(p.active(), assigned, 0xffff))
+}
+
 func (p *rdmaPort) physicalState() string {
 	return choose(p.linkUp(), "5: LinkUp", choose(p.isEthernet(), "3: Disabled", "2: Polling"))
 }
@@ -117,12 +123,15 @@ func (p *rdmaPort) rate() string {
 	if !p.linkUp() {
 		return choose(p.isEthernet(), "40 Gb/sec (4X QDR)", "10 Gb/sec (4X SDR)")
 	}
-	f := p.device.function
-	name, known := map[int]string{5: "DDR", 10: "QDR", 14: "FDR", 25: "EDR", 50: "HDR", 100: "NDR", 200: "XDR"}[f.Gbps/f.Lanes]
+	gbps, lanes := p.device.function.Gbps, p.device.function.Lanes
+	if l := p.device.link; l != nil && l.function != nil {
+		gbps, lanes = l.gbps(), l.lanes()
+	}
+	name, known := map[int]string{5: "DDR", 10: "QDR", 14: "FDR", 25: "EDR", 50: "HDR", 100: "NDR", 200: "XDR"}[gbps/lanes]
 	if !known {
 		return "2.5 Gb/sec (1X SDR)"
 	}
-	return fmt.Sprintf("%d Gb/sec (%dX %s)", f.Gbps, f.Lanes, name)
+	return fmt.Sprintf("%d Gb/sec (%dX %s)", gbps, lanes, name)
 }
 
 // updateGIDs frees the slots of lost addresses and gives each new address the first free ones.
@@ -151,7 +160,10 @@ func (s *Stack) wantedGIDs(p *rdmaPort) []gidEntry {
 	var wanted []gidEntry
 	add := func(l *link, ip netip.Addr) {
 		gid := netip.AddrFrom16(ip.As16())
-		wanted = append(wanted, gidEntry{gid, roceV1, l}, gidEntry{gid, roceV2, l})
+		if !d.soft {
+			wanted = append(wanted, gidEntry{gid, roceV1, l})
+		}
+		wanted = append(wanted, gidEntry{gid, roceV2, l})
 	}
 	add(d.link, d.link.linkLocal()) // the default GID, which a link that is down has too
 	for queue := []*link{d.link}; len(queue) > 0; queue = append(queue[1:], s.uppers(queue[0])...) {

@@ -42,7 +42,7 @@ func (s *Stack) rdmaCMDir() *Node {
 func (s *Stack) rdmaCMFiles(p *rdmaPort) entries {
 	mode := attribute(func() string { return p.cmMode })
 	mode.write = func(text string) error {
-		if text != roceV1 && (text != roceV2 || !p.isEthernet()) {
+		if (text != roceV1 || p.device.soft) && (text != roceV2 || !p.isEthernet()) {
 			return syscall.EINVAL
 		}
 		s.wrote(p.device.owner(), text != p.cmMode, "default_roce_mode %s", text)

@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	tableMain  = 254
-	tableLocal = 255
+	tableDefault = 253
+	tableMain    = 254
+	tableLocal   = 255
 
 	protocolKernel = 2
 	protocolBoot   = 3
@@ -135,7 +136,8 @@ func (s *Stack) resolveGateway(r *route) error {
 	return choose[error](r.is4(), kernelError("Nexthop has invalid gateway"), errNoRoute)
 }
 
-func (s *Stack) addRoute(r *route, replace bool) error {
+// addRoute takes ip's verb: add, replace, or append, which keeps a route with the same destination and metric.
+func (s *Stack) addRoute(r *route, verb string) error {
 	if r.is4() && r.to != r.to.Masked() {
 		return kernelError("Invalid prefix for given prefix length")
 	}
@@ -149,10 +151,14 @@ func (s *Stack) addRoute(r *route, replace bool) error {
 	}
 	old := find(s.routes, func(other *route) bool { return compareRoutes(other, r) == 0 })
 	switch {
-	case old == nil:
+	case verb == "append" && slices.ContainsFunc(s.routes, func(other *route) bool { return *other == *r }):
+		return errExists
+	case verb == "append" && old != nil && !r.is4() && r.gateway.IsValid() && old.gateway.IsValid():
+		return fail(1, "The lab does not model the multipath route that this would make.")
+	case old == nil || verb == "append":
 		s.insertRoute(r)
 		s.wrote(r.link.name, true, "route add %s table %d", r.to, r.table)
-	case !replace:
+	case verb == "add":
 		return errExists
 	default:
 		if old.link != r.link {

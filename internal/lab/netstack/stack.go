@@ -26,6 +26,17 @@ type Options struct {
 	OldMlnxQoS bool
 	// PromoteSecondaries is the value that the sysctl of that name starts with on each interface.
 	PromoteSecondaries bool
+	// KernelRelease, or else DriverVersion for mlx5, is the version that `ethtool -i` prints.
+	KernelRelease, DriverVersion string
+	// Appeared, if set, is told of each device that a command or a file makes. It may use the Stack.
+	Appeared func([]Device)
+}
+
+// Device is a new interface or RDMA device.
+type Device struct {
+	Subsystem string // net or infiniband
+	Name      string
+	PCI       string // empty for a virtual device
 }
 
 // Stack is one host's network state.
@@ -38,6 +49,8 @@ type Stack struct {
 	lastIndex            int
 	rdma                 []*rdmaDevice
 	routes               []*route
+	rules                []*rule
+	appeared             []Device
 	tables               map[tableKey]bool // a table outlives its last route
 	ipv4All, ipv4Default ipv4Settings
 	rdmaCM               bool
@@ -46,12 +59,22 @@ type Stack struct {
 
 // New returns a host that has only lo, which is up. Module rdma_cm is not loaded.
 func New(options Options) *Stack {
-	s := &Stack{options: options, tables: map[tableKey]bool{}, disturbances: map[string]*Disturbance{}}
+	s := &Stack{options: options, rules: defaultRules(), tables: map[tableKey]bool{}, disturbances: map[string]*Disturbance{}}
 	s.ipv4Default.promoteSecondaries = choose(options.PromoteSecondaries, 1, 0)
 	lo := s.addLink(&link{name: "lo", kind: loopback, mtu: 65536, hardware: make([]byte, 6)})
 	s.setUp(lo, true)
 	clear(s.disturbances)
 	return s
+}
+
+// unlock ends a command or a write, and then tells of the devices that it made.
+func (s *Stack) unlock() {
+	appeared := s.appeared
+	s.appeared = nil
+	s.mu.Unlock()
+	if len(appeared) > 0 && s.options.Appeared != nil {
+		s.options.Appeared(appeared)
+	}
 }
 
 func (s *Stack) link(name string) *link {

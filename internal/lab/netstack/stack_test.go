@@ -111,7 +111,7 @@ func TestLeasedAddressIsDynamic(t *testing.T) {
 }
 
 func TestInboxHasNoOFEDTools(t *testing.T) {
-	equal(t, "tools", slices.Sorted(maps.Keys(New(Options{}).Commands())), []string{"dcb", "ip"})
+	equal(t, "tools", slices.Sorted(maps.Keys(New(Options{}).Commands())), []string{"dcb", "ethtool", "ip", "rdma"})
 }
 
 // reentrant is the reader of a pipe that runs a tool before it reads on.

@@ -4,6 +4,8 @@ package netstack
 type ipv4Settings struct {
 	// promoteSecondaries keeps the other addresses of a subnet when its primary is deleted.
 	promoteSecondaries int
+
+	arpIgnore, arpAnnounce, arpFilter, rpFilter, acceptLocal int
 }
 
 // IPv4Conf is /proc/sys/net/ipv4/conf: all, default and each interface.
@@ -19,6 +21,13 @@ func (s *Stack) IPv4Conf() *Node {
 
 func (s *Stack) ipv4Dir(owner string, settings *ipv4Settings, gone *bool) *Node {
 	return &Node{gone: gone, children: func() entries {
-		return entries{"promote_secondaries": s.setting(owner, "promote_secondaries", &settings.promoteSecondaries, 1<<31-1)}
+		files := entries{}
+		for name, value := range map[string]*int{
+			"promote_secondaries": &settings.promoteSecondaries, "accept_local": &settings.acceptLocal, "rp_filter": &settings.rpFilter,
+			"arp_ignore": &settings.arpIgnore, "arp_announce": &settings.arpAnnounce, "arp_filter": &settings.arpFilter,
+		} {
+			files[name] = s.setting(owner, name, value, 1<<31-1)
+		}
+		return files
 	}}
 }

@@ -14,11 +14,13 @@ type Bond struct {
 	RDMAName string
 }
 
-// AddBond makes a bond that is down, and brings its members up.
+// AddBond makes a bond that is down, and brings its members up. A bond of that
+// name that has lost all its members takes the new ones, and keeps its settings.
 func (s *Stack) AddBond(spec Bond) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.checkNewName(spec.Name); err != nil {
+	b := find(s.links, func(l *link) bool { return l.name == spec.Name && l.kind == bond && len(l.lower) == 0 })
+	if err := s.checkNewName(spec.Name); err != nil && b == nil {
 		return err
 	}
 	var members []*link
@@ -37,9 +39,12 @@ func (s *Stack) AddBond(spec Bond) error {
 		return fmt.Errorf("bond %s: %s has no RDMA device, or the name %s is taken", spec.Name, first.name, spec.RDMAName)
 	}
 
-	b := s.addLink(&link{name: spec.Name, kind: bond, mtu: first.mtu, hardware: first.hardware, lower: members})
+	if b == nil {
+		b = s.addLink(&link{name: spec.Name, kind: bond, mtu: first.mtu, hardware: first.hardware})
+	}
+	b.lower = members
 	for _, l := range members {
-		l.master, l.hardware = b, b.hardware
+		l.master, l.hardware, l.mtu = b, b.hardware, b.mtu
 		s.stopIPv6(l)
 		s.setUp(l, true)
 	}
@@ -58,7 +63,7 @@ func (s *Stack) AddBond(spec Bond) error {
 // release takes a member out of its bond, which gives every member its own RDMA device back.
 func (s *Stack) release(member *link) {
 	b := member.master
-	if joined := find(s.rdma, func(d *rdmaDevice) bool { return d.link == b }); joined != nil {
+	if joined := find(s.rdma, func(d *rdmaDevice) bool { return d.link == b && !d.soft }); joined != nil {
 		s.unregisterRDMA(joined.function)
 		for _, l := range b.lower {
 			s.registerRDMA(l.function)
@@ -78,14 +83,28 @@ func (s *Stack) AddVLAN(name, parent string, id int) error {
 		return err
 	}
 	lower := s.link(parent)
-	switch {
-	case lower == nil || lower.kind == loopback || lower.kind == ipoib:
-		return fmt.Errorf("VLAN %s: %s is not an Ethernet interface", name, parent)
-	case id < 0 || id > 4094 || slices.ContainsFunc(s.vlans(lower), func(v *link) bool { return v.vlanID == id }):
-		return fmt.Errorf("VLAN %s: id %d is taken or outside 0 to 4094", name, id)
+	if lower == nil {
+		return fmt.Errorf("VLAN %s: there is no interface %s", name, parent)
 	}
-	s.addLink(&link{name: name, kind: vlan, mtu: lower.mtu, hardware: lower.hardware, lower: []*link{lower}, vlanID: id})
+	l, err := s.newVLAN(name, lower, id)
+	if err != nil {
+		return fmt.Errorf("VLAN %s: %w", name, err)
+	}
+	s.addLink(l)
 	return nil
+}
+
+// newVLAN refuses in the words of the kernel's source, which are unverified.
+func (s *Stack) newVLAN(name string, parent *link, id int) (*link, error) {
+	switch {
+	case id < 0 || id > 4094:
+		return nil, kernelError("8021q: Invalid VLAN id")
+	case parent.kind == loopback || parent.kind == ipoib:
+		return nil, kernelError("8021q: VLANs not supported on device")
+	case slices.ContainsFunc(s.vlans(parent), func(v *link) bool { return v.vlanID == id }):
+		return nil, kernelError("8021q: VLAN device already exists")
+	}
+	return &link{name: name, kind: vlan, mtu: parent.mtu, hardware: parent.hardware, lower: []*link{parent}, vlanID: id}, nil
 }
 
 // RemoveInterface deletes a bond or a VLAN.

@@ -78,6 +78,8 @@ func (s *shell) builtin(ctx context.Context, p *Process) int {
 		return Echo(ctx, p)
 	case p.Args[0] == "printf":
 		return Printf(ctx, p)
+	case p.Args[0] == "kill" && p.System.Programs["kill"] != nil:
+		return p.System.Programs["kill"](ctx, p)
 	case p.Args[0] == "fail":
 		fmt.Fprintln(p.Stderr, "sh:", args[0])
 		return ExitUsage

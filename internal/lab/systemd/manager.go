@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -77,17 +76,35 @@ func (m *Manager) startAll(names []string) {
 	}
 }
 
-// Wait returns once the units that are starting have ended.
-func (m *Manager) Wait(ctx context.Context) {
+// Running marks a daemon as active.
+func (m *Manager) Running(name string) {
 	m.mu.Lock()
-	jobs := slices.Collect(maps.Values(m.jobs))
-	m.mu.Unlock()
-	for _, job := range jobs {
+	defer m.mu.Unlock()
+	j := &job{state: active, done: make(chan struct{})}
+	close(j.done)
+	m.jobs[serviceName(name)] = j
+}
+
+// Wait returns once no unit is starting, those that others' devices want included.
+func (m *Manager) Wait(ctx context.Context) {
+	for j := m.starting(); j != nil; j = m.starting() {
 		select {
-		case <-job.done:
+		case <-j.done:
 		case <-ctx.Done():
+			return
 		}
 	}
+}
+
+func (m *Manager) starting() *job {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, j := range m.jobs {
+		if j.state == activating {
+			return j
+		}
+	}
+	return nil
 }
 
 // start joins a start that is under way, as systemd does.

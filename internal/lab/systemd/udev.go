@@ -3,6 +3,7 @@ package systemd
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -16,44 +17,81 @@ import (
 type Device struct {
 	Subsystem string // net or infiniband
 	Name      string
-	PCI       string // its parent
+	PCI       string // its parent, or empty for a virtual device
 }
 
 var ruleTerm = regexp.MustCompile(`([A-Z_]+(?:\{[^}]*\})?)\s*(==|!=|\+=|:=|=)\s*"([^"]*)"`)
 
+// properties are what the rules have assigned to a device, by key as in a rule: ENV{NAME} or TAG.
+type properties map[string][]string
+
 // wantedBy gives the units that the rules name in SYSTEMD_WANTS.
 func (m *Manager) wantedBy(devices []Device) []string {
 	var units []string
-	for _, file := range m.files().Glob("/etc/udev/rules.d/*.rules") {
-		text, _ := m.files().ReadFile(file)
-		for rule := range strings.Lines(strings.ReplaceAll(text, "\\\n", "")) {
-			if strings.HasPrefix(strings.TrimSpace(rule), "#") {
-				continue
-			}
-			terms := ruleTerm.FindAllStringSubmatch(rule, -1)
-			for _, device := range devices {
-				wanted, err := m.apply(terms, device)
-				if err != nil {
-					fmt.Fprintf(m.log(), "%s: %v\n", file, err)
-					break
-				}
-				units = append(units, wanted...)
-			}
+	rules := m.rules()
+	for _, device := range devices {
+		assigned := m.evaluate(rules, device)
+		if device.Subsystem == "net" || slices.Contains(assigned["TAG"], "systemd") { // systemd's own rules tag interfaces
+			units = append(units, assigned["ENV{SYSTEMD_WANTS}"]...)
 		}
 	}
 	return units
 }
 
-func (m *Manager) apply(terms [][]string, device Device) (units []string, err error) {
+// Property is the value that the rules give a device's property, such as NM_UNMANAGED.
+func (m *Manager) Property(device Device, name string) string {
+	return strings.Join(m.evaluate(m.rules(), device)["ENV{"+name+"}"], " ")
+}
+
+type rule struct {
+	file  string
+	terms [][]string
+}
+
+func (m *Manager) rules() []rule {
+	var rules []rule
+	for _, file := range m.files().Glob("/etc/udev/rules.d/*.rules") {
+		text, _ := m.files().ReadFile(file)
+		for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", "")) {
+			if !strings.HasPrefix(strings.TrimSpace(line), "#") {
+				rules = append(rules, rule{file, ruleTerm.FindAllStringSubmatch(line, -1)})
+			}
+		}
+	}
+	return rules
+}
+
+func (m *Manager) evaluate(rules []rule, device Device) properties {
+	assigned := properties{}
+	for _, r := range rules {
+		next, err := m.apply(r.terms, device, maps.Clone(assigned))
+		if err != nil {
+			fmt.Fprintf(m.log(), "%s: %v\n", r.file, err)
+		} else if next != nil {
+			assigned = next
+		}
+	}
+	return assigned
+}
+
+// apply gives nil if the rule does not match.
+func (m *Manager) apply(terms [][]string, device Device, assigned properties) (properties, error) {
 	facts := map[string]string{
 		"ACTION": "add", "SUBSYSTEM": device.Subsystem, "KERNEL": device.Name,
 		"SUBSYSTEMS": "pci", "KERNELS": device.PCI, "DRIVERS": "mlx5_core",
 	}
-	parent, tagged := "", device.Subsystem == "net" // systemd's own rules tag interfaces
+	if device.PCI == "" { // a search upwards finds only the device itself
+		facts["SUBSYSTEMS"], facts["KERNELS"], facts["DRIVERS"] = device.Subsystem, device.Name, ""
+	}
+	parent := ""
 	for _, term := range terms {
 		key, operator := term[1], term[2]
 		value := strings.NewReplacer("%b", parent, "$id", parent, "%k", device.Name, "$kernel", device.Name).Replace(term[3])
 		fact, known := facts[key]
+		if name, isAttribute := strings.CutPrefix(key, "ATTR{"); isAttribute {
+			text, _ := m.files().ReadFile(path.Join("/sys/class", device.Subsystem, device.Name, strings.TrimSuffix(name, "}")))
+			fact, known = strings.TrimSpace(text), true
+		}
 		compares := operator == "==" || operator == "!="
 		var holds bool
 		switch {
@@ -63,14 +101,15 @@ func (m *Manager) apply(terms [][]string, device Device) (units []string, err er
 				return matches
 			})
 			if strings.HasSuffix(key, "S") { // a key that searches upwards selects the parent
-				parent = device.PCI
+				parent = facts["KERNELS"]
 			}
 		case compares && key == "TEST":
 			holds = m.files().Access(value, 0) == nil
-		case !compares && key == "TAG":
-			tagged = tagged || value == "systemd"
-		case !compares && key == "ENV{SYSTEMD_WANTS}":
-			units = append(units, strings.Fields(value)...)
+		case !compares && (key == "TAG" || strings.HasPrefix(key, "ENV{")):
+			if operator != "+=" {
+				assigned[key] = nil
+			}
+			assigned[key] = slices.Concat(assigned[key], strings.Fields(value))
 		default:
 			return nil, fmt.Errorf("%s%s is not modelled by the lab, so the rule is skipped", key, operator)
 		}
@@ -78,10 +117,7 @@ func (m *Manager) apply(terms [][]string, device Device) (units []string, err er
 			return nil, nil
 		}
 	}
-	if !tagged {
-		return nil, nil
-	}
-	return units, nil
+	return assigned, nil
 }
 
 // Udevadm is `udevadm control --reload` and `udevadm settle`. Neither has work
