@@ -51,14 +51,14 @@ func (*connectx) Configure(ctx context.Context, req provider.ConfigureRequest, r
 }
 
 func (*connectx) Resources(context.Context) []func() resource.Resource {
-	return append(diagnose.Resources(),
+	return []func() resource.Resource{
 		adapter.NewPortConfig, adapter.NewAdapterConfig, activation.New,
-		hostnet.NewRoCEInterface, hostnet.NewIPoIBInterface, hostnet.NewVirtualFunctions,
-	)
+		hostnet.NewRoCEInterface, hostnet.NewIPoIBInterface, hostnet.NewVirtualFunctions, diagnose.NewRDMATest,
+	}
 }
 
 func (*connectx) DataSources(context.Context) []func() datasource.DataSource {
-	return append(host.DataSources(), adapter.NewAdapters)
+	return []func() datasource.DataSource{adapter.NewAdapters, host.New}
 }
 
 func (*connectx) Functions(context.Context) []func() function.Function {

@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
-	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
@@ -18,15 +17,11 @@ import (
 func NewAdapters() datasource.DataSource { return &adapters{} }
 
 type adapters struct {
-	fleet *fleet.Fleet
+	tfx.DataSource
 }
 
 func (*adapters) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_adapters"
-}
-
-func (d *adapters) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.fleet, _ = req.ProviderData.(*fleet.Fleet)
 }
 
 func (d *adapters) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
@@ -35,7 +30,7 @@ func (d *adapters) Read(ctx context.Context, req datasource.ReadRequest, resp *d
 		return
 	}
 	name := config.Host.ValueString()
-	seen, err := d.read(ctx, config)
+	_, seen, err := d.ReadHost(ctx, config.Host, config.Endpoint)
 	if tfx.Failed(&resp.Diagnostics, "read the adapters", name, err) {
 		return
 	}
@@ -56,13 +51,6 @@ func (d *adapters) Read(ctx context.Context, req datasource.ReadRequest, resp *d
 	if !tfx.Failed(&resp.Diagnostics, "find the expected adapters", name, config.checkCount(seen)) {
 		resp.Diagnostics.Append(resp.State.Set(ctx, config)...)
 	}
-}
-
-func (d *adapters) read(ctx context.Context, config adaptersModel) (*inventory.Host, error) {
-	if d.fleet == nil {
-		return nil, tfx.ErrUnconfigured
-	}
-	return d.fleet.Host(config.Host.ValueString(), config.Endpoint.ValueString()).InventoryNow(ctx)
 }
 
 func (m adaptersModel) checkCount(seen *inventory.Host) error {

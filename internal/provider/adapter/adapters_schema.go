@@ -12,30 +12,14 @@ import (
 	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
-	"terraform.local/fabric/connectx/internal/remote"
 )
-
-func text(description string) schema.Attribute {
-	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
-}
-
-func number(description string) schema.Attribute {
-	return schema.Int64Attribute{Computed: true, MarkdownDescription: description}
-}
-
-func flag(description string) schema.Attribute {
-	return schema.BoolAttribute{Computed: true, MarkdownDescription: description}
-}
 
 func (*adapters) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "A host's ConnectX and BlueField adapters, from one read of sysfs. Virtual functions, bridges and other " +
 			"vendors' devices are left out. A fact that cannot be read is null, and costs no other.",
-		Attributes: map[string]schema.Attribute{
-			"id":       text("The host's name."),
-			"host":     schema.StringAttribute{Required: true, MarkdownDescription: tfx.HostDescription, Validators: tfx.Check(tfx.CheckHost)},
-			"endpoint": schema.StringAttribute{Optional: true, MarkdownDescription: tfx.EndpointDescription, Validators: tfx.Check(remote.ValidateEndpoint)},
-			"filter":   schema.SingleNestedAttribute{Optional: true, MarkdownDescription: "Keeps the adapters that match all that is set.", Attributes: filterAttributes()},
+		Attributes: tfx.DataAttributes(map[string]schema.Attribute{
+			"filter": schema.SingleNestedAttribute{Optional: true, MarkdownDescription: "Keeps the adapters that match all that is set.", Attributes: filterAttributes()},
 			"expect_count": schema.Int64Attribute{
 				Optional:            true,
 				MarkdownDescription: "Fails unless this many adapters match, so that a card which has dropped off the bus does not shrink a `for_each`.",
@@ -51,7 +35,7 @@ func (*adapters) Schema(_ context.Context, _ datasource.SchemaRequest, resp *dat
 				MarkdownDescription: "The ports of those adapters, by PCI address.",
 				NestedObject:        portObject(),
 			},
-		},
+		}),
 	}
 }
 
@@ -79,32 +63,32 @@ func filterAttributes() map[string]schema.Attribute {
 
 func chipAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"pci_address":         text("The first function's address."),
-		"family":              text("Such as `ConnectX-7`."),
-		"part_number":         text("The part number in the VPD."),
-		"description":         text("The product name in the VPD."),
-		"serial_number":       text("The board's serial number. Several chips can share one."),
-		"psid":                text("The firmware's board id."),
-		"firmware_version":    text("The running firmware."),
-		"guid":                text("The system image GUID."),
-		"dual_protocol":       flag("Whether it can run both InfiniBand and Ethernet, inferred from its family, part number and description. Null where they do not say."),
-		"numa_node":           number("The NUMA node of the first function."),
-		"carries_management":  flag("Whether it carries the SSH session or the default route, directly or below a bond, VLAN or bridge."),
-		"nvswitch_management": flag("Whether it is the NVSwitch management adapter, which no resource may change."),
-		"gpu_rail": flag("Whether it is there to carry a GPU's traffic, inferred from the PCI tree and the part numbers. The rails are the cards " +
+		"pci_address":         tfx.Text("The first function's address."),
+		"family":              tfx.Text("Such as `ConnectX-7`."),
+		"part_number":         tfx.Text("The part number in the VPD."),
+		"description":         tfx.Text("The product name in the VPD."),
+		"serial_number":       tfx.Text("The board's serial number. Several chips can share one."),
+		"psid":                tfx.Text("The firmware's board id."),
+		"firmware_version":    tfx.Text("The running firmware."),
+		"guid":                tfx.Text("The system image GUID."),
+		"dual_protocol":       tfx.Flag("Whether it can run both InfiniBand and Ethernet, inferred from its family, part number and description. Null where they do not say."),
+		"numa_node":           tfx.Number("The NUMA node of the first function."),
+		"carries_management":  tfx.Flag("Whether it carries the SSH session or the default route, directly or below a bond, VLAN or bridge."),
+		"nvswitch_management": tfx.Flag("Whether it is the NVSwitch management adapter, which no resource may change."),
+		"gpu_rail": tfx.Flag("Whether it is there to carry a GPU's traffic, inferred from the PCI tree and the part numbers. The rails are the cards " +
 			"that share a PCIe switch with a GPU, or any card on a host where none does. Where different parts compete for a GPU, the part that " +
 			"serves the most GPUs wins, and then the faster. Cards of one part beside one GPU cannot be told apart, so all are rails."),
-		"gpu_index": number("The GPU that this rail serves, from 0 in PCI order. Null unless it is a rail."),
-		"problem":   text("Why its VPD could not be read, if it could not."),
+		"gpu_index": tfx.Number("The GPU that this rail serves, from 0 in PCI order. Null unless it is a rail."),
+		"problem":   tfx.Text("Why its VPD could not be read, if it could not."),
 		"pcie": schema.SingleNestedAttribute{
 			Computed:            true,
 			MarkdownDescription: "The first function's PCIe link.",
 			Attributes: map[string]schema.Attribute{
-				"generation":     number("The generation that the link runs."),
-				"width":          number("The lanes that the link runs."),
-				"max_generation": number("The card's highest generation."),
-				"max_width":      number("The card's most lanes."),
-				"degraded":       flag("Whether any of the chip's links runs below its maximum."),
+				"generation":     tfx.Number("The generation that the link runs."),
+				"width":          tfx.Number("The lanes that the link runs."),
+				"max_generation": tfx.Number("The card's highest generation."),
+				"max_width":      tfx.Number("The card's most lanes."),
+				"degraded":       tfx.Flag("Whether any of the chip's links runs below its maximum."),
 			},
 		},
 		"ports": schema.ListNestedAttribute{
@@ -117,17 +101,17 @@ func chipAttributes() map[string]schema.Attribute {
 
 func portObject() schema.NestedAttributeObject {
 	return schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-		"pci_address": text("The function's address."),
-		"adapter":     text("Its chip's key in `adapters`."),
-		"port":        number("The port that the function serves, from 1."),
-		"link_type":   text("What it runs now: `ethernet` or `infiniband`."),
-		"state":       text("`active`, `down`, `init` (cabled, but no subnet manager), `armed` or `unknown`."),
+		"pci_address": tfx.Text("The function's address."),
+		"adapter":     tfx.Text("Its chip's key in `adapters`."),
+		"port":        tfx.Number("The port that the function serves, from 1."),
+		"link_type":   tfx.Text("What it runs now: `ethernet` or `infiniband`."),
+		"state":       tfx.Text("`active`, `down`, `init` (cabled, but no subnet manager), `armed` or `unknown`."),
 		"rate_gbps":   schema.Float64Attribute{Computed: true, MarkdownDescription: "The link's rate, and 0 while it is down."},
-		"interface":   text("The Linux interface."),
-		"bond":        text("The bond that the interface is a member of."),
-		"rdma_device": text("The RDMA device. The members of a bond share one."),
-		"gpu_rail":    flag("Whether it is a port of a rail. On a Socket Direct card, each bus is judged by itself."),
-		"gpu_index":   number("The GPU that this port serves, from 0 in PCI order. Null unless it is a rail."),
+		"interface":   tfx.Text("The Linux interface."),
+		"bond":        tfx.Text("The bond that the interface is a member of."),
+		"rdma_device": tfx.Text("The RDMA device. The members of a bond share one."),
+		"gpu_rail":    tfx.Flag("Whether it is a port of a rail. On a Socket Direct card, each bus is judged by itself."),
+		"gpu_index":   tfx.Number("The GPU that this port serves, from 0 in PCI order. Null unless it is a rail."),
 		"rdma_ports": schema.ListAttribute{
 			Computed: true, ElementType: types.Int64Type,
 			MarkdownDescription: "The RDMA device's ports that are up, or else its first. A multi-plane card has several, and port 1 may not be one.",
@@ -136,9 +120,9 @@ func portObject() schema.NestedAttributeObject {
 			Computed:            true,
 			MarkdownDescription: "The RoCE v2 entries in the GID table of the first of `rdma_ports`.",
 			NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-				"index":     number("The slot in the table."),
-				"address":   text("The IPv4 or IPv6 address."),
-				"interface": text("The interface that has the address."),
+				"index":     tfx.Number("The slot in the table."),
+				"address":   tfx.Text("The IPv4 or IPv6 address."),
+				"interface": tfx.Text("The interface that has the address."),
 			}},
 		},
 	}}

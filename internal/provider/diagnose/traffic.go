@@ -1,3 +1,4 @@
+// Package diagnose holds the types that test a fabric.
 package diagnose
 
 import (

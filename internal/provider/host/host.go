@@ -7,25 +7,18 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 
-	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
 
-// DataSources lists the package's types.
-func DataSources() []func() datasource.DataSource {
-	return []func() datasource.DataSource{func() datasource.DataSource { return &source{} }}
-}
+// New makes the connectx_host data source.
+func New() datasource.DataSource { return &source{} }
 
 type source struct {
-	fleet *fleet.Fleet
+	tfx.DataSource
 }
 
 func (*source) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_host"
-}
-
-func (d *source) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.fleet, _ = req.ProviderData.(*fleet.Fleet)
 }
 
 func (d *source) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
@@ -35,12 +28,7 @@ func (d *source) Read(ctx context.Context, req datasource.ReadRequest, resp *dat
 	}
 	name := state.Host.ValueString()
 	failed := func(err error) bool { return tfx.Failed(&resp.Diagnostics, "read the host's facts", name, err) }
-	if d.fleet == nil {
-		failed(tfx.ErrUnconfigured)
-		return
-	}
-	host := d.fleet.Host(name, state.Endpoint.ValueString())
-	seen, err := host.InventoryNow(ctx)
+	host, seen, err := d.ReadHost(ctx, state.Host, state.Endpoint)
 	if failed(err) {
 		return
 	}

@@ -8,20 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform.local/fabric/connectx/internal/provider/tfx"
-	"terraform.local/fabric/connectx/internal/remote"
 )
-
-func text(description string) schema.Attribute {
-	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
-}
-
-func number(description string) schema.Attribute {
-	return schema.Int64Attribute{Computed: true, MarkdownDescription: description}
-}
-
-func flag(description string) schema.Attribute {
-	return schema.BoolAttribute{Computed: true, MarkdownDescription: description}
-}
 
 func textMap(description string) schema.Attribute {
 	return schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description}
@@ -39,22 +26,19 @@ func (*source) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datas
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "A host's drivers, tools and GPUs, whether it awaits a reboot, and the variables that steer a job to its rails. " +
 			"It changes no setting. A fact that cannot be read is null, and costs no other.",
-		Attributes: map[string]schema.Attribute{
-			"id":       text("The host's name."),
-			"host":     schema.StringAttribute{Required: true, MarkdownDescription: tfx.HostDescription, Validators: tfx.Check(tfx.CheckHost)},
-			"endpoint": schema.StringAttribute{Optional: true, MarkdownDescription: tfx.EndpointDescription, Validators: tfx.Check(remote.ValidateEndpoint)},
+		Attributes: tfx.DataAttributes(map[string]schema.Attribute{
 
-			"kernel":         text("The running kernel's release."),
-			"boot_id":        text("An id that changes at each boot."),
-			"lockdown":       text("The kernel's lockdown mode: `none`, `integrity` or `confidentiality`."),
-			"driver_stack":   text("`inbox`, or `ofed` for MLNX_OFED and DOCA, by the `mlx5_core` module that is loaded. Null when none is."),
-			"driver_version": text("The OFED version, or the kernel's release for the inbox driver."),
+			"kernel":         tfx.Text("The running kernel's release."),
+			"boot_id":        tfx.Text("An id that changes at each boot."),
+			"lockdown":       tfx.Text("The kernel's lockdown mode: `none`, `integrity` or `confidentiality`."),
+			"driver_stack":   tfx.Text("`inbox`, or `ofed` for MLNX_OFED and DOCA, by the `mlx5_core` module that is loaded. Null when none is."),
+			"driver_version": tfx.Text("The OFED version, or the kernel's release for the inbox driver."),
 			"tools": textMap("The version of each of `mlxconfig`, `mstconfig`, `ip`, `dcb`, `rdma`, `ethtool` and `lspci` that is installed, " +
 				"or `unknown` if it does not say."),
 
-			"pending_reboot": flag("True when `os_pending_reboot` is, or `pending_changes` has an entry. " +
+			"pending_reboot": tfx.Flag("True when `os_pending_reboot` is, or `pending_changes` has an entry. " +
 				"Otherwise null if `unread_adapters` has one, and false if not."),
-			"os_pending_reboot": flag("Whether `/run/reboot-required` exists. Debian and Ubuntu make it; other distributions may not."),
+			"os_pending_reboot": tfx.Flag("Whether `/run/reboot-required` exists. Debian and Ubuntu make it; other distributions may not."),
 			"pending_changes": schema.MapAttribute{
 				Computed: true, ElementType: types.MapType{ElemType: types.StringType},
 				MarkdownDescription: "By adapter, the settings whose Next Boot differs from Current, such as `LINK_TYPE_P1 = \"IB(1) -> ETH(2)\"`. " +
@@ -67,9 +51,9 @@ func (*source) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datas
 				Computed:            true,
 				MarkdownDescription: "The NVIDIA GPUs on the PCI bus, with or without a driver.",
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-					"index":       number("From 0 in PCI order, as CUDA counts with `CUDA_DEVICE_ORDER=PCI_BUS_ID`."),
-					"pci_address": text("The GPU's address."),
-					"numa_node":   number("Its NUMA node."),
+					"index":       tfx.Number("From 0 in PCI order, as CUDA counts with `CUDA_DEVICE_ORDER=PCI_BUS_ID`."),
+					"pci_address": tfx.Text("The GPU's address."),
+					"numa_node":   tfx.Number("Its NUMA node."),
 				}},
 			},
 			"ports": schema.MapNestedAttribute{
@@ -86,29 +70,29 @@ func (*source) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datas
 				"Also `NCCL_IB_TC`, when the Ethernet ones that have a traffic class (OFED's, or else the RDMA-CM ToS) agree on it. " +
 				"It pins no GID index, which NCCL finds by itself from 2.21 on. Empty when there is no such port."),
 			"ucx_env": textMap("`UCX_NET_DEVICES` and `UCX_IB_TRAFFIC_CLASS`, chosen as for `nccl_env`."),
-		},
+		}),
 	}
 }
 
 func portAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"interface":   text("The Linux interface."),
-		"rdma_device": text("The RDMA device."),
-		"nearest_gpu": number("The index of the nearest GPU. Of several that are as near, the one that a rail serves, or else the first."),
-		"distance": text("To that GPU, in the words of `nvidia-smi topo`: `PIX` (one PCIe switch), `PXB` (several), `PHB` (a host bridge), " +
+		"interface":   tfx.Text("The Linux interface."),
+		"rdma_device": tfx.Text("The RDMA device."),
+		"nearest_gpu": tfx.Number("The index of the nearest GPU. Of several that are as near, the one that a rail serves, or else the first."),
+		"distance": tfx.Text("To that GPU, in the words of `nvidia-smi topo`: `PIX` (one PCIe switch), `PXB` (several), `PHB` (a host bridge), " +
 			"`NODE` (two host bridges) or `SYS` (two NUMA nodes)."),
-		"gpu_rail":             flag("Whether it is a rail, as in `connectx_adapters`."),
+		"gpu_rail":             tfx.Flag("Whether it is a rail, as in `connectx_adapters`."),
 		"acs_redirect_bridges": acsBridges("the port and that GPU"),
 	}
 }
 
 func gpuDirectAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"ready": flag("Whether the host has GPUs, `dma_buf` or `peermem` holds, and `acs_redirect_bridges` is empty. Null when that hangs on an unknown. " +
+		"ready": tfx.Flag("Whether the host has GPUs, `dma_buf` or `peermem` holds, and `acs_redirect_bridges` is empty. Null when that hangs on an unknown. " +
 			"Virtual machines and ConnectX-8 Data Direct need ACS on, so there go by `dma_buf` and `peermem` alone."),
-		"gpu_driver_version":   text("The version of the `nvidia` module that is loaded."),
-		"dma_buf":              flag("Whether the open GPU module is loaded, on Linux 5.12 or later. The job also needs CUDA 11.7, which is not checked."),
-		"peermem":              flag("Whether `nvidia_peermem`, or the older `nv_peer_mem`, is loaded."),
+		"gpu_driver_version":   tfx.Text("The version of the `nvidia` module that is loaded."),
+		"dma_buf":              tfx.Flag("Whether the open GPU module is loaded, on Linux 5.12 or later. The job also needs CUDA 11.7, which is not checked."),
+		"peermem":              tfx.Flag("Whether `nvidia_peermem`, or the older `nv_peer_mem`, is loaded."),
 		"acs_redirect_bridges": acsBridges("the rails and their GPUs"),
 	}
 }

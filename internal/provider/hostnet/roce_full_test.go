@@ -183,7 +183,9 @@ func TestAnExistingBond(t *testing.T) {
 
 func TestPersistence(t *testing.T) {
 	a := start(t, lab.HostSpec{NetworkManager: lab.ManagerNetworkManager})
-	with := func(persistence string) string { return roce(addressed + lossless + `persistence = "` + persistence + `"`) }
+	with := func(persistence string) string {
+		return roce(addressed + lossless + `persistence = "` + persistence + `"`)
+	}
 	const owner = "nmcli -g GENERAL.STATE,GENERAL.CONNECTION device show " + netdev
 	expectLive := func(ownedAs string) func() {
 		return func() {

@@ -1,0 +1,60 @@
+package tfx
+
+import (
+	"context"
+	"maps"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform.local/fabric/connectx/internal/fleet"
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/remote"
+)
+
+// DataSource is embedded by every data source that reads a host.
+type DataSource struct {
+	fleet *fleet.Fleet
+}
+
+// Configure implements datasource.DataSourceWithConfigure.
+func (d *DataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
+	d.fleet, _ = req.ProviderData.(*fleet.Fleet)
+}
+
+// ReadHost gives a host's adapters as they are now, with what this run has changed.
+func (d *DataSource) ReadHost(ctx context.Context, name, endpoint types.String) (*fleet.Host, *inventory.Host, error) {
+	if d.fleet == nil {
+		return nil, nil, ErrUnconfigured
+	}
+	host := d.fleet.Host(name.ValueString(), endpoint.ValueString())
+	seen, err := host.InventoryNow(ctx)
+	return host, seen, err
+}
+
+// DataAttributes adds id, host and endpoint to a data source's own attributes.
+func DataAttributes(own map[string]schema.Attribute) map[string]schema.Attribute {
+	attributes := map[string]schema.Attribute{
+		"id":       Text("The host's name."),
+		"host":     schema.StringAttribute{Required: true, MarkdownDescription: HostDescription, Validators: Check(CheckHost)},
+		"endpoint": schema.StringAttribute{Optional: true, MarkdownDescription: EndpointDescription, Validators: Check(remote.ValidateEndpoint)},
+	}
+	maps.Copy(attributes, own)
+	return attributes
+}
+
+// Text is a data source's computed string.
+func Text(description string) schema.Attribute {
+	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
+}
+
+// Number is a data source's computed whole number.
+func Number(description string) schema.Attribute {
+	return schema.Int64Attribute{Computed: true, MarkdownDescription: description}
+}
+
+// Flag is a data source's computed bool.
+func Flag(description string) schema.Attribute {
+	return schema.BoolAttribute{Computed: true, MarkdownDescription: description}
+}
