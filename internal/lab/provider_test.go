@@ -84,14 +84,14 @@ func TestConversionToRoCE(t *testing.T) {
 			host, client := startHost(t, spec)
 			qos := hostnet.DefaultQoS(hostnet.Lossless)
 			address := netip.MustParsePrefix("192.0.2.0/31")
-			want := hostnet.Interface{Device: pci.MustParse(rail), Addresses: []netip.Prefix{address}, MTU: 9000, QoS: &qos}
+			want := hostnet.Interface{Link: hostnet.Link{Kind: hostnet.RoCE, Device: hostnet.ByPCI(pci.MustParse(rail))}, Addresses: []netip.Prefix{address}, MTU: 9000, QoS: &qos}
 			checkLive := func() {
 				t.Helper()
-				state, err := hostnet.Observe(t.Context(), client, []pci.Address{want.Device})
+				state, err := hostnet.Observe(t.Context(), client, []hostnet.Device{want.Device})
 				must(t, err)
-				changes, err := state.Diff(want)
+				changes, err := state.Diff(want, nil)
 				must(t, err)
-				if _, found := state.Port(want.Device).GID(address.Addr()); len(changes) > 0 || !found {
+				if _, found := state.Status(want.Link).GID(address.Addr()); len(changes) > 0 || !found {
 					t.Fatalf("GID found: %t; still to change: %v; journal:\n%s", found, changes, host.Journal())
 				}
 			}
@@ -115,13 +115,13 @@ func TestConversionToRoCE(t *testing.T) {
 
 			host.ResetStats()
 			want.MTU, want.Addresses = 4200, append(want.Addresses, netip.MustParsePrefix("2001:db8::1/64"))
-			_, err = hostnet.Apply(t.Context(), client, want, impact.LinkFlap)
+			_, err = hostnet.Apply(t.Context(), client, want, hostnet.Options{Ceiling: impact.LinkFlap})
 			must(t, err)
 			checkLive()
 			equal(t, "flaps", host.Stats().LinkFlaps, map[string]int{rail: 1})
 
 			must(t, hostnet.Remove(t.Context(), client, want, impact.LinkFlap))
-			must(t, hostnet.Unstage(t.Context(), client, want.Device))
+			must(t, hostnet.Unstage(t.Context(), client, want.Link))
 			equal(t, "what is left", host.Run("grep -r -l connectx /etc; ip -o addr show dev enp94s0np0 | grep global").Stdout, "")
 		})
 	}

@@ -8,7 +8,6 @@ func (e netlinkError) Error() string { return string(e) }
 const (
 	errExists      netlinkError = "File exists"
 	errInvalid     netlinkError = "Invalid argument"
-	errNameTaken   netlinkError = "Too many open files in system" // the RDMA core's word for it
 	errNetworkDown netlinkError = "Network is down"
 	errNotUnique   netlinkError = "Name not unique on network"
 	errNoDevice    netlinkError = "No such device"

@@ -63,7 +63,6 @@ func (s *Stack) interfaceAttributes(l *link) entries {
 		"flags":     attribute(func() string { return fmt.Sprintf("%#x", l.flagBits()) }),
 		"ifindex":   constant(strconv.Itoa(l.index)),
 		"iflink":    constant(strconv.Itoa(cmp.Or(l.base(), l).index)),
-		"ifalias":   {read: func() (string, error) { return choose(l.alias == "", "", l.alias+"\n"), nil }},
 		"uevent":    constant(l.uevent()),
 		"mtu":       s.mtuFile(l),
 		"operstate": attribute(l.operState),

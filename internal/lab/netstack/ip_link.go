@@ -10,7 +10,6 @@ var errNoDevArgument = fail(255, `Not enough information: "dev" argument is requ
 func (c *ipCall) linkSet() error {
 	var name string
 	var up *bool
-	var alias *string
 	var vf *vfRequest
 	mtu := -1
 	err := c.parse(grammar{
@@ -20,9 +19,6 @@ func (c *ipCall) linkSet() error {
 			number, ok := parseNumber(value, 31)
 			mtu = int(number)
 			return choose(ok, nil, wrongArgument(value, "Invalid \"mtu\" value\n"))
-		}, "alias": func(value string) error {
-			alias = &value
-			return nil
 		}, "vf": func(number string) (err error) {
 			vf, err = c.parseVF(number)
 			return err
@@ -45,10 +41,6 @@ func (c *ipCall) linkSet() error {
 		if err := c.setMTU(l, mtu); err != nil {
 			return err
 		}
-	}
-	if alias != nil {
-		c.wrote(l.name, l.alias != *alias, "alias %s", *alias)
-		l.alias = *alias
 	}
 	if up != nil {
 		if *up && l.kind == vlan && !l.base().up {
@@ -178,9 +170,6 @@ func (c *ipCall) linkRecord(l *link, forLink, complete bool) *record {
 	}
 	if forLink || c.details {
 		c.putVFs(r, l)
-	}
-	if forLink && l.alias != "" {
-		r.put("ifalias", l.alias, c.newline()+"    alias %s")
 	}
 	return r
 }

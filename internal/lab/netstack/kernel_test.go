@@ -194,3 +194,25 @@ func TestRefusalsAgreeWithTheKernel(t *testing.T) {
 		c.same(line)
 	}
 }
+
+func TestRulesAgreeWithTheKernel(t *testing.T) {
+	c := newComparison(t)
+	c.change("ip link set eth0 up", "ip link set eth1 up", "ip addr add 10.0.0.1/24 dev eth0", "ip addr add 10.0.0.2/24 dev eth1",
+		"ip route add 10.0.0.0/24 dev eth1 table 101 proto kernel", "ip route add 0.0.0.0/0 via 10.0.0.9 dev eth1 table 101 metric 5 proto kernel",
+		"ip route append 10.0.0.0/24 dev eth0 table 101", "ip route append 10.0.0.0/24 dev eth0 table 101", "ip route add fd00::/64 dev eth1 table 101")
+	for _, line := range []string{
+		"rule add priority 30000 from 10.0.0.2 table 101 protocol kernel", "rule add priority 30000 from 10.0.0.2 table 101 protocol kernel",
+		"rule add priority 30000 from 10.0.0.2 table 101 protocol static", "rule add from 10.0.0.0/31 to 10.1.0.0/16 iif nope oif eth0 lookup 102",
+		"rule add priority 5 from fd00::1 table 101", "-6 rule add priority 5 from fd00::1 table 101", "-6 rule add from 10.0.0.1 table 101",
+		"rule", "-j rule", "-d rule", "-N -4 rule show", "-N -6 rule show", "rule show table 101", "rule show priority 30000", "route show table 102",
+		"route get 192.0.2.1 from 10.0.0.2", "-j route get 10.0.0.7 from 10.0.0.2", "route get 192.0.2.1 from 10.0.0.1", "-N -4 route show table all",
+		"rule del priority 9", "rule del table 101", "rule", "rule del", "rule add foo", "rule add table x", "rule foo",
+		"route flush", "route flush table 109", "route flush table 101 dev eth0", "route show table 101",
+		"link add link eth0 name eth0.567890123456 type vlan id 5", "link add link nope name v type vlan id 5", "link add link eth0 name eth1 type vlan id 5",
+		"link add link eth0 name v", "link del lo", "link del nope", "link show type vlan", "link set eth0 vf 0 mac 02:00:00:00:00:01", "link set eth0 vf 0 node_guid x",
+	} {
+		c.same("ip " + line)
+	}
+	c.change("ip link set eth1 down", "ip link set eth1 up")
+	c.same("ip rule")
+}

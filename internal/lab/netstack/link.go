@@ -42,7 +42,6 @@ type link struct {
 	vlanID    int
 	egressMap []string
 	settings  portSettings
-	alias     string
 
 	parent      *link // of an IPoIB child
 	pkey        uint32

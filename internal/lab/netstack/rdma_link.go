@@ -13,7 +13,7 @@ func (s *Stack) VirtualInfiniBand() *Node {
 	return s.mount(func() entries { return s.rdmaDirs(filter(s.rdma, func(d *rdmaDevice) bool { return d.soft })) })
 }
 
-// runRDMA is `rdma link`. Its refusals follow the source of iproute2 and the kernel, and are unverified.
+// runRDMA is `rdma link`. Of its refusals, only those of a second rxe device and of one on a VLAN were seen on a kernel.
 func runRDMA(base *call) error {
 	c := &ipCall{call: base}
 	for c.more() && strings.HasPrefix(c.args[0], "-") {
@@ -108,10 +108,8 @@ func (c *ipCall) rdmaAdd() error {
 		return rdmaError(errInvalid)
 	case l.kind == vlan:
 		return rdmaError(errPermission)
-	case c.softRoCE(l) != nil:
+	case c.softRoCE(l) != nil || c.rdmaDevice(name) != nil:
 		return rdmaError(errExists)
-	case c.rdmaDevice(name) != nil:
-		return rdmaError(errNameTaken)
 	}
 	guid := binary.BigEndian.Uint64(l.linkLocal().AsSlice()[8:])
 	software := &function{Function: Function{Path: virtualDevices, LinkLayer: Ethernet, Foreign: true, Gbps: 1, Lanes: 1}}

@@ -32,10 +32,10 @@ func (s *Stack) rulesOf(is4 bool) []*rule {
 	return filter(s.rules, func(r *rule) bool { return r.is4 == is4 })
 }
 
-// covers treats the selectors that the pattern leaves out as wildcards, as the
+// covers treats the selectors that the rule leaves out as wildcards, as the
 // kernel does both when it deletes a rule and when it looks for a duplicate.
-func (pattern *rule) covers(r *rule) bool {
-	return pattern.is4 == r.is4 && agrees(pattern.from, r.from) && agrees(pattern.to, r.to) && agrees(pattern.table, r.table)
+func (r *rule) covers(other *rule) bool {
+	return r.is4 == other.is4 && agrees(r.from, other.from) && agrees(r.to, other.to) && agrees(r.table, other.table)
 }
 
 func (s *Stack) addRule(r *rule, hasPriority bool) error {
@@ -49,7 +49,6 @@ func (s *Stack) addRule(r *rule, hasPriority bool) error {
 	}
 	at := slices.IndexFunc(s.rules, func(other *rule) bool { return other.priority > r.priority })
 	s.rules = slices.Insert(s.rules, choose(at < 0, len(s.rules), at), r)
-	s.tables[tableKey{r.table, r.is4}] = true
 	s.wrote(rulesOwner, true, "rule add %d table %d", r.priority, r.table)
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,15 +37,33 @@ func (m *Manager) realize(p *profile) error {
 
 // activate first takes down what is active, even if that is the same profile.
 func (m *Manager) activate(d *device, p *profile) error {
+	if d.applied == nil {
+		d.originalMTU = d.MTU
+	}
 	if d.applied != nil || d.external {
-		if err := m.deactivate(d); err != nil {
+		if err := m.configure(d, &profile{mtu: p.mtu}); err != nil {
 			return err
 		}
 	}
-	d.managed, d.external, d.blocked, d.originalMTU = true, false, false, d.MTU
+	d.managed, d.external, d.blocked, d.applied = true, false, false, nil
 	d.metric = map[string]int{"ethernet": 100, "infiniband": 150, "vlan": 400}[p.kind]
 	for slices.ContainsFunc(m.devices, func(other *device) bool { return other.applied != nil && other.metric == d.metric }) {
 		d.metric++
+	}
+	return m.configure(d, p)
+}
+
+// update is a reapply. When the profile has changed in any way, every IPv6 address is added
+// anew, and so is an IPv4 address that a new one of its subnet now comes before.
+func (m *Manager) update(d *device, p *profile) error {
+	changed := !maps.Equal(p.settings, d.applied.settings)
+	for at, address := range p.addresses {
+		displaced := slices.ContainsFunc(p.addresses[:at], func(other netip.Prefix) bool {
+			return other.Masked() == address.Masked() && !slices.Contains(d.Addresses, other)
+		})
+		if changed && (address.Addr().Is6() || displaced) && slices.Contains(d.Addresses, address) {
+			_ = m.ip("address del %s dev %s", address, d.Name) // it may have gone with its primary
+		}
 	}
 	return m.configure(d, p)
 }

@@ -1,5 +1,5 @@
-// Package networkmanager models NetworkManager 1.42 and nmcli on a lab host. It
-// is written from the manual and the source; its messages are unverified. It
+// Package networkmanager models NetworkManager 1.42 and nmcli on a lab host. What it
+// does to Ethernet ports follows a real daemon; most of its messages are unverified. It
 // acts at once where the real one takes its time, and ignores a loss of carrier.
 package networkmanager
 
@@ -20,6 +20,23 @@ import (
 const ProfileDirectory = "/etc/NetworkManager/system-connections"
 
 const volatileProfiles = "/run/NetworkManager/system-connections"
+
+const automaticProfile = `[connection]
+id=%s
+uuid=%s
+type=ethernet
+autoconnect-priority=-999
+interface-name=%s
+
+[ipv4]
+method=auto
+
+[ipv6]
+method=auto
+
+[.nmmeta]
+nm-generated=true
+`
 
 // Manager is the daemon, for one boot.
 type Manager struct {
@@ -43,6 +60,9 @@ type device struct {
 	// made says that the manager created the interface, and so removes it.
 	made bool
 
+	// automatic is the file of the profile that the manager made for it.
+	automatic string
+
 	applied     *profile
 	metric      int
 	originalMTU int
@@ -53,18 +73,36 @@ func New(files vfs.View, net *netstack.Stack, unmanagedByUdev func(netstack.Inte
 	return &Manager{files: files, net: net, unmanagedByUdev: unmanagedByUdev, config: settings{}}
 }
 
-// Start reads the configuration, which it never reads again, and the profiles. As the
-// daemon does, it passes over a file that it cannot use.
+// Start reads the configuration and the profiles. As the daemon does, it passes over a file that it cannot use.
 func (m *Manager) Start() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.readConfig()
+	_ = m.files.MkdirAll("/run/NetworkManager/devices", 0o755)
+	_ = m.files.MkdirAll(volatileProfiles, 0o755)
+	m.reload()
+	m.settle()
+}
+
+func (m *Manager) readConfig() {
+	m.config = settings{}
 	for _, file := range append([]string{"/etc/NetworkManager/NetworkManager.conf"}, m.files.Glob("/etc/NetworkManager/conf.d/*.conf")...) {
 		text, _ := m.files.ReadFile(file)
 		_ = m.config.readInto(text)
 	}
-	_ = m.files.MkdirAll("/run/NetworkManager/devices", 0o755)
-	m.reload()
-	m.settle()
+}
+
+// reloadConfig takes a device that is now listed as unmanaged down, with its addresses.
+func (m *Manager) reloadConfig() error {
+	m.readConfig()
+	var errs []error
+	for _, d := range m.devices {
+		if d.managed && m.strictlyUnmanaged(d) {
+			d.managed, d.external = false, false
+			errs = append(errs, m.deactivate(d), m.ip("link set dev %s down", d.Name))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // Notice looks at the interfaces that have come and gone.
@@ -93,7 +131,7 @@ func (m *Manager) ExpireDHCP() error {
 func (m *Manager) reload() {
 	files := slices.Concat(m.files.Glob(ProfileDirectory+"/*"), m.files.Glob(volatileProfiles+"/*"))
 	for _, p := range m.profiles {
-		if p.file != "" && !slices.Contains(files, p.file) {
+		if !slices.Contains(files, p.file) {
 			files = append(files, p.file)
 		}
 	}
@@ -180,8 +218,15 @@ func (m *Manager) refresh() (fresh []*device) {
 		m.devices = append(m.devices, d)
 	}
 	for _, d := range known {
-		if d.applied != nil && !slices.Contains(m.devices, d) {
+		if slices.Contains(m.devices, d) {
+			continue
+		}
+		if d.applied != nil {
 			m.changeRules("del", d.applied.rules, nil)
+		}
+		if d.automatic != "" {
+			m.profiles = slices.DeleteFunc(m.profiles, func(p *profile) bool { return p.file == d.automatic })
+			_ = m.files.Remove(d.automatic) // someone may have deleted it
 		}
 	}
 	return fresh
@@ -223,10 +268,10 @@ func (m *Manager) manage(d *device) {
 	for n := 1; id == "" || slices.ContainsFunc(m.profiles, func(p *profile) bool { return p.id == id }); n++ {
 		id = fmt.Sprint("Wired connection ", n)
 	}
-	m.profiles = append(m.profiles, &profile{
-		id: id, uuid: uuidOf(d.Name), kind: "ethernet", dhcp: true,
-		settings: settings{"connection.interface-name": d.Name, "connection.autoconnect-priority": "-999"},
-	})
+	file := volatileProfiles + "/" + id + ".nmconnection"
+	if m.files.WriteFile(file, fmt.Sprintf(automaticProfile, id, uuidOf(d.Name), d.Name), 0o600) == nil && m.load(file) == nil {
+		d.automatic = file
+	}
 }
 
 func (m *Manager) autoconnect(p *profile) {

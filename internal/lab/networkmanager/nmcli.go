@@ -50,6 +50,7 @@ var verbs = []struct {
 	refused      int
 }{
 	{"general", "status", (*call).general, 0},
+	{"general", "reload", (*call).reloadGeneral, exitUnknown},
 	{"connection", "show", (*call).connections, 0},
 	{"connection", "up", (*call).up, exitActivation},
 	{"connection", "down", (*call).down, exitUnknown},
@@ -143,6 +144,13 @@ func (c *call) namedDevice() (*device, error) {
 	return nil, fail(exitNotFound, "Device '%s' not found.", name)
 }
 
+func (c *call) reloadGeneral() error {
+	if c.keyword("conf"); len(c.args) > 0 {
+		return fail(exitUsage, "the lab models only the flag 'conf'.")
+	}
+	return c.reloadConfig()
+}
+
 // loadFiles succeeds even when it could not load a file.
 func (c *call) loadFiles() error {
 	if len(c.args) == 0 {
@@ -207,7 +215,7 @@ func (c *call) delete() error {
 	if err != nil {
 		return err
 	}
-	_ = c.process.Files().Remove(p.file) // there may be none
+	_ = c.process.Files().Remove(p.file) // it may be gone already
 	fmt.Fprintf(&c.stdout, "Connection '%s' (%s) successfully deleted.\n", p.id, p.uuid)
 	return c.forget(p)
 }
@@ -248,5 +256,5 @@ func (c *call) reapply() error {
 		return refuse("Can't reapply changes to '" + key + "' setting")
 	}
 	fmt.Fprintf(&c.stdout, "Connection successfully reapplied to device '%s'.\n", d.Name)
-	return c.configure(d, p)
+	return c.update(d, p)
 }

@@ -65,7 +65,7 @@ type route struct {
 // profile is a connection. It is never changed: loading its file again makes another.
 type profile struct {
 	settings
-	file           string // empty for the automatic profile
+	file           string
 	id, uuid, kind string
 	mtu            int
 	dhcp           bool

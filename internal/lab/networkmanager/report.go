@@ -51,9 +51,6 @@ func (c *call) connections() error {
 		if p.kind == "ethernet" {
 			r["TYPE"] = "802-3-ethernet"
 		}
-		if p.file == "" {
-			r["FILENAME"] = volatileProfiles + "/" + p.id + ".nmconnection"
-		}
 		if d := c.activeOn(p); d != nil {
 			r["DEVICE"], r["ACTIVE"] = d.Name, "yes"
 		} else if onlyActive {

@@ -77,7 +77,7 @@ func (m *Manager) evaluate(rules []rule, device Device) properties {
 // apply gives nil if the rule does not match.
 func (m *Manager) apply(terms [][]string, device Device, assigned properties) (properties, error) {
 	facts := map[string]string{
-		"ACTION": "add", "SUBSYSTEM": device.Subsystem, "KERNEL": device.Name,
+		"ACTION": "add", "SUBSYSTEM": device.Subsystem, "KERNEL": device.Name, "NAME": device.Name,
 		"SUBSYSTEMS": "pci", "KERNELS": device.PCI, "DRIVERS": "mlx5_core",
 	}
 	if device.PCI == "" { // a search upwards finds only the device itself
