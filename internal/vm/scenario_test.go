@@ -254,7 +254,7 @@ func (s *scenario) wantTraffic(t *testing.T) outputs {
 			t.Errorf("rping has no result for %s", path)
 		}
 	}
-	if results.Traffic.Value["rail0"].Gbps <= 0 {
+	if results.Traffic.Value["vlan"].Gbps <= 0 {
 		t.Error("ib_write_bw has no result")
 	}
 	for _, g := range s.guests {

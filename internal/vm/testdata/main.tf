@@ -78,11 +78,13 @@ resource "connectx_activation" "node" {
   timeouts = { create = "10m", update = "10m" }
 }
 
+# Debian 12's ib_write_bw cannot bind its TCP connection, and the guests have no management
+# network in common. So it runs on the VLAN, whose subnet is on one interface only.
 resource "connectx_rdma_test" "path" {
   for_each = {
-    rail0 = { interface = "enp0s3", prefix = "192.0.2.", tests = ["ping", "rping", "ib_write_bw", "iperf3"] }
+    rail0 = { interface = "enp0s3", prefix = "192.0.2.", tests = ["ping", "rping", "iperf3"] }
     ipv6  = { interface = "enp0s3", prefix = "2001:db8::", tests = ["ping", "rping"] }
-    vlan  = { interface = "enp0s3.100", prefix = "198.51.100.", tests = ["ping", "rping"] }
+    vlan  = { interface = "enp0s3.100", prefix = "198.51.100.", tests = ["ping", "rping", "ib_write_bw"] }
     rail1 = { interface = "enp0s4", prefix = "192.0.2.1", tests = ["ping", "rping"] }
   }
   client   = { host = "node-1", interface = each.value.interface, address = "${each.value.prefix}1" }
