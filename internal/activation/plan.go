@@ -1,6 +1,7 @@
 package activation
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -64,7 +65,8 @@ func (o Observation) Plan(goal Goal) (Plan, error) {
 			plan.Dormant = append(plan.Dormant, target.Interface.Link)
 		case target.Deferred:
 			changes, err := o.network.Diff(*target.Interface, nil)
-			if err != nil {
+			// A reboot ends the users of virtual functions in any case.
+			if err != nil && (reboots == 0 || !errors.Is(err, hostnet.ErrVFInUse)) {
 				return Plan{}, err
 			}
 			plan.add(target.Interface.Link, changes.Map(), changes.Impact())

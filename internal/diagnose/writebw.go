@@ -113,6 +113,10 @@ func (p *pair) writeBW(ctx context.Context, result *Result) error {
 			return err
 		},
 	})
+	if err != nil && meet == p.server.Address && !client.binds && client.route != p.client.Interface && !p.oneHost() {
+		return fmt.Errorf("%w\n\nThis perftest cannot bind its TCP connection to %s, so that leaves by %q, and the hosts have no "+
+			"management address to meet on. Install a perftest that has %s", err, p.client.Interface, client.route, bindOption)
+	}
 	if err != nil {
 		return err
 	}

@@ -91,6 +91,14 @@ func (p Port) CheckDisturb(level impact.Level) error {
 	return p.seen.CheckDisturbInterface(p.Status.Link.Device.Name, level, p.allowed)
 }
 
+// CheckSession applies the management guard to addresses and routes.
+func (p Port) CheckSession(want hostnet.Interface) error {
+	if err := p.Network.CheckSession(want); err != nil && !p.allowed.ManagementDisruption {
+		return fmt.Errorf("%w, which could cut the host off. Use another subnet or a route_table, or set allow_management_disruption = true", err)
+	}
+	return nil
+}
+
 // Permit applies the management guard and max_impact.
 func (p Port) Permit(level impact.Level) error {
 	if err := p.CheckDisturb(level); err != nil {

@@ -56,8 +56,12 @@ func Remove(ctx context.Context, runner remote.Runner, have Interface, ceiling i
 	if err != nil {
 		return err
 	}
+	first := "rm -f \"$record_file\"\n"
 	// A port of the other protocol has nothing live, but NetworkManager still knows the profile.
-	return unstage(ctx, runner, have.Link, state.Status(have.Link).device.profiles[have.slot()] != "")
+	if state.Status(have.Link).device.profiles[have.slot()] != "" {
+		first += "remove_profile\n"
+	}
+	return unstage(ctx, runner, have.Link, first)
 }
 
 // portLock is also taken by scripts/boot.sh.

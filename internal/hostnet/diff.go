@@ -20,7 +20,8 @@ func (s *State) Diff(want Interface, previous *Interface) (Changes, error) {
 	pending := status.differing(wanted)
 	changes := status.describe(pending)
 	at := slices.IndexFunc(changes, func(c Change) bool { return c.Key == keyProfile })
-	if at >= 0 && changes.Impact() > impact.None && want.Persistence == NetworkManager && status.reapplyMovesAddresses(want) {
+	takesOver := includes(pending, keyManager) && len(status.Addresses) > 0
+	if at >= 0 && changes.Impact() > impact.None && want.Persistence == NetworkManager && (takesOver || status.reapplyMovesAddresses(want)) {
 		changes[at].To += " (NetworkManager adds unchanged addresses again, which can move their GIDs)"
 	}
 	return changes, status.checkVFUse(want, pending)

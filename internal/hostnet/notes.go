@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"terraform.local/fabric/connectx/internal/pci"
 )
 
 type notes []string
@@ -26,7 +28,8 @@ func (s *State) Notes(want Interface) []string {
 	}
 	wait := status.waiting(want)
 	all.add(wait == WaitDevice && status.Present, "The port has no network interface, so its settings wait for one. Check that mlx5_core drives it.")
-	all.add(wait == WaitFirmware, "The running firmware allows %d virtual functions, so these wait for a reboot with the adapter's num_vfs raised.", status.TotalVFs)
+	all.add(wait == WaitFirmware, "The running firmware allows %d virtual functions, so these wait for a reboot with the adapter's num_vfs raised. "+
+		"A reboot without that leaves the port with none.", status.TotalVFs)
 	if wait != NoWait {
 		return all
 	}
@@ -69,6 +72,8 @@ func (s Status) roceNotes(want Interface) notes {
 	if want.QoS == nil {
 		return all
 	}
+	all.add(slices.ContainsFunc(s.Functions, func(member pci.Address) bool { return member.Slot() != s.Functions[0].Slot() }),
+		"The bond spans several cards, and the RDMA-CM settings and traffic_class reach only %s.", s.RDMADevice)
 	lacks := func(key string) bool {
 		return slices.ContainsFunc(s.spread(set(key)), func(part setting) bool { return s.lacks(part.key) })
 	}

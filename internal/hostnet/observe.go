@@ -25,6 +25,7 @@ const (
 type hostReading struct {
 	tools       []string
 	managerRuns bool
+	session     session
 	// digests holds the SHA-256 of each of our files, and headers the first lines of each boot file, by path.
 	digests map[string]string
 	headers map[string][]string
@@ -142,6 +143,7 @@ func parseHost(reports map[string]remote.Report) *hostReading {
 	host := &hostReading{
 		tools:       facts["tool"],
 		managerRuns: facts.has("networkmanager"),
+		session:     parseSession(facts.one("session")),
 		digests:     map[string]string{},
 		headers:     map[string][]string{},
 		routes:      parseHostRoutes(reports["routes"].Output),

@@ -134,11 +134,16 @@ func (l Link) guardRules() string {
 }
 
 // reapplyMovesAddresses tells whether `nmcli device reapply` would add an address again, which moves its GID.
-// NetworkManager 1.42 does so for every IPv6 address, and for an IPv4 address that stops being its subnet's first.
+// NetworkManager 1.42 does so for every IPv6 address, and for an IPv4 address whose subnet gets another first address.
 func (s Status) reapplyMovesAddresses(want Interface) bool {
 	return slices.ContainsFunc(s.Addresses, func(kept netip.Prefix) bool {
-		return slices.Contains(want.Addresses, kept) && (kept.Addr().Is6() || slices.ContainsFunc(want.Addresses, func(other netip.Prefix) bool {
+		comes := func(other netip.Prefix) bool {
 			return other.Masked() == kept.Masked() && other.Addr().Less(kept.Addr()) && !slices.Contains(s.Addresses, other)
-		}))
+		}
+		goes := func(other netip.Prefix) bool {
+			return other.Masked() == kept.Masked() && !slices.Contains(want.Addresses, other)
+		}
+		return slices.Contains(want.Addresses, kept) &&
+			(kept.Addr().Is6() || slices.ContainsFunc(want.Addresses, comes) || slices.ContainsFunc(s.Addresses, goes))
 	})
 }

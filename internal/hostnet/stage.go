@@ -105,7 +105,7 @@ func Stage(ctx context.Context, runner remote.Runner, want Interface) (*State, e
 	}
 	// udev also starts the unit for a port that stays, as when it gains a representor.
 	heldIndex := ""
-	if len(status.differing(wanted)) > 0 {
+	if len(status.differing(wanted)) > 0 || status.waiting(want) == WaitFirmware {
 		heldIndex = status.device.index
 	}
 	writeErr := write(ctx, runner, "write the boot file", filesLock, stageScript(status, want, heldIndex))
@@ -121,6 +121,24 @@ func Stage(ctx context.Context, runner remote.Runner, want Interface) (*State, e
 		writeErr = errors.New("it reads back as " + left[0].From)
 	}
 	return state, fmt.Errorf("%s: cannot write %s: %w", want.Link, BootPath(want.Link), writeErr)
+}
+
+// CheckStageable fails if /etc has no room for want's boot file. Call it before Apply,
+// so that a full or read-only disk does not leave live settings that the next boot would lose.
+func CheckStageable(ctx context.Context, runner remote.Runner, want Interface) error {
+	if want.Persistence == NoPersistence {
+		return nil
+	}
+	body := fmt.Sprintf(`probe=/etc/.connectx-probe
+printf '%%%ds' '' >"$probe"
+status=$?
+rm -f "$probe"
+exit "$status"
+`, len(bootScript(want)))
+	if err := write(ctx, runner, "check for room in /etc", filesLock, body); err != nil {
+		return fmt.Errorf("%s: nothing was changed, because /etc is full or cannot be written: %w", want.Link, err)
+	}
+	return nil
 }
 
 func stageScript(status Status, want Interface, heldIndex string) string {
@@ -151,19 +169,18 @@ func stageScript(status Status, want Interface, heldIndex string) string {
 }
 
 // Unstage removes the Link's files, and with the last Link the files that they
-// share. It leaves the live port alone, and is safe to repeat.
+// share. It leaves the live port alone, and is safe to repeat. The record of what is live stays
+// until the next boot, so that a later Interface knows which routes and rules are ours.
 func Unstage(ctx context.Context, runner remote.Runner, link Link) error {
-	return unstage(ctx, runner, link, false)
+	return unstage(ctx, runner, link, "")
 }
 
-func unstage(ctx context.Context, runner remote.Runner, link Link, unloadProfile bool) error {
+// unstage runs the commands in first before it removes the files.
+func unstage(ctx context.Context, runner remote.Runner, link Link, first string) error {
 	if err := link.validate(); err != nil {
 		return err
 	}
-	body := library("paths", "manager", "files") + Interface{Link: link}.preamble()
-	if unloadProfile {
-		body += "remove_profile\n"
-	}
+	body := library("paths", "manager", "files") + Interface{Link: link}.preamble() + first
 	if err := write(ctx, runner, "remove the boot file", filesLock, body+"remove_live_files\n"+call("remove_boot_files", link.guardPath())); err != nil {
 		return fmt.Errorf("%s: cannot remove %s: %w", link, BootPath(link), err)
 	}

@@ -68,7 +68,7 @@ holds_scripts() {
 
 # NetworkManager is not told, so it runs the profile until the next boot.
 remove_live_files() {
-	remove_files "$profile_file" "$carrier_file" "$record_file" "$taken_file" || exit 1
+	remove_files "$profile_file" "$carrier_file" "$taken_file" || exit 1
 	for drop_in in /run/systemd/network/*.d/"$owner.conf"; do
 		[ ! -e "$drop_in" ] || { rm -f "$drop_in" && rmdir "${drop_in%/*}" 2>/dev/null; }
 	done

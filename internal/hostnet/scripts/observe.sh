@@ -17,6 +17,7 @@ describe_host() {
 	for tool in ip flock timeout sha256sum base64 systemctl udevadm dcb mlnx_qos ethtool setpci rdma nmcli; do
 		if has "$tool"; then printf 'tool %s\n' "$tool"; fi
 	done
+	fact session "${SSH_CONNECTION-}"
 	if manager_runs; then echo networkmanager running; fi
 	sha256sum "$unit_file" "$rule_file" "$start_file" "$boot_directory"/*/*.sh /etc/udev/rules.d/90-connectx-*-*.rules 2>/dev/null |
 		while read -r line; do printf 'digest %s\n' "$line"; done

@@ -71,14 +71,24 @@ func (r *linkResource[M, P]) apply(ctx context.Context, plan model, previous *ho
 	if host.Rebooted() && options.First.Waiting(want) != hostnet.NoWait {
 		options.Ceiling = max(options.Ceiling, impact.LinkFlap)
 	}
+	live := false
 	if !common.deferred() {
-		if after, err := hostnet.Apply(ctx, host, want, options); err != nil && !errors.Is(err, hostnet.ErrNotReady) {
+		if options.First.Waiting(want) == hostnet.NoWait && len(options.First.BootDiff(want)) > 0 {
+			if err := hostnet.CheckStageable(ctx, host, want); err != nil {
+				return nil, err
+			}
+		}
+		after, err := hostnet.Apply(ctx, host, want, options)
+		if live = err == nil; !live && !errors.Is(err, hostnet.ErrNotReady) {
 			return after, err
 		}
 	}
 	after, err := hostnet.Stage(ctx, host, want)
-	if err == nil {
+	switch {
+	case err == nil:
 		plan.describe(new(after.Status(want.Link)), want)
+	case live:
+		err = fmt.Errorf("%w\nThe settings are live, but would not outlast a reboot; apply again", err)
 	}
 	return after, err
 }

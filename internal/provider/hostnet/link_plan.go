@@ -3,6 +3,7 @@ package hostnet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -59,6 +60,7 @@ func (r *linkResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modify
 		if common.ReplaceIfMoved(prior.common().DeviceModel, resp); len(resp.RequiresReplace) > 0 {
 			// Terraform plans the new resource next, as a create, but never the old one's destroy.
 			r.planDestroy(ctx, prior, resp)
+			tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), checkLeftLive(ctx, prior, c))
 			common.WarnIfReplacedBlindly(prior.common().DeviceModel, &resp.Diagnostics)
 			return
 		}
@@ -82,6 +84,22 @@ func (r *linkResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modify
 	}
 	tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), err)
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
+}
+
+// checkLeftLive refuses a replacement that needs what the old link keeps: with on_activation, a destroy leaves it live.
+func checkLeftLive(ctx context.Context, prior model, c change) error {
+	if c.want == nil || !prior.common().deferred() || !prior.common().Host.Equal(c.plan.common().Host) {
+		return nil
+	}
+	have, err := lastWanted(ctx, prior)
+	if err != nil {
+		return err
+	}
+	if err := c.want.Clash(have); err != nil {
+		return fmt.Errorf("%w\n\nWith on_activation, %s stays live until a reboot. To have it taken off first, "+
+			"apply apply_mode = \"immediate\" before this change", err, have.Link)
+	}
+	return nil
 }
 
 // claimPort applies the guards and the link's claim, which need only the device to be known.
@@ -117,11 +135,12 @@ func predict(ctx context.Context, host *fleet.Host, c change, resp *resource.Mod
 		return false, err
 	}
 	now, err := port.Network.Diff(want, c.previous)
-	if err != nil {
+	// Staging resets nothing. The activation refuses, unless it reboots the host anyway.
+	if err != nil && (!common.deferred() || !errors.Is(err, hostnet.ErrVFInUse)) {
 		return false, err
 	}
 	// An activation may apply these although this resource has no change.
-	if err := port.CheckDisturb(now.Impact()); err != nil {
+	if err := cmp.Or(port.CheckDisturb(now.Impact()), port.CheckSession(want)); err != nil {
 		return false, err
 	}
 

@@ -227,6 +227,7 @@ func TestBadNetworkSettingsFailThePlan(t *testing.T) {
 	a.Run(
 		step{Config: roce(addressed+table) + roceAt("j", second, `addresses = ["10.0.1.0/31"]`+"\n"+table), PlanError: "route_table ... 100"},
 		step{Config: roce(addressed + `gateway = "10.0.0.2"`), PlanError: "gateway ... 10.0.0.2"},
+		step{Config: roce(addressed + `routes = [{ to = "203.0.0.0/8", via = "10.0.0.1" }]`), PlanError: "would draw the SSH session"},
 		step{Config: roce("vlan = 5000"), PlanError: "vlan value must be between 1 and 4094"},
 		step{Config: named("eth0\n", "fec = \"rs\\u0007\""), PlanError: "Invalid fec"},
 		step{Config: roce(addressed + `persistence = "networkmanager"`), PlanError: "NetworkManager"},

@@ -2,7 +2,6 @@ package hostnet
 
 import (
 	"context"
-	"math"
 	"strconv"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
@@ -63,8 +62,8 @@ func (*roceInterface) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 			"speed":        optionalText("The link's speed, such as `400G`, `400` or `400000`."+ofThePort, hostnet.ParseSpeed),
 			"fec":          optionalText("`auto`, `off`, `rs`, `baser` or `llrs`."+ofThePort, hostnet.ParseFEC),
 			"autoneg":      schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether the link negotiates its speed." + ofThePort},
-			"rx_ring_size": optionalNumber("Entries in each receive ring."+ofThePort, 1, math.MaxInt32),
-			"tx_ring_size": optionalNumber("Entries in each transmit ring."+ofThePort, 1, math.MaxInt32),
+			"rx_ring_size": optionalNumber("Entries in each receive ring, a power of two."+ofThePort, 2, 1<<16),
+			"tx_ring_size": optionalNumber("Entries in each transmit ring, a power of two."+ofThePort, 2, 1<<16),
 			"max_read_request": schema.Int64Attribute{
 				Optional:            true,
 				MarkdownDescription: "The PCIe maximum read request in bytes, a power of two from 128 to 4096." + ofThePort,

@@ -239,3 +239,10 @@ func TestUnknownSettingsStillMeetTheGuards(t *testing.T) {
 		Warns:  []string{"node may have a link interrupted"},
 	})
 }
+
+func TestAFullDiskFailsBeforeAnythingIsLive(t *testing.T) {
+	a := start(t, lab.HostSpec{Faults: lab.Faults{DiskFull: true}})
+	a.Run(step{Config: roce(addressed), ApplyError: "nothing was changed, because /etc is full", After: func() {
+		a.ExpectShell(node, showAddress+" | grep -q global || echo bare", "bare")
+	}})
+}

@@ -77,3 +77,16 @@ func TestInfiniBandVirtualFunctions(t *testing.T) {
 		step{Import: theVFs, ImportID: "node/" + first, ImportIgnores: []string{"pci_address", "guids", "pending_changes"}},
 	)
 }
+
+func TestFunctionsInUseWaitForAnActivationThatReboots(t *testing.T) {
+	a := start(t, lab.HostSpec{})
+	a.Run(step{Config: vfs(4, deferred+"num_vfs = 2")}, step{
+		Before:    func() { a.Must(a.Host(node).UseVF("0000:3b:00.2", lab.InGuest)) },
+		Config:    vfs(4, deferred+"num_vfs = 3"),
+		PlanError: "Cannot plan the activation ... is in use",
+	}, step{
+		Config: vfs(6, deferred+"num_vfs = 3"),
+		Plan:   resources{theVFs: {"impact": "vf_reset"}, "connectx_activation.n": {"impact": "reboot"}},
+		After:  func() { a.ExpectShell(node, "cat /sys/bus/pci/devices/"+first+"/sriov_numvfs", "3") },
+	})
+}
