@@ -23,9 +23,8 @@ func (j job) steps(status Status, wanted []setting) []setting {
 func (j job) script(status Status, wanted []setting, planned impact.Level) string {
 	steps := j.steps(status, wanted)
 	var text strings.Builder
-	// What disturbs nothing only adds, so ip can do it while NetworkManager merely loads the profile.
 	mayFlap := planned > impact.None
-	reapplies := mayFlap || !status.reapplyMovesAddresses(j.subject)
+	reapplies := status.takesAway(steps) || !status.reapplyMovesAddresses(j.subject)
 	text.WriteString(engine() + library("apply") + j.subject.preamble() + assign("may_flap", flag(mayFlap)) + assign("may_reapply", flag(reapplies)))
 	text.WriteString(call("begin", status.device.name, status.device.index))
 	if slices.ContainsFunc(steps, func(step setting) bool { return status.live[step.key].is("unknown") }) {

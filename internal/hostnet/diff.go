@@ -21,7 +21,7 @@ func (s *State) Diff(want Interface, previous *Interface) (Changes, error) {
 	changes := status.describe(pending)
 	at := slices.IndexFunc(changes, func(c Change) bool { return c.Key == keyProfile })
 	takesOver := includes(pending, keyManager) && len(status.Addresses) > 0
-	if at >= 0 && changes.Impact() > impact.None && want.Persistence == NetworkManager && (takesOver || status.reapplyMovesAddresses(want)) {
+	if at >= 0 && want.Persistence == NetworkManager && (takesOver || status.takesAway(pending) && status.reapplyMovesAddresses(want)) {
 		changes[at].To += " (NetworkManager adds unchanged addresses again, which can move their GIDs)"
 	}
 	return changes, status.checkVFUse(want, pending)

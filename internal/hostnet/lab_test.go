@@ -157,6 +157,16 @@ func TestSwitchingPersistence(t *testing.T) {
 	n.destroy(port, vlan)
 }
 
+func TestNetworkManagerAddsNoAddressAgainUnlessSomethingGoes(t *testing.T) {
+	n := newNode(t, lab.HostSpec{LinkType: "ethernet", NetworkManager: "networkmanager"})
+	const profiled = "persistence=networkmanager addresses=10.77.0.1/24,fd77::1/64"
+	n.create(profiled+" mtu=4200", impact.LinkFlap)
+	n.ResetStats()
+	n.create(profiled+",10.77.1.1/24 mtu=9000", impact.LinkFlap)
+	equal(t, "addresses removed for an MTU and another address", len(n.Stats().RemovedAddresses), 0)
+	equal(t, "the plan for a removal", strings.Contains(n.diff(n.want(profiled+" mtu=9000")).String(), "can move their GIDs"), true)
+}
+
 func TestIPoIB(t *testing.T) {
 	n := newNode(t, lab.HostSpec{Partitions: []int{1}})
 	failsWith(t, n.apply(n.want("kind=ipoib mtu=4092"), impact.None), "2044", "broadcast group")

@@ -133,6 +133,14 @@ func (l Link) guardRules() string {
 	return text.String()
 }
 
+// takesAway tells whether an address, route or rule goes, which NetworkManager would put back unless its profile
+// is reapplied. Any other change can be made with ip, while NetworkManager merely loads the profile.
+func (s Status) takesAway(steps []setting) bool {
+	return slices.ContainsFunc(steps, func(step setting) bool {
+		return slices.Contains(profileKeys, step.key) && len(s.have(step).minus(step.value)) > 0
+	})
+}
+
 // reapplyMovesAddresses tells whether `nmcli device reapply` would add an address again, which moves its GID.
 // NetworkManager 1.42 does so for every IPv6 address, and for an IPv4 address whose subnet gets another first address.
 func (s Status) reapplyMovesAddresses(want Interface) bool {
