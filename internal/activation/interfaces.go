@@ -81,7 +81,7 @@ func configureInterfaces(ctx context.Context, host Host, targets []Target, optio
 		if rebooted && target.Interface.Persistence != hostnet.NoPersistence || !rebooted && !target.Deferred {
 			continue
 		}
-		tflog.Info(ctx, "Configuring an interface", map[string]any{"link": target.Interface.Link.String()})
+		tflog.Info(ctx, "Configuring an interface", map[string]any{"link": target.Interface.String()})
 		if err := poll(ctx, func() (final bool, err error) {
 			_, err = hostnet.Apply(ctx, host, *target.Interface, options)
 			return !rebooted || !errors.Is(err, hostnet.ErrNotReady), err

@@ -20,7 +20,7 @@ func (o Observation) checkStaged(goal Goal) error {
 	}
 	for _, target := range goal.Interfaces {
 		for _, change := range o.network.BootDiff(*target.Interface) {
-			wrong[target.Interface.Link.String()+" "+change.Key] = change.From
+			wrong[target.Interface.String()+" "+change.Key] = change.From
 		}
 	}
 	if len(wrong) == 0 {

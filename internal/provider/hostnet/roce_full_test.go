@@ -181,8 +181,10 @@ func TestAnExistingBond(t *testing.T) {
 	)
 }
 
-func TestPersistence(t *testing.T) {
-	a := start(t, lab.HostSpec{NetworkManager: lab.ManagerNetworkManager})
+func TestPersistence(t *testing.T) { onEachStack(t, testPersistence) }
+
+func testPersistence(t *testing.T, driver string) {
+	a := start(t, lab.HostSpec{Driver: driver, NetworkManager: lab.ManagerNetworkManager})
 	with := func(persistence string) string {
 		return roce(addressed + lossless + `persistence = "` + persistence + `"`)
 	}
