@@ -1,3 +1,14 @@
+variable "targets" {
+  description = "The targets of each node's resources, by host."
+  type        = map(set(string))
+}
+
+resource "connectx_activation" "node" {
+  for_each = var.targets
+  host     = each.key
+  targets  = each.value
+}
+
 # Test every rail between two nodes, once both run their settings.
 resource "connectx_rdma_test" "rail" {
   for_each = provider::connectx::platform_rails("dgx-h100")
