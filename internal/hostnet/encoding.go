@@ -86,7 +86,7 @@ func (i *Interface) fields() []field {
 		pkey,
 		always("persistence", &i.Persistence, ParsePersistence),
 		scalar("soft_roce", &i.SoftRoCE, strconv.ParseBool),
-		list("addresses", &i.Addresses, i.Addresses != nil, words(i.sortedAddresses()), ParseAddress),
+		list("addresses", &i.Addresses, i.Addresses != nil, words(SortedAddresses(i.Addresses)), ParseAddress),
 		scalar("mtu", &i.MTU, strconv.Atoi),
 		scalar("gateway", &i.Gateway, ParseGateway),
 		scalar("gateway6", &i.Gateway6, ParseGateway),

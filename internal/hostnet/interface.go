@@ -169,7 +169,7 @@ func RDMAMTU(mtu int) int {
 	return 0
 }
 
-// sortedAddresses has IPv4 first, then goes by number.
-func (i Interface) sortedAddresses() []netip.Prefix {
-	return slices.SortedFunc(slices.Values(i.Addresses), func(a, b netip.Prefix) int { return a.Addr().Compare(b.Addr()) })
+// SortedAddresses gives a copy in one order: IPv4 first, then by number.
+func SortedAddresses(addresses []netip.Prefix) []netip.Prefix {
+	return slices.SortedFunc(slices.Values(addresses), func(a, b netip.Prefix) int { return a.Addr().Compare(b.Addr()) })
 }

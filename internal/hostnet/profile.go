@@ -10,11 +10,6 @@ import (
 
 const ownerLabel = "# Owned by terraform-provider-connectx"
 
-// ProfilePath is where a Link's NetworkManager profile is.
-func ProfilePath(link Link) string {
-	return "/etc/NetworkManager/system-connections/" + link.owner() + ".nmconnection"
-}
-
 func (l Link) ownerLine() string {
 	return fmt.Sprintf("%s (%s). Edits are overwritten.\n", ownerLabel, l.Kind.Resource())
 }
@@ -87,7 +82,7 @@ func (i Interface) profileBody() string {
 func (i Interface) profileFamily(unspecified netip.Addr, withoutAddresses string) string {
 	var text strings.Builder
 	addresses, routes := 0, 0
-	for _, address := range i.sortedAddresses() {
+	for _, address := range SortedAddresses(i.Addresses) {
 		if address.Addr().Is4() != unspecified.Is4() {
 			continue
 		}

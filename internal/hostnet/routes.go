@@ -88,7 +88,7 @@ func (i Interface) rules() value {
 		return nil
 	}
 	var all value
-	for _, address := range i.sortedAddresses() {
+	for _, address := range SortedAddresses(i.Addresses) {
 		all = append(all, fmt.Sprintf("%s,%d=rule", address.Addr(), i.RouteTable))
 	}
 	return all

@@ -105,7 +105,7 @@ func (i Interface) settings() []setting {
 	add(profiled, set(keyProfile), set(keyManager, managerProfile))
 	add(len(i.Addresses) > 0, set(keyNetworkd, "keeps_addresses"))
 	add(i.RouteTable != 0, set(keySysctl, railSysctls...))
-	add(i.Addresses != nil, set(keyAddresses, words(i.sortedAddresses())...))
+	add(i.Addresses != nil, set(keyAddresses, words(SortedAddresses(i.Addresses))...))
 	add(true, set(keyLink, up))
 	// The clamp to the broadcast group's MTU shows only on a link that is up.
 	add(i.MTU != 0 && i.Kind == IPoIB, set(keyMTU, mtu...))

@@ -144,7 +144,7 @@ func (i Interface) checkVia(via netip.Addr, wantIPv4 bool) error {
 			return checkAddress(netip.PrefixFrom(via, own.Bits()))
 		}
 	}
-	return fmt.Errorf("%s is outside the subnets of addresses (%s); use a router on the link", via, words(i.sortedAddresses()))
+	return fmt.Errorf("%s is outside the subnets of addresses (%s); use a router on the link", via, words(SortedAddresses(i.Addresses)))
 }
 
 func (i Interface) validatePort(p *problems) {

@@ -51,9 +51,9 @@ type sshModel struct {
 func (m configModel) resolve(getenv func(string) string) (fleet.Config, error) {
 	env := environment{getenv: getenv}
 	config := fleet.Config{Hosts: map[string]fleet.HostConfig{}, MaxUnavailable: 1, MaxImpact: impact.PowerCycle}
-	override(&config.MaxUnavailable, variable(&env, "MAX_UNAVAILABLE", parseCount))
-	override(&config.MaxUnavailable, m.MaxUnavailable)
-	override(&config.MaxImpact, variable(&env, "MAX_IMPACT", impact.Parse))
+	tfx.Override(&config.MaxUnavailable, variable(&env, "MAX_UNAVAILABLE", parseCount))
+	tfx.Override(&config.MaxUnavailable, m.MaxUnavailable)
+	tfx.Override(&config.MaxImpact, variable(&env, "MAX_IMPACT", impact.Parse))
 	config.SSH = m.SSH.over(env.ssh().over(remote.Options{}))
 	if env.err != nil {
 		return config, env.err
@@ -74,7 +74,7 @@ func (m configModel) resolve(getenv func(string) string) (fleet.Config, error) {
 			continue
 		}
 		host := fleet.HostConfig{SSH: model.SSH.over(config.SSH)}
-		override(&host.Endpoint, model.Endpoint)
+		tfx.Override(&host.Endpoint, model.Endpoint)
 		if model.SSH != nil {
 			if err := host.SSH.Validate(); err != nil {
 				return config, tfx.At(path.Root("hosts").AtMapKey(name), err)
@@ -83,12 +83,6 @@ func (m configModel) resolve(getenv func(string) string) (fleet.Config, error) {
 		config.Hosts[name] = host
 	}
 	return config, nil
-}
-
-func override[T any](setting, value *T) {
-	if value != nil {
-		*setting = *value
-	}
 }
 
 // over returns the options with what the model sets. Its durations have been validated.
@@ -103,18 +97,18 @@ func (m *sshModel) over(options remote.Options) remote.Options {
 		}
 		options.PrivateKey, options.PrivateKeyFile = "", ""
 	}
-	override(&options.User, m.User)
-	override(&options.Port, m.Port)
-	override(&options.PrivateKey, m.PrivateKey)
-	override(&options.PrivateKeyFile, m.PrivateKeyFile)
-	override(&options.Passphrase, m.Passphrase)
-	override(&options.Certificate, m.Certificate)
-	override(&options.Password, m.Password)
-	override(&options.ConfigFile, m.ConfigFile)
-	override(&options.KnownHostsFile, m.KnownHostsFile)
-	override(&options.AcceptNew, m.AcceptNew)
-	override(&options.Bastion, m.Bastion)
-	override(&options.SudoPassword, m.SudoPassword)
+	tfx.Override(&options.User, m.User)
+	tfx.Override(&options.Port, m.Port)
+	tfx.Override(&options.PrivateKey, m.PrivateKey)
+	tfx.Override(&options.PrivateKeyFile, m.PrivateKeyFile)
+	tfx.Override(&options.Passphrase, m.Passphrase)
+	tfx.Override(&options.Certificate, m.Certificate)
+	tfx.Override(&options.Password, m.Password)
+	tfx.Override(&options.ConfigFile, m.ConfigFile)
+	tfx.Override(&options.KnownHostsFile, m.KnownHostsFile)
+	tfx.Override(&options.AcceptNew, m.AcceptNew)
+	tfx.Override(&options.Bastion, m.Bastion)
+	tfx.Override(&options.SudoPassword, m.SudoPassword)
 	if m.Agent != nil {
 		options.DisableAgent = !*m.Agent
 	}

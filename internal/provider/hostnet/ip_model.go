@@ -153,7 +153,7 @@ func (m *ipModel) showDrift(status hostnet.Status) {
 	if !m.MTU.IsNull() && status.MTU != 0 {
 		m.MTU = types.Int64Value(int64(status.MTU))
 	}
-	if shown, _ := m.addresses(); !m.Addresses.IsNull() && !slices.Equal(sorted(shown), sorted(status.Addresses)) {
+	if shown, _ := m.addresses(); !m.Addresses.IsNull() && !slices.Equal(hostnet.SortedAddresses(shown), hostnet.SortedAddresses(status.Addresses)) {
 		m.showAddresses(status.Addresses)
 	}
 }
@@ -166,8 +166,4 @@ func (m *ipModel) describe(status *hostnet.Status, _ hostnet.Interface) {
 			m.RDMADevice = tfx.OptionalString(status.RDMADevice)
 		}
 	}
-}
-
-func sorted(addresses []netip.Prefix) []netip.Prefix {
-	return slices.SortedFunc(slices.Values(addresses), func(a, b netip.Prefix) int { return a.Addr().Compare(b.Addr()) })
 }

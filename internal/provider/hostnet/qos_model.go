@@ -79,12 +79,6 @@ func parseClass(text string) (int, error) {
 	return class, nil
 }
 
-func override[T any](setting, value *T) {
-	if value != nil {
-		*setting = *value
-	}
-}
-
 func readQoS(ctx context.Context, object types.Object) (*hostnet.QoS, error) {
 	var m *qosModel
 	if err := tfx.AsError(object.As(ctx, &m, basetypes.ObjectAsOptions{})); err != nil || m == nil {
@@ -97,12 +91,12 @@ func readQoS(ctx context.Context, object types.Object) (*hostnet.QoS, error) {
 	if !m.CMMode.IsNull() {
 		qos.CMMode = parsed(m.CMMode, hostnet.ParseCMMode)
 	}
-	override(&qos.DSCP, m.DSCP)
-	override(&qos.Priority, m.Priority)
-	override(&qos.ECN, m.ECN)
-	override(&qos.CNPDSCP, m.CNPDSCP)
-	override(&qos.CNPPriority, m.CNPPriority)
-	override(&qos.CableLength, m.CableLength)
+	tfx.Override(&qos.DSCP, m.DSCP)
+	tfx.Override(&qos.Priority, m.Priority)
+	tfx.Override(&qos.ECN, m.ECN)
+	tfx.Override(&qos.CNPDSCP, m.CNPDSCP)
+	tfx.Override(&qos.CNPPriority, m.CNPPriority)
+	tfx.Override(&qos.CableLength, m.CableLength)
 	qos.PFC, qos.CMToS, qos.TrafficClass = m.PFC, m.CMToS, m.TrafficClass
 	if m.ETS != nil {
 		qos.ETS = map[int]int{}

@@ -144,7 +144,7 @@ func (m *roceModel) describe(status *hostnet.Status, have hostnet.Interface) {
 		addresses = status.Addresses
 	}
 	if len(addresses) > 0 {
-		gid, found := status.GID(sorted(addresses)[0].Addr())
+		gid, found := status.GID(hostnet.SortedAddresses(addresses)[0].Addr())
 		m.GIDIndex = tfx.OptionalInt(gid.Index, found)
 	}
 }

@@ -95,3 +95,10 @@ func KeepSpelling[T comparable](planned, prior types.String, parse func(string) 
 	}
 	return planned
 }
+
+// Override replaces a setting with an optional attribute's value, if that is set.
+func Override[T any](setting, value *T) {
+	if value != nil {
+		*setting = *value
+	}
+}
