@@ -28,6 +28,8 @@ require (
 	mvdan.cc/sh/v3 v3.14.1
 )
 
+require pgregory.net/rapid v1.3.0 // indirect
+
 require (
 	github.com/ProtonMail/go-crypto v1.4.1 // indirect
 	github.com/apparentlymart/go-textseg/v15 v15.0.0 // indirect
