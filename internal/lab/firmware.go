@@ -65,21 +65,21 @@ func (h *Host) spend(ctx context.Context, p *shell.Process, operation nvconfig.O
 	switch operation {
 	case nvconfig.NamedQuery:
 		h.count(func(stats *Stats) { stats.NamedQueries++ })
-		shell.Sleep(ctx, h.spec.Delays.NamedQuery)
+		shell.Sleep(ctx, h.delays.Load().NamedQuery)
 	case nvconfig.FullQuery:
 		h.count(func(stats *Stats) { stats.FullQueries++ })
-		shell.Sleep(ctx, h.spec.Delays.FullQuery)
+		shell.Sleep(ctx, h.delays.Load().FullQuery)
 	case nvconfig.Set:
 		h.count(func(stats *Stats) { stats.FirmwareWrites++ })
 		h.log("firmware write: %s", strings.Join(p.Args, " "))
-		shell.Sleep(ctx, h.spec.Delays.Set)
+		shell.Sleep(ctx, h.delays.Load().Set)
 	case nvconfig.Burn:
 		h.count(func(stats *Stats) { stats.Burns++ })
 		h.log("firmware burn: %s", strings.Join(p.Args, " "))
 		h.happen(EventBurn, c.buses[0].address())
-		shell.Sleep(ctx, h.spec.Delays.Burn)
+		shell.Sleep(ctx, h.delays.Load().Burn)
 	case nvconfig.Reset:
-		shell.Sleep(ctx, h.spec.Delays.Reset)
+		shell.Sleep(ctx, h.delays.Load().Reset)
 	}
 	return ctx.Err()
 }

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -32,6 +33,7 @@ type Host struct {
 	system, console *shell.System
 	kernel          atomic.Pointer[kernel]
 	portFaults      atomic.Pointer[portFaults]
+	delays          atomic.Pointer[Delays]
 
 	// power is held through a reboot.
 	power   sync.Mutex
@@ -57,6 +59,7 @@ func newHost(fleet *Fleet, index int, described HostSpec) (*Host, error) {
 	}
 	h := &Host{fleet: fleet, spec: spec, platform: hardware, address: managementAddress(index), faults: arm(spec.Faults)}
 	h.portFaults.Store(resolvePortFaults(spec.Faults.Ports, hardware))
+	h.SetDelays(spec.Delays)
 	h.supply.restore(fleet.running)
 	h.cabled = fleet.cabling.hosts[strings.ToLower(spec.Name)]
 	for _, at := range hardware.slots {
@@ -120,6 +123,12 @@ func (h *Host) Network() *netstack.Stack { return h.kernel.Load().net }
 
 // Journal is what the units of the latest boot have printed.
 func (h *Host) Journal() string { return h.kernel.Load().units.Journal() }
+
+// SetDelays replaces the delays of what starts from now on.
+func (h *Host) SetDelays(delays Delays) {
+	delays.Reboot = cmp.Or(delays.Reboot, defaultReboot)
+	h.delays.Store(&delays)
+}
 
 // Chip is the chip of the card that has a function at the PCI address, or nil.
 func (h *Host) Chip(address string) *nvconfig.Chip {
@@ -187,7 +196,7 @@ func (h *Host) login(system *shell.System, user string, stdout, stderr io.Writer
 
 func (h *Host) loggedIn() {
 	h.count(func(stats *Stats) { stats.Connections++ })
-	shell.Sleep(h.fleet.running, h.spec.Delays.RoundTrip)
+	shell.Sleep(h.fleet.running, h.delays.Load().RoundTrip)
 }
 
 // sessionKey gives a process its SSH session.
@@ -227,7 +236,7 @@ func (h *Host) runSession(s *sshd.Session) int {
 	}
 	defer p.Stdin.Close()
 
-	shell.Sleep(ctx, h.spec.Delays.RoundTrip)
+	shell.Sleep(ctx, h.delays.Load().RoundTrip)
 	if text := h.spec.LoginOutput; text != "" {
 		fmt.Fprint(s.Stdout, text)
 		fmt.Fprint(s.Stderr, text)

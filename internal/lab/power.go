@@ -142,7 +142,7 @@ func (h *Host) startUp(live context.Context, method nvconfig.Activation) error {
 		h.log("hangs, and does not come back")
 		return nil
 	}
-	if !shell.Sleep(live, h.spec.Delays.Reboot) && h.fleet.running.Err() == nil {
+	if !shell.Sleep(live, h.delays.Load().Reboot) && h.fleet.running.Err() == nil {
 		return nil
 	}
 	return h.boot(false)
@@ -158,7 +158,7 @@ func (h *Host) boot(first bool) error {
 		for _, address := range h.Faults().MissingCards {
 			cards[h.platform.slotAt(address)] = nil
 		}
-		cards, cardsDelay = slices.DeleteFunc(cards, func(c *card) bool { return c == nil }), h.spec.Delays.Cards
+		cards, cardsDelay = slices.DeleteFunc(cards, func(c *card) bool { return c == nil }), h.delays.Load().Cards
 		h.keepDisturbances()
 	}
 	k, err := newKernel(h, cards)

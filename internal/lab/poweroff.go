@@ -109,7 +109,7 @@ func (h *Host) poweroffCommand(context.Context) {
 		h.halt()
 		if h.Faults().ShutdownHangs {
 			h.log("hangs in its shutdown")
-		} else if shell.Sleep(h.supply.current(), h.spec.Delays.Shutdown) {
+		} else if shell.Sleep(h.supply.current(), h.delays.Load().Shutdown) {
 			h.mounted = false
 			h.supply.cut()
 			h.log("is off")
