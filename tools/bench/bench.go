@@ -1,0 +1,123 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// bench is one run.
+type bench struct {
+	options
+	// self is this program, and dir holds all that the run writes.
+	self, dir   string
+	real, floor plugin
+	cluster     *cluster
+	// state is that of the converged cluster.
+	state state
+
+	started  time.Time
+	progress io.Writer
+	figures  figures
+}
+
+func (b *bench) say(format string, args ...any) {
+	fmt.Fprintf(b.progress, "[%4.0f s] %s\n", time.Since(b.started).Seconds(), fmt.Sprintf(format, args...))
+}
+
+func run(ctx context.Context, chosen options, out, progress io.Writer) (err error) {
+	b := &bench{options: chosen, started: time.Now(), progress: progress}
+	if b.self, err = os.Executable(); err != nil {
+		return err
+	}
+	if b.dir, err = workDirectory(b.holdDir); err != nil {
+		return err
+	}
+	if b.holdDir != "" {
+		return b.withCluster(ctx, b.hold)
+	}
+	defer os.RemoveAll(b.dir)
+	if b.wants(partPlan, partFloor, partGrowth, partAnsible, partShapes) {
+		if err := b.withCluster(ctx, b.timeClients); err != nil {
+			return err
+		}
+	}
+	return b.figures.print(out)
+}
+
+func workDirectory(chosen string) (string, error) {
+	if chosen == "" {
+		made, err := os.MkdirTemp("", "connectx-bench-")
+		if err != nil {
+			return "", err
+		}
+		return filepath.Abs(made)
+	}
+	if entries, _ := os.ReadDir(chosen); len(entries) > 0 {
+		return "", fmt.Errorf("%s is not empty, and a new lab cannot use an old state; remove it, or choose another directory", chosen)
+	}
+	return filepath.Abs(chosen)
+}
+
+// withCluster calls work with a converged cluster that has its delays.
+func (b *bench) withCluster(ctx context.Context, work func(context.Context) error) (err error) {
+	if b.real, err = installPlugin(filepath.Join(b.dir, "plugins", "real"), b.provider); err != nil {
+		return err
+	}
+	if b.floor, err = installPlugin(filepath.Join(b.dir, "plugins", "floor"), b.self, roleFloor); err != nil {
+		return err
+	}
+	b.say("Converting %d simulated hosts of %d rails to RoCE, without delays", b.hosts, rails)
+	if b.cluster, err = startCluster(b.hosts, b.dir); err != nil {
+		return err
+	}
+	defer b.cluster.Close()
+	if err := b.converge(ctx); err != nil {
+		return err
+	}
+	b.figures.Hosts = b.hosts
+	if b.figures.StateBytes, err = b.state.largest(); err != nil {
+		return err
+	}
+	b.cluster.setDelays(b.delays)
+	return work(ctx)
+}
+
+func (b *bench) timeClients(ctx context.Context) error {
+	all, runs := b.cluster.names, &b.figures.Runs
+	tenth := all[:(len(all)+9)/10]
+	for i, plan := range []struct {
+		wanted bool
+		title  string
+		result **timing
+		shape  string
+		hosts  []string
+		plugin plugin
+		args   []string
+	}{
+		{b.wants(partPlan, partGrowth), "with read_ahead", &runs.Plan, shapeModules, all, b.real, nil},
+		{b.wants(partPlan), "without read_ahead", &runs.OnDemand, shapeModules, all, b.real, []string{"-var=read_ahead=false"}},
+		{b.wants(partGrowth), "with read_ahead", &runs.Tenth, shapeModules, tenth, b.real, nil},
+		{b.wants(partFloor, partShapes), "with a provider that answers at once", &runs.Floor, shapeModules, all, b.floor, nil},
+		{b.wants(partShapes), "as flat for_each, with a provider that answers at once", &runs.FlatFloor, shapeFlat, all, b.floor, nil},
+	} {
+		if !plan.wanted {
+			continue
+		}
+		b.say("Planning %d hosts %s", len(plan.hosts), plan.title)
+		w, err := b.newWorkspace(ctx, fmt.Sprint("plan-", i), plan.shape, plan.hosts)
+		if err != nil {
+			return err
+		}
+		if *plan.result, err = w.plan(ctx, plan.plugin, plan.args...); err != nil {
+			return err
+		}
+		if queried := (*plan.result).PerHost.HostsQueried; plan.plugin == b.real && queried != len(plan.hosts) {
+			return fmt.Errorf("the plan queried the cards of %d hosts, and not of %d", queried, len(plan.hosts))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,7 @@
+module "node" {
+  source   = "./node"
+  for_each = var.nodes
+
+  host   = each.key
+  subnet = each.value
+}

@@ -1,0 +1,24 @@
+terraform {
+  required_providers {
+    connectx = { source = "terraform.local/fabric/connectx" }
+  }
+}
+
+variable "nodes" {
+  description = "Each host, with the number of its /31 on every rail."
+  type        = map(number)
+}
+
+variable "ssh_config" {
+  type = string
+}
+
+variable "read_ahead" {
+  type    = bool
+  default = true
+}
+
+provider "connectx" {
+  ssh             = { config_file = var.ssh_config, agent = false }
+  max_unavailable = 10
+}
