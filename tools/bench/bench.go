@@ -21,7 +21,7 @@ type bench struct {
 
 	started  time.Time
 	progress io.Writer
-	figures  figures
+	report   report
 }
 
 func (b *bench) say(format string, args ...any) {
@@ -30,6 +30,12 @@ func (b *bench) say(format string, args ...any) {
 
 func run(ctx context.Context, chosen options, out, progress io.Writer) (err error) {
 	b := &bench{options: chosen, started: time.Now(), progress: progress}
+	b.report.Delays = b.delays == reportedDelays
+	if b.wants(partAnsible) && b.holdDir == "" {
+		if err := findAnsible(); err != nil {
+			return err
+		}
+	}
 	if b.self, err = os.Executable(); err != nil {
 		return err
 	}
@@ -45,7 +51,8 @@ func run(ctx context.Context, chosen options, out, progress io.Writer) (err erro
 			return err
 		}
 	}
-	return b.figures.print(out)
+	b.report.conclude()
+	return b.report.print(out)
 }
 
 func workDirectory(chosen string) (string, error) {
@@ -78,8 +85,9 @@ func (b *bench) withCluster(ctx context.Context, work func(context.Context) erro
 	if err := b.converge(ctx); err != nil {
 		return err
 	}
-	b.figures.Hosts = b.hosts
-	if b.figures.StateBytes, err = b.state.largest(); err != nil {
+	conversion := b.cluster.takeCounts()
+	b.report.Hosts, b.report.Conversion = b.hosts, &conversion
+	if b.report.StateBytes, err = b.state.largest(); err != nil {
 		return err
 	}
 	b.cluster.setDelays(b.delays)
@@ -87,8 +95,7 @@ func (b *bench) withCluster(ctx context.Context, work func(context.Context) erro
 }
 
 func (b *bench) timeClients(ctx context.Context) error {
-	all, runs := b.cluster.names, &b.figures.Runs
-	tenth := all[:(len(all)+9)/10]
+	all, runs := b.cluster.names, &b.report.Runs
 	for i, plan := range []struct {
 		wanted bool
 		title  string
@@ -100,7 +107,7 @@ func (b *bench) timeClients(ctx context.Context) error {
 	}{
 		{b.wants(partPlan, partGrowth), "with read_ahead", &runs.Plan, shapeModules, all, b.real, nil},
 		{b.wants(partPlan), "without read_ahead", &runs.OnDemand, shapeModules, all, b.real, []string{"-var=read_ahead=false"}},
-		{b.wants(partGrowth), "with read_ahead", &runs.Tenth, shapeModules, tenth, b.real, nil},
+		{b.wants(partGrowth), "with read_ahead", &runs.Tenth, shapeModules, all[:tenth(len(all))], b.real, nil},
 		{b.wants(partFloor, partShapes), "with a provider that answers at once", &runs.Floor, shapeModules, all, b.floor, nil},
 		{b.wants(partShapes), "as flat for_each, with a provider that answers at once", &runs.FlatFloor, shapeFlat, all, b.floor, nil},
 	} {
@@ -119,5 +126,10 @@ func (b *bench) timeClients(ctx context.Context) error {
 			return fmt.Errorf("the plan queried the cards of %d hosts, and not of %d", queried, len(plan.hosts))
 		}
 	}
+	if b.wants(partAnsible) {
+		return b.timeAnsible(ctx)
+	}
 	return nil
 }
+
+func tenth(hosts int) int { return (hosts + 9) / 10 }

@@ -11,6 +11,7 @@ import (
 const (
 	// parallelism is Terraform's, Ansible's forks, and how many resources are read at once without Terraform.
 	parallelism = 10
+	platform    = "dgx-h100"
 	rails       = 8
 	// resourcesPerHost is a port_config and a roce_interface for each rail, and an activation.
 	resourcesPerHost = 2*rails + 1
@@ -30,7 +31,7 @@ func startCluster(hosts int, dir string) (*cluster, error) {
 	var spec lab.Spec
 	for i := range hosts {
 		c.names = append(c.names, fmt.Sprintf("gpu-%04d", i+1))
-		spec.Hosts = append(spec.Hosts, lab.HostSpec{Name: c.names[i], Model: "dgx-h100"})
+		spec.Hosts = append(spec.Hosts, lab.HostSpec{Name: c.names[i], Model: platform})
 	}
 	var err error
 	c.Fleet, err = lab.Start(spec, filepath.Join(dir, "lab"))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 )
 
@@ -15,6 +16,9 @@ const (
 	roleFloor    = "serve-floor"
 	roleProfiled = "serve-profiled"
 )
+
+// labMemory is where the lab starts to collect garbage more often.
+const labMemory = 3 << 30
 
 func main() {
 	if err := dispatch(os.Args[1:]); err != nil {
@@ -34,6 +38,9 @@ func dispatch(args []string) error {
 	if err != nil {
 		return err
 	}
+	// The lab takes its CPU time from what is measured, so it trades memory for fewer collections.
+	debug.SetGCPercent(800)
+	debug.SetMemoryLimit(labMemory)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	return run(ctx, chosen, os.Stdout, os.Stderr)

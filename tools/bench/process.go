@@ -27,10 +27,11 @@ func command(ctx context.Context, dir string, env []string, name string, args ..
 func output(cmd *exec.Cmd) (text string, cpu time.Duration, err error) {
 	said, err := cmd.CombinedOutput()
 	if err != nil {
-		const shown = 4000
-		return "", 0, fmt.Errorf("%s: %w\n%s", cmd, err, said[max(0, len(said)-shown):])
+		return "", 0, fmt.Errorf("%s: %w\n%s", cmd, err, tail(string(said)))
 	}
 	return string(said), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), nil
 }
+
+func tail(said string) string { return said[max(0, len(said)-4000):] }
 
 func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
