@@ -34,16 +34,33 @@ type Record struct {
 	Triggers string            `json:"triggers,omitempty"`
 }
 
+// recordLimit is far above the record of a host with every card's layout changing.
+const recordLimit = 1 << 20
+
+// RecordScript reports the record for RecordIn. Another script can start with it, which saves a command.
+var RecordScript = fmt.Sprintf("activation_record() { [ ! -e %s ] || head -c %d %[1]s; }\nreport record activation_record\n", recordFile, recordLimit+1)
+
 // ReadRecord gives nil for a host with no unfinished activation.
 func ReadRecord(ctx context.Context, host remote.Runner) (*Record, error) {
-	result, err := host.Run(ctx, remote.Script{Name: "read the activation record", Body: "[ ! -e " + recordFile + " ] || cat " + recordFile})
+	result, err := host.Run(ctx, remote.Script{Name: "read the activation record", Body: RecordScript})
 	if err != nil {
 		return nil, err
 	}
-	if err := result.Err(); err != nil {
-		return nil, fmt.Errorf("reading %s: %w", recordFile, err)
+	return RecordIn(result)
+}
+
+// RecordIn is ReadRecord for the result of a script that ran RecordScript.
+func RecordIn(result remote.Result) (*Record, error) {
+	switch report, finished := result.Reports()["record"]; {
+	case !finished:
+		return nil, fmt.Errorf("reading %s gave no answer: %s", recordFile, strings.TrimSpace(result.Stderr))
+	case report.ExitCode != 0:
+		return nil, fmt.Errorf("reading %s: exit status %d: %s", recordFile, report.ExitCode, strings.TrimSpace(report.Output))
+	case len(report.Output) > recordLimit:
+		return nil, fmt.Errorf("%s is over the limit of 1 MiB. See whether the host is still drained, and then delete the file", recordFile)
+	default:
+		return parseRecord(report.Output)
 	}
-	return parseRecord(result.Stdout)
 }
 
 func parseRecord(text string) (*Record, error) {

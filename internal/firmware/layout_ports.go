@@ -79,9 +79,8 @@ func FutureRows(want Values) Rows {
 func (v Values) OnFirstPort() Values {
 	renamed := Values{}
 	for name, value := range v {
-		if port := portNumber(name); port > 0 {
-			suffix := strings.LastIndex(name, "_P")
-			name = name[:suffix] + "_P1" + name[suffix+len("_P1"):]
+		if portNumber(name) > 0 {
+			name = onPort(name, 1)
 		}
 		renamed[name] = value
 	}

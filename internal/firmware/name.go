@@ -65,6 +65,12 @@ func PerFunction(toolName string) bool {
 	return entry.scope == scopeFunction
 }
 
+// AnyFunction reports a parameter that is known to be the same through each function of a chip.
+func AnyFunction(toolName string) bool {
+	entry, known := definitionOf(toolName)
+	return known && entry.scope != scopeFunction
+}
+
 // gateOf names the parameter that can hide this one.
 func gateOf(toolName string) (gate string, opens func(int64) bool, gated bool) {
 	entry, _ := definitionOf(toolName)

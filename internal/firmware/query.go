@@ -27,9 +27,11 @@ var retryPauses = []time.Duration{250 * time.Millisecond, time.Second, 2 * time.
 type Request struct {
 	Card  Card
 	Names []string
+	// Ahead are names that nobody needs yet. They are read if that costs little, and never fail the request.
+	Ahead []string
 }
 
-// Answer holds a row for every name asked, or the card's error.
+// Answer holds a row for every needed name, or the card's error.
 type Answer struct {
 	Rows Rows
 	Err  error
@@ -62,17 +64,15 @@ func (c Card) queryCommand(names []string) string {
 func Query(ctx context.Context, host remote.Runner, requests ...Request) ([]Answer, error) {
 	queries := make([]*query, len(requests))
 	for i, request := range requests {
-		queries[i] = &query{card: request.Card, left: slices.DeleteFunc(slices.Clone(request.Names), isReset), answer: Answer{Rows: Rows{}}}
+		queries[i] = &query{card: request.Card, needed: slices.DeleteFunc(slices.Clone(request.Names), isReset)}
+		queries[i].start(request.Ahead)
 	}
-	for {
+	for slices.ContainsFunc(queries, (*query).awaited) {
 		var body strings.Builder
 		for i, q := range queries {
 			if len(q.left) > 0 {
 				fmt.Fprintf(&body, "report %d %s &\n", i, q.card.queryCommand(q.left))
 			}
-		}
-		if body.Len() == 0 {
-			break
 		}
 		result, err := host.Run(ctx, remote.Script{Name: "read firmware settings", Body: body.String() + "wait\n"})
 		if err != nil {
@@ -95,7 +95,9 @@ func Query(ctx context.Context, host remote.Runner, requests ...Request) ([]Answ
 	}
 	answers := make([]Answer, len(queries))
 	for i, q := range queries {
-		answers[i] = q.answer
+		if answers[i] = q.answer; len(q.left) > 0 {
+			answers[i] = Answer{Rows: Rows{}}
+		}
 	}
 	return answers, addAllRows(ctx, host, requests, answers)
 }
@@ -111,11 +113,19 @@ func sleep(ctx context.Context, pause time.Duration) error {
 
 // query takes several rounds when the card lacks a name, because one bad name fails them all.
 type query struct {
-	card    Card
-	left    []string
-	retries int
-	answer  Answer
+	card         Card
+	needed, left []string
+	hasAhead     bool
+	retries      int
+	answer       Answer
 }
+
+func (q *query) start(ahead []string) {
+	ahead = slices.DeleteFunc(slices.Clone(ahead), func(name string) bool { return slices.Contains(q.needed, name) })
+	q.left, q.hasAhead, q.answer = slices.Concat(q.needed, ahead), len(ahead) > 0, Answer{Rows: Rows{}}
+}
+
+func (q *query) awaited() bool { return len(q.needed) > 0 && len(q.left) > 0 }
 
 // take digests one round, and returns how long to pause before the next.
 func (q *query) take(report remote.Report) time.Duration {
@@ -127,13 +137,18 @@ func (q *query) take(report remote.Report) time.Duration {
 	case q.dropRefused(out.failure):
 		q.askAboutSplit()
 		return 0
-	case q.card.passing(out.failure) && q.retries < len(retryPauses):
+	case len(q.needed) > 0 && q.card.passing(out.failure) && q.retries < len(retryPauses):
 		q.retries++
 		return retryPauses[q.retries-1]
 	default:
 		q.answer.Err = q.card.explain(report)
 	}
 	q.left = nil
+	// A name that was read ahead may be to blame, unless the card itself did not answer.
+	cardsFault := report.ExitCode == exitTimedOut || q.card.passing(out.failure)
+	if q.answer.Err != nil && q.hasAhead && (len(q.needed) == 0 || !cardsFault) {
+		q.start(nil)
+	}
 	return 0
 }
 

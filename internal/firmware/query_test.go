@@ -64,7 +64,7 @@ func TestOneCardsFailureStaysItsOwn(t *testing.T) {
 	b.chip.SetFaults(nvconfig.Faults{NoNVAccess: true})
 	var requests []Request
 	for _, chip := range b.seen.Chips {
-		requests = append(requests, Request{b.open(chip.Functions[0]), []string{"LINK_TYPE_P1"}})
+		requests = append(requests, Request{Card: b.open(chip.Functions[0]), Names: []string{"LINK_TYPE_P1"}})
 	}
 	b.host.ResetStats()
 	answers, err := Query(t.Context(), b.client, requests...)
@@ -123,7 +123,7 @@ func TestMissingGroupIsNotAnOldTool(t *testing.T) {
 }
 
 func TestQueryThatNeverReported(t *testing.T) {
-	answers, err := Query(t.Context(), printing(""), Request{paperCard("mstconfig", "4.21"), []string{NumVFs}})
+	answers, err := Query(t.Context(), printing(""), Request{Card: paperCard("mstconfig", "4.21"), Names: []string{NumVFs}})
 	must(t, err)
 	failsWith(t, answers[0].Err, "ended with status 1")
 }

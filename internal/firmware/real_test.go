@@ -36,7 +36,7 @@ func TestRealSSHAndMstconfig(t *testing.T) {
 	card, err := Open(seen, absent)
 	must(t, err)
 	equal(t, "major version", card.tool.major, 4)
-	answers, err := Query(t.Context(), host, Request{card, []string{"LINK_TYPE_P1", "MODULE_SPLIT_M0[0]"}})
+	answers, err := Query(t.Context(), host, Request{Card: card, Names: []string{"LINK_TYPE_P1", "MODULE_SPLIT_M0[0]"}})
 	must(t, err)
 	failsWith(t, answers[0].Err, "0000:ff:1f.7 (ConnectX-7): ")
 	failsWith(t, answers[0].Err, card.tool.String()+` said "Failed to open the device". `)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -52,6 +53,13 @@ func (r Rows) running(name string) int64 {
 func (r Rows) Has(name string) bool {
 	row, asked := r[name]
 	return asked && row.absence == present
+}
+
+// Only gives the rows of these names.
+func (r Rows) Only(names []string) Rows {
+	some := maps.Clone(r)
+	maps.DeleteFunc(some, func(name string, _ Row) bool { return !slices.Contains(names, name) })
+	return some
 }
 
 // Stored gives what the card will load at its next boot, for the wanted names.

@@ -90,7 +90,7 @@ func (o *Outcome) openedInVain(name string) bool {
 }
 
 func (c Card) read(ctx context.Context, host remote.Runner, want Values) (Answer, error) {
-	answers, err := Query(ctx, host, Request{c, c.NamesFor(want)})
+	answers, err := Query(ctx, host, Request{Card: c, Names: c.NamesFor(want)})
 	if err != nil {
 		return Answer{}, err
 	}

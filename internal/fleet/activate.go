@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,8 @@ import (
 func (h *Host) Record(ctx context.Context) (*activation.Record, error) {
 	return h.record.get(ctx, func() (record *activation.Record, err error) {
 		h.fleet.limit.readRecord(h.Name, func() (group string, unfinished bool) {
-			if record, err = activation.ReadRecord(ctx, h); record == nil {
+			seen, unread := h.sight(ctx)
+			if record, err = seen.record, cmp.Or(unread, seen.recordErr); record == nil {
 				return "", false
 			}
 			return record.Group, true

@@ -26,6 +26,8 @@ type Config struct {
 	KeepState bool
 	// ReadOnly is passed to every transport.
 	ReadOnly bool
+	// ReadAhead names the hosts that a refresh reads before Terraform asks for them.
+	ReadAhead []string
 	// SwitchDefaults serves a switch that Switches does not list. It has no Endpoint.
 	SwitchDefaults SwitchConfig
 	Switches       map[string]SwitchConfig
@@ -89,6 +91,8 @@ type Fleet struct {
 	claims claims
 	ufm    ufmState
 	images firmware.Library
+	asked  firmware.Asked
+	ahead  readAhead
 
 	bastions bastions
 

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"terraform.local/fabric/connectx/internal/activation"
-	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/hostnet"
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/pci"
@@ -31,16 +30,17 @@ type Host struct {
 	// releasing is held shared by each destroy, so that a claim waits for those under way.
 	releasing sync.RWMutex
 
-	inventory first[*inventory.Host]
-	record    first[*activation.Record]
-	power     first[*redfish.System]
-	chips     chipStates
+	sighting first[sighting]
+	record   first[*activation.Record]
+	power    first[*redfish.System]
+	settings settings
+	chips    chipStates
 
-	networkMu sync.Mutex
-	network   *hostnet.State
+	networkTurn gate
+	network     *hostnet.State
+	networkErr  error
 
 	mu       sync.Mutex
-	rows     map[pci.Address]firmware.Rows
 	declared map[hostnet.Link]hostnet.Interface
 }
 
@@ -68,9 +68,36 @@ func (h *Host) BMCConfig() *BMCConfig {
 // Disconnect makes the next Run connect afresh.
 func (h *Host) Disconnect() { h.connection.Disconnect() }
 
+// sighting is what a host's first command reads.
+type sighting struct {
+	inventory *inventory.Host
+	record    *activation.Record
+	// recordErr fails only the host's activation.
+	recordErr error
+}
+
+func (h *Host) sight(ctx context.Context) (sighting, error) {
+	return h.sighting.get(ctx, func() (seen sighting, err error) {
+		seen.inventory, err = inventory.Read(ctx, runnerFunc(func(ctx context.Context, script remote.Script) (remote.Result, error) {
+			script.Body = activation.RecordScript + script.Body
+			result, err := h.Run(ctx, script)
+			seen.record, seen.recordErr = activation.RecordIn(result)
+			return result, err
+		}))
+		return seen, err
+	})
+}
+
+type runnerFunc func(context.Context, remote.Script) (remote.Result, error)
+
+func (f runnerFunc) Run(ctx context.Context, script remote.Script) (remote.Result, error) {
+	return f(ctx, script)
+}
+
 // Inventory is the first read of the host's adapters.
 func (h *Host) Inventory(ctx context.Context) (*inventory.Host, error) {
-	return h.inventory.get(ctx, func() (*inventory.Host, error) { return inventory.Read(ctx, h) })
+	seen, err := h.sight(ctx)
+	return seen.inventory, err
 }
 
 // InventoryNow includes what this run has changed.

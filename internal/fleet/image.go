@@ -47,7 +47,7 @@ type uploads struct {
 // It returns the flash as it was last seen, which is empty if it never was.
 func (h *Host) Burn(ctx context.Context, card firmware.Card, image firmware.Image, approve func(firmware.Flash) error) (firmware.Flash, error) {
 	ctx = tflog.SetField(ctx, "host", h.Name)
-	done, err := h.chips.of(card.Chip).takeTurn(ctx)
+	done, err := h.chips.of(card.Chip).turn.enter(ctx)
 	if err != nil {
 		return firmware.Flash{}, err
 	}
@@ -100,7 +100,7 @@ func (h *Host) tidyImages(ctx context.Context, served *inventory.Chip, image fir
 	seen, err := h.Inventory(ctx)
 	if err != nil || slices.ContainsFunc(seen.Chips, func(chip *inventory.Chip) bool {
 		running, _ := firmware.ParseVersion(chip.Firmware)
-		burning := len(h.chips.of(chip).turn) > 0
+		burning := h.chips.of(chip).turn.taken()
 		return chip.PSID == image.PSID && !chip.NVSwitchManagement && !u.served[chip.Address()] && (running != image.Version || burning)
 	}) {
 		return

@@ -12,6 +12,7 @@ import (
 
 // Network is the first read of all the host's ConnectX ports, and of the given devices.
 func (h *Host) Network(ctx context.Context, devices ...hostnet.Device) (*hostnet.State, error) {
+	h.fleet.readNetworksAhead(ctx)
 	seen, err := h.Inventory(ctx)
 	if err != nil {
 		return nil, err
@@ -23,15 +24,22 @@ func (h *Host) Network(ctx context.Context, devices ...hostnet.Device) (*hostnet
 		}
 	}
 
-	h.networkMu.Lock()
-	defer h.networkMu.Unlock()
+	leave, err := h.networkTurn.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	if h.network != nil {
 		if devices = slices.DeleteFunc(devices, h.network.Has); len(devices) == 0 {
 			return h.network, nil
 		}
 	}
+	if h.networkErr != nil {
+		return nil, h.networkErr
+	}
 	more, err := hostnet.Observe(ctx, h, devices)
 	if err != nil {
+		h.networkErr = lasting(ctx, err)
 		return nil, err
 	}
 	for _, device := range devices {

@@ -23,7 +23,8 @@ type chipStates struct {
 
 type chipState struct {
 	// turn queues this run's writers, because a burn holds the host's lock for longer than a write waits for it.
-	turn  chan struct{}
+	turn  gate
+	queue writeQueue
 	flash first[firmware.Flash]
 
 	// mu is held through a full query, so that none can overlap a first write.
@@ -39,18 +40,9 @@ func (c *chipStates) of(chip *inventory.Chip) *chipState {
 		c.states = map[pci.Address]*chipState{}
 	}
 	if c.states[chip.Address()] == nil {
-		c.states[chip.Address()] = &chipState{turn: make(chan struct{}, 1)}
+		c.states[chip.Address()] = &chipState{}
 	}
 	return c.states[chip.Address()]
-}
-
-func (c *chipState) takeTurn(ctx context.Context) (done func(), err error) {
-	select {
-	case c.turn <- struct{}{}:
-		return func() { <-c.turn }, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
 }
 
 // survey is the first full read of a chip. A backup counts as one.

@@ -26,6 +26,7 @@ type configModel struct {
 	BMCAuth        *authModel              `tfsdk:"bmc_auth"`
 	OnUnreachable  *string                 `tfsdk:"on_unreachable"`
 	ReadOnly       *bool                   `tfsdk:"read_only"`
+	ReadAhead      []string                `tfsdk:"read_ahead"`
 }
 
 type hostModel struct {
@@ -58,7 +59,7 @@ type sshModel struct {
 // resolve lays each host's settings over the provider's, and those over the environment's.
 func (m configModel) resolve(getenv func(string) string) (fleet.Config, error) {
 	env := environment{getenv: getenv}
-	config := fleet.Config{Hosts: map[string]fleet.HostConfig{}, MaxUnavailable: 1, MaxImpact: impact.PowerCycle}
+	config := fleet.Config{Hosts: map[string]fleet.HostConfig{}, MaxUnavailable: 1, MaxImpact: impact.PowerCycle, ReadAhead: m.ReadAhead}
 	tfx.Override(&config.MaxUnavailable, variable(&env, "MAX_UNAVAILABLE", parseCount))
 	tfx.Override(&config.MaxUnavailable, m.MaxUnavailable)
 	tfx.Override(&config.MaxImpact, variable(&env, "MAX_IMPACT", impact.Parse))

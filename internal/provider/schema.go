@@ -4,9 +4,11 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
@@ -47,6 +49,13 @@ func (*connectx) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 				Optional: true,
 				MarkdownDescription: "Refuses every write to a host, switch, BMC or UFM, and every traffic test. Plans work as usual. " +
 					"It is on if either this or `CONNECTX_READ_ONLY` is true, so that a configuration cannot undo what its job has set.",
+			},
+			"read_ahead": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Hosts that a refresh reads together with its first, 64 at a time, instead of when Terraform reaches them. " +
+					"List all the configuration's hosts, by the name that resources give as `host`. They are dialled under `-target` too. " +
+					"A failure counts only once a resource needs the host.",
+				Validators: []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(tfx.Check(tfx.CheckHost)...)},
 			},
 			"switch_auth": authAttribute("How to log in to every switch, and which certificate to trust. " +
 				"What is left out comes from `CONNECTX_SWITCH_<NAME>`, such as `CONNECTX_SWITCH_PASSWORD`."),

@@ -38,6 +38,7 @@ func (r *Resource) Refresh(ctx context.Context, state *HostModel, diagnostics *d
 	if host == nil {
 		return nil
 	}
+	r.Fleet.Refreshing(ctx)
 	if err := host.Down(ctx); err != nil {
 		state.Reachable, state.Unverified = types.BoolValue(false), nameList(nil)
 		warnDown(diagnostics, host.Name, err, "Its state is kept as it was, so this plan cannot show its drift.")
