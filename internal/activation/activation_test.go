@@ -14,12 +14,25 @@ func TestTargetsKeepTheirSpelling(t *testing.T) {
 		"gpu-01 firmware 0000:5e:00.0",
 		"gpu-01 firmware 0000:5e:00.0 CNP_DSCP_P1=48 EXP_ROM_UEFI_x86_ENABLE=1 MODULE_SPLIT_M0[4]=255",
 		"gpu-01 image 0000:5e:00.0 *=28.39.1002 MT_0000000838=28.41.1000",
-		"gpu-01 interface device=0000:5e:00.0 kind=roce persistence=systemd addresses=10.0.0.1/31 mtu=9000",
-		"gpu-01 interface-on-activation device=bond0 kind=roce vlan=100 persistence=systemd addresses=none",
+		"gpu-01 interface device=0000:5e:00.0 addresses=10.0.0.1/31 mtu=9000 qos=lossless dscp=24 ecn=false",
+		"gpu-01 interface-on-activation device=bond0 vlan=100 persistence=none addresses=none",
+		"gpu-01 interface device=0000:5e:00.0 kind=ipoib pkey=0x8001",
 	} {
 		if target, err := ParseTarget(text); err != nil || target.String() != text {
 			t.Errorf("%q reads back as %q, %v", text, target, err)
 		}
+	}
+}
+
+func TestATargetWithItsDefaultsWrittenOutIsTheSame(t *testing.T) {
+	const brief = "gpu-01 interface device=0000:5e:00.0 mtu=9000 qos=lossless"
+	const long = "gpu-01 interface device=0000:5e:00.0 kind=roce persistence=systemd mtu=9000 qos=lossless trust=dscp dscp=26 priority=3 " +
+		"ecn=true cnp_dscp=48 cnp_priority=6 rdma_cm_mode=v2"
+	if target, err := ParseTarget(long); err != nil || target.String() != brief || !SameTarget(long, brief) {
+		t.Errorf("it reads back as %q, %v", target, err)
+	}
+	if SameTarget(long, brief+" dscp=24") || SameTarget(long, strings.Replace(brief, "interface", "interface-on-activation", 1)) {
+		t.Error("another target counts as the same")
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 
 // Sighting is the part of an observation that a plan rests on, small enough to keep until its apply.
 type Sighting struct {
+	// Sparse says that the cards and interfaces that are left out ran as the goal wanted.
+	Sparse     bool                            `json:"sparse,omitempty"`
 	Running    map[pci.Address]firmware.Values `json:"running,omitempty"`
 	Versions   map[pci.Address]string          `json:"versions,omitempty"`
 	Interfaces map[string]hostnet.Sighting     `json:"interfaces,omitempty"`
@@ -19,10 +21,16 @@ func sightingKey(link hostnet.Link) string { return string(link.Kind) + " " + li
 
 // Sight records what the host runs of the goal.
 func (o Observation) Sight(goal Goal) Sighting {
-	seen := Sighting{Running: o.running, Versions: o.versions, Interfaces: map[string]hostnet.Sighting{}}
+	seen := Sighting{Sparse: true, Running: maps.Clone(o.running), Versions: o.versions, Interfaces: map[string]hostnet.Sighting{}}
+	maps.DeleteFunc(seen.Running, func(address pci.Address, running firmware.Values) bool {
+		return maps.Equal(running, goal.Firmware[address])
+	})
 	for _, target := range goal.Interfaces {
-		if target.Deferred {
-			seen.Interfaces[sightingKey(target.Interface.Link)] = o.network.Sight(*target.Interface)
+		if !target.Deferred {
+			continue
+		}
+		if port := o.network.Sight(*target.Interface); !port.Ready || len(port.Drift) > 0 {
+			seen.Interfaces[sightingKey(target.Interface.Link)] = port
 		}
 	}
 	return seen
@@ -33,10 +41,18 @@ func (o Observation) AsSeen(earlier Goal, seen Sighting) Observation {
 	o.running, o.versions = maps.Clone(o.running), maps.Clone(o.versions)
 	maps.Copy(o.versions, seen.Versions)
 	for address, values := range o.running {
-		o.running[address] = values.With(seen.Running[address])
+		running, sighted := seen.Running[address]
+		if !sighted && seen.Sparse {
+			running = earlier.Firmware[address]
+		}
+		o.running[address] = values.With(running)
 	}
 	for _, target := range earlier.Interfaces {
-		if port, sighted := seen.Interfaces[sightingKey(target.Interface.Link)]; sighted && o.network != nil && o.network.Has(target.Interface.Device) {
+		port, sighted := seen.Interfaces[sightingKey(target.Interface.Link)]
+		if !sighted && seen.Sparse && target.Deferred {
+			port, sighted = hostnet.Sighting{Ready: true}, true
+		}
+		if sighted && o.network != nil && o.network.Has(target.Interface.Device) {
 			o.network = o.network.AsSeen(*target.Interface, port)
 		}
 	}

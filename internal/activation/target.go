@@ -38,7 +38,7 @@ const (
 func (t Target) String() string {
 	words := []string{t.Host, kindFirmware, t.Device.String(), t.Firmware.Encode()}
 	if t.Interface != nil {
-		words = []string{t.Host, kindInterface, t.Interface.Encode()}
+		words = []string{t.Host, kindInterface, t.Interface.Brief()}
 	}
 	if t.Images != nil {
 		words = append([]string{t.Host, kindImage, t.Device.String()}, encodeImages(t.Images)...)
@@ -47,6 +47,16 @@ func (t Target) String() string {
 		words[1] = kindDeferredInterface
 	}
 	return strings.TrimSpace(strings.Join(words, " "))
+}
+
+// SameTarget reports two spellings of one target. State may have an interface's with its defaults written out.
+func SameTarget(a, b string) bool {
+	if a == b {
+		return true
+	}
+	first, firstErr := ParseTarget(a)
+	second, secondErr := ParseTarget(b)
+	return firstErr == nil && secondErr == nil && first.String() == second.String()
 }
 
 // ParseTarget reads what String wrote.

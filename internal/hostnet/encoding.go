@@ -163,9 +163,26 @@ func decodeRoute(text string) (Route, error) {
 
 // Encode spells the settings as key=value words, the same for equal settings.
 //
-// Hosts keep this text, so a key never changes its meaning, and a new key is
-// left out when it is unset. Defaults are spelled out, so that they can change.
-func (i Interface) Encode() string {
+// Hosts keep this text, so a key never changes its meaning, and a new key is left out when it is unset.
+func (i Interface) Encode() string { return strings.Join(i.words(), " ") }
+
+// Brief is Encode without the settings that Decode assumes, for a target: an activation keeps all its host's in state.
+func (i Interface) Brief() string {
+	assumed, qos := assumedSettings()
+	assumed.QoS = &qos
+	implied := assumed.words()
+	return strings.Join(slices.DeleteFunc(i.words(), func(word string) bool {
+		return slices.Contains(implied, word) && !strings.HasPrefix(word, "device=") && !strings.HasPrefix(word, "qos=")
+	}), " ")
+}
+
+// assumedSettings is what a key that is left out means. State relies on it, so it must outlast any change of a default.
+func assumedSettings() (Interface, QoS) {
+	return Interface{Link: Link{Kind: RoCE}, Persistence: Systemd},
+		QoS{Trust: TrustDSCP, DSCP: 26, Priority: 3, ECN: true, CNPDSCP: 48, CNPPriority: 6, CMMode: RoCEv2}
+}
+
+func (i Interface) words() []string {
 	i.Persistence = i.persistence()
 	fields := i.fields()
 	if i.QoS != nil {
@@ -177,10 +194,10 @@ func (i Interface) Encode() string {
 			all = append(all, f.key+"="+f.text)
 		}
 	}
-	return strings.Join(all, " ")
+	return all
 }
 
-// Decode reads and validates what Encode wrote. An unknown key is an error,
+// Decode reads and validates what Encode or Brief wrote. An unknown key is an error,
 // because ignoring it would drop a setting.
 func Decode(text string) (Interface, error) {
 	decoded, err := decode(text)
@@ -191,7 +208,7 @@ func Decode(text string) (Interface, error) {
 }
 
 func decode(text string) (Interface, error) {
-	decoded, qos := Interface{Link: Link{Kind: RoCE}, Persistence: Systemd}, DefaultQoS("")
+	decoded, qos := assumedSettings()
 	own := decoded.fields()
 	fields := slices.Concat(own, qos.fields())
 	seen := map[string]bool{}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"terraform.local/fabric/connectx/internal/activation"
 	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/hostnet"
 	"terraform.local/fabric/connectx/internal/impact"
@@ -66,6 +67,10 @@ func (r *linkResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modify
 			tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), checkLeftLive(ctx, prior, c))
 			common.WarnIfReplacedBlindly(prior.common().DeviceModel, &resp.Diagnostics)
 			return
+		}
+		// A respelt target would update everything that refers to it, and could be in an activation's triggers.
+		if activation.SameTarget(common.Target.ValueString(), prior.common().Target.ValueString()) && !common.Target.IsUnknown() {
+			common.Target = prior.common().Target
 		}
 		common.Impact, common.PendingChanges = prior.common().Impact, prior.common().PendingChanges
 		have, err := lastWanted(ctx, prior)
