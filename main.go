@@ -17,6 +17,11 @@ var version = "dev"
 func main() {
 	debug := flag.Bool("debug", false, "wait for Terraform to attach, for use with a debugger")
 	flag.Parse()
+	if !*debug {
+		if err := quietSDK(); err != nil {
+			log.Fatal(err)
+		}
+	}
 
 	options := providerserver.ServeOpts{Address: "terraform.local/fabric/connectx", ProtocolVersion: 6, Debug: *debug}
 	if err := providerserver.Serve(context.Background(), provider.New(version), options); err != nil {
