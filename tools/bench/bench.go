@@ -46,10 +46,8 @@ func run(ctx context.Context, chosen options, out, progress io.Writer) (err erro
 		return b.withCluster(ctx, b.hold)
 	}
 	defer os.RemoveAll(b.dir)
-	if b.wants(partPlan, partFloor, partGrowth, partAnsible, partShapes) {
-		if err := b.withCluster(ctx, b.timeClients); err != nil {
-			return err
-		}
+	if err := b.withCluster(ctx, b.measureParts); err != nil {
+		return err
 	}
 	b.report.conclude()
 	return b.report.print(out)
@@ -94,7 +92,18 @@ func (b *bench) withCluster(ctx context.Context, work func(context.Context) erro
 	return work(ctx)
 }
 
-func (b *bench) timeClients(ctx context.Context) error {
+func (b *bench) measureParts(ctx context.Context) error {
+	err := b.timePlans(ctx)
+	if err == nil && b.wants(partAnsible) {
+		err = b.timeAnsible(ctx)
+	}
+	if err == nil && b.wants(partMemory) {
+		err = b.measureMemory(ctx)
+	}
+	return err
+}
+
+func (b *bench) timePlans(ctx context.Context) error {
 	all, runs := b.cluster.names, &b.report.Runs
 	for i, plan := range []struct {
 		wanted bool
@@ -125,9 +134,6 @@ func (b *bench) timeClients(ctx context.Context) error {
 		if queried := (*plan.result).PerHost.HostsQueried; plan.plugin == b.real && queried != len(plan.hosts) {
 			return fmt.Errorf("the plan queried the cards of %d hosts, and not of %d", queried, len(plan.hosts))
 		}
-	}
-	if b.wants(partAnsible) {
-		return b.timeAnsible(ctx)
 	}
 	return nil
 }

@@ -26,11 +26,13 @@ type cluster struct {
 	names []string
 }
 
+func hostName(index int) string { return fmt.Sprintf("gpu-%04d", index+1) }
+
 func startCluster(hosts int, dir string) (*cluster, error) {
 	c := &cluster{}
 	var spec lab.Spec
 	for i := range hosts {
-		c.names = append(c.names, fmt.Sprintf("gpu-%04d", i+1))
+		c.names = append(c.names, hostName(i))
 		spec.Hosts = append(spec.Hosts, lab.HostSpec{Name: c.names[i], Model: platform})
 	}
 	var err error
@@ -54,6 +56,8 @@ type counts struct {
 	Reboots      int `json:"reboots"`
 	// HostsQueried is how many hosts had at least a query a rail.
 	HostsQueried int `json:"hosts_queried"`
+	// allQueries is the sum over the hosts.
+	allQueries int
 }
 
 // takeCounts also starts the counting anew.
@@ -68,6 +72,7 @@ func (c *cluster) takeCounts() counts {
 		most.FullQueries = max(most.FullQueries, stats.FullQueries)
 		most.Writes = max(most.Writes, stats.FirmwareWrites)
 		most.Reboots = max(most.Reboots, stats.Reboots)
+		most.allQueries += stats.NamedQueries + stats.FullQueries
 		if stats.NamedQueries+stats.FullQueries >= rails {
 			most.HostsQueried++
 		}

@@ -15,6 +15,7 @@ import (
 const (
 	roleFloor    = "serve-floor"
 	roleProfiled = "serve-profiled"
+	roleRefresh  = "refresh"
 )
 
 // labMemory is where the lab starts to collect garbage more often.
@@ -33,6 +34,8 @@ func dispatch(args []string) error {
 		return serveFloor()
 	case len(args) == 2 && args[0] == roleProfiled:
 		return serveProfiled(args[1])
+	case len(args) == 1 && args[0] == roleRefresh:
+		return refresh(context.Background(), os.Stdin, os.Stdout)
 	}
 	chosen, err := parseOptions(args)
 	if err != nil {

@@ -42,7 +42,7 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.cli, "cli", "terraform", "Terraform or OpenTofu, by name or path")
 	flags.StringVar(&o.provider, "provider", "", "the built provider")
 	flags.IntVar(&o.hosts, "hosts", 128, "how many hosts to plan")
-	flags.IntVar(&o.memoryHosts, "memory-hosts", 1024, "how many hosts to refresh without Terraform")
+	flags.IntVar(&o.memoryHosts, "memory-hosts", 1024, "how many hosts to refresh without Terraform; past -hosts, the lab's hosts answer to several names")
 	flags.StringVar(&o.holdDir, "hold", "", "measure nothing: set up in this new `directory`, and keep the lab running for plans by hand")
 	parts := flags.String("parts", strings.Join(defaultParts, ","), "what to measure, of "+strings.Join(known, ", "))
 	delays := flags.Bool("delays", true, "give the hosts the reported tool times and a round trip")

@@ -123,8 +123,8 @@ func (r *report) print(out io.Writer) error {
 	row("floor, flat for_each", r.Hosts, r.Runs.FlatFloor)
 	row("Ansible loop", r.Hosts, r.Runs.AnsibleLoop)
 	row("tuned Ansible", r.Hosts, r.Runs.AnsibleTuned)
-	if r.Memory != nil {
-		row("refresh without Terraform or delays", r.Memory.Hosts, r.Memory.Refresh)
+	if m := r.Memory; m != nil {
+		fmt.Fprintf(table, "refresh without Terraform or delays, from %d lab hosts\t%d\t%.1f\t-\t%.1f\t%.1f\t-\t-\n", m.LabHosts, m.Hosts, m.Wall, m.ProviderCPU, m.LabCPU)
 	}
 	fmt.Fprintln(table, "\nTARGET\tMEASURED\tBOUND\tRESULT")
 	for _, t := range r.Targets {

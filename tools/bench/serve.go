@@ -17,6 +17,14 @@ import (
 
 var realProvider = providerserver.NewProtocol6(provider.New("bench")())
 
+// serve turns the SDK's log off, as the provider's own main does.
+func serve(server func() tfprotov6.ProviderServer) error {
+	if err := os.Setenv("TF_LOG_SDK", "off"); err != nil {
+		return err
+	}
+	return tf6server.Serve(providerAddress, server)
+}
+
 // serveProfiled serves the real provider, and leaves a CPU profile of each process in dir.
 func serveProfiled(dir string) error {
 	file, err := os.Create(filepath.Join(dir, fmt.Sprintf("cpu-%d.pprof", os.Getpid())))
@@ -24,18 +32,14 @@ func serveProfiled(dir string) error {
 		return err
 	}
 	if err = pprof.StartCPUProfile(file); err == nil {
-		err = tf6server.Serve(providerAddress, realProvider)
+		err = serve(realProvider)
 		pprof.StopCPUProfile()
 	}
 	return errors.Join(err, file.Close())
 }
 
 func serveFloor() error {
-	// Otherwise the SDK sends the CLI several lines a call, which the CLI parses only to drop them.
-	if err := os.Setenv("TF_LOG_SDK", "off"); err != nil {
-		return err
-	}
-	return tf6server.Serve(providerAddress, func() tfprotov6.ProviderServer { return floor{realProvider()} })
+	return serve(func() tfprotov6.ProviderServer { return floor{realProvider()} })
 }
 
 // floor has the real provider's schemas and functions, and answers every call about a resource with the prior state.

@@ -21,4 +21,5 @@ variable "read_ahead" {
 provider "connectx" {
   ssh             = { config_file = var.ssh_config, agent = false }
   max_unavailable = 10
+  read_ahead      = var.read_ahead ? keys(var.nodes) : null
 }
