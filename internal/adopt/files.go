@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/hostlist"
 )
 
@@ -177,7 +178,7 @@ func (f Files) Save(dir string, force bool) error {
 		path := filepath.Join(dir, name)
 		if f[name] != nil {
 			err = os.Rename(filepath.Join(scratch, name), path)
-		} else if old, _ := os.ReadFile(path); bytes.HasPrefix(old, []byte(header)) {
+		} else if old, _ := capped.Configuration.ReadFile(path); bytes.HasPrefix(old, []byte(header)) {
 			err = os.Remove(path)
 		}
 		if err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,13 +17,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/catalog"
 )
 
-const (
-	maxFileBytes = 4 << 20
-	maxDesigns   = 32
-)
+const maxDesigns = 32
 
 // Read reads the designs of some files.
 func Read(parts *catalog.Catalog, paths ...string) ([]*Design, error) {
@@ -51,17 +48,10 @@ func Read(parts *catalog.Catalog, paths ...string) ([]*Design, error) {
 
 // readText reads UTF-8, UTF-16 with a byte-order mark, or else what a western Windows saves.
 func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	content, err := capped.Design.ReadFile(path)
 	switch {
 	case err != nil:
 		return "", err
-	case len(content) > maxFileBytes:
-		return "", fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
 	case bytes.HasPrefix(content, []byte("PK\x03\x04")):
 		return "", fmt.Errorf("%s is a workbook or an archive; save the sheet as CSV", path)
 	}

@@ -38,7 +38,7 @@ func TestFaultsNameFileLineAndKey(t *testing.T) {
 		small + "prices:\n\tQM9700: 1":                    `design.yaml:7: YAML is indented with spaces`,
 		"```yaml\n" + small:                               `design.yaml:1: remove the Markdown fence`,
 		"# nothing":                                       `holds no design`,
-		strings.Repeat("#", maxFileBytes+1):               `larger than 4 MiB`,
+		strings.Repeat("#", 4<<20+1):                      `larger than 4 MiB`,
 		strings.Repeat(small+"---\n", maxDesigns) + small: `at most 32 designs`,
 	} {
 		_, err := read(t, design, "")

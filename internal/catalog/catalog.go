@@ -3,11 +3,12 @@ package catalog
 import (
 	"embed"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+
+	"terraform.local/fabric/connectx/internal/capped"
 )
 
 // Variable is the environment variable that names users' files, separated as in PATH.
@@ -47,7 +48,7 @@ func Load(getenv func(string) string) (*Catalog, error) {
 		if path = strings.TrimSpace(path); path == "" {
 			continue
 		}
-		content, err := os.ReadFile(filepath.Clean(path))
+		content, err := capped.Catalog.ReadFile(filepath.Clean(path))
 		if err == nil {
 			c, err = c.WithFile(path, content)
 		}

@@ -12,6 +12,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// maxRows keeps loading quick, since each part is compared with all before it.
+const maxRows = 10_000
+
 // readTable reads CSV with whichever separator gives it a header. Anything above the header is a title.
 func readTable(name string, content []byte) ([]record, error) {
 	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(content))
@@ -65,6 +68,9 @@ func readRecords(name string, reader *csv.Reader, header []string) ([]record, er
 		}
 		if all := strings.TrimSpace(strings.Join(cells, "")); all == "" || all[0] == '#' {
 			continue
+		}
+		if len(records) == maxRows {
+			return nil, fmt.Errorf("%s has more than %d parts, the limit for a catalog file; keep those that you use", name, maxRows)
 		}
 		line, _ := reader.FieldPos(0)
 		next := record{place: fmt.Sprintf("%s, line %d", name, line)}

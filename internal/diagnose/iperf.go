@@ -51,9 +51,16 @@ func parseIPerf(output string) (gbps float64, err error) {
 		return 0, errors.New(printable(report.Error))
 	case report.End.Received.BitsPerSecond <= 0:
 		return 0, errors.New("it connected, but no data got through; check the MTU of every port on the way")
+	case inGbps(report.End.Received.BitsPerSecond) >= maxGbps:
+		return 0, errNoRate
 	}
 	return inGbps(report.End.Received.BitsPerSecond), nil
 }
 
 // inGbps rounds to a kilobit, which keeps the rate of an emulated link above zero.
 func inGbps(bitsPerSecond float64) float64 { return math.Round(bitsPerSecond/1e3) / 1e6 }
+
+// maxGbps is far above any link. State cannot hold the infinity that a longer number would become.
+const maxGbps = 1e6
+
+var errNoRate = errors.New("it printed a rate that no link has")

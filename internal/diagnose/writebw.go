@@ -186,6 +186,9 @@ func parseBandwidth(output string) (bandwidth, error) {
 	size, writes, average, megaWrites := number(1), number(2), number(3), number(4)
 	// Two decimals round a very slow link to zero, while the message rate has six.
 	measured := bandwidth{gbps: inGbps(cmp.Or(average*unit, megaWrites*1e6*size*8))}
+	if !(measured.gbps < maxGbps) {
+		return bandwidth{}, errNoRate
+	}
 	if mtu := rdmaMTU.FindStringSubmatch(output); mtu != nil {
 		measured.mtu, _ = strconv.Atoi(mtu[1])
 	}

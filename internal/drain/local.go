@@ -3,6 +3,7 @@ package drain
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/remote"
 )
 
@@ -43,10 +45,12 @@ func (local) run(ctx context.Context, c call) (remote.Result, error) {
 	}
 	limited, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
+	limited, stop := context.WithCancelCause(limited)
+	defer stop(nil)
 
-	var stdout, stderr strings.Builder
+	stdout, stderr := &capped.Buffer{Limit: capped.LocalOutput, Full: stop}, &capped.Buffer{Limit: capped.LocalOutput, Full: stop}
 	cmd := exec.CommandContext(limited, program, c.argv[1:]...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout, cmd.Stderr = stdout, stderr
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(c.unset, name)
@@ -56,6 +60,9 @@ func (local) run(ctx context.Context, c call) (remote.Result, error) {
 	killWithChildren(cmd)
 
 	err = cmd.Run()
+	if cause := context.Cause(limited); errors.As(cause, new(capped.TooLargeError)) {
+		return remote.Result{}, fmt.Errorf("stopped for what it printed: %w", cause)
+	}
 	result := remote.Result{Stdout: stdout.String(), Stderr: stderr.String(), ExitCode: cmd.ProcessState.ExitCode()}
 	switch {
 	case result.ExitCode == 0:

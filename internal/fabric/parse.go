@@ -134,6 +134,7 @@ var spacedDash = regexp.MustCompile(`\s*-\s*`)
 
 func parseVLANs(text string) (string, error) {
 	var vlans []int
+	var seen [maxVLAN + 1]bool
 	for _, item := range words(spacedDash.ReplaceAllString(text, "-")) {
 		from, to, isRange := strings.Cut(item, "-")
 		first, err := parseVLAN(from)
@@ -148,7 +149,9 @@ func parseVLANs(text string) (string, error) {
 			return "", fmt.Errorf("the range %s runs backwards", item)
 		}
 		for vlan := first; vlan <= last; vlan++ {
-			vlans = append(vlans, vlan)
+			if !seen[vlan] {
+				vlans, seen[vlan] = append(vlans, vlan), true
+			}
 		}
 	}
 	if len(vlans) == 0 {

@@ -57,6 +57,9 @@ func Parse(text string) ([]Host, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(hosts)+len(names) > maxNames {
+			return nil, errTooMany
+		}
 		for _, name := range names {
 			if err := remote.ValidateEndpoint(name); err != nil {
 				return nil, err
@@ -134,6 +137,9 @@ func ParseFile(content []byte) ([]Host, error) {
 			continue
 		}
 		more, err := parseLine(line)
+		if len(hosts)+len(more) > maxNames {
+			err = errTooMany
+		}
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
 		}

@@ -48,7 +48,16 @@ type group struct {
 type inventory struct {
 	groups map[string]*group
 	hosts  map[string]Host
+	// mentions counts the hosts of every group, in which one host can be many times.
+	mentions *int
 }
+
+const (
+	maxDepth       = 64
+	maxMemberships = 1 << 20
+)
+
+var errMemberships = fmt.Errorf("its groups have more than %d members in all, which is the limit", maxMemberships)
 
 const (
 	everyHost = "all"
@@ -63,7 +72,7 @@ func ParseInventory(content []byte, groups []string) ([]Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := inventory{groups: map[string]*group{everyHost: {}}, hosts: map[string]Host{}}
+	all := inventory{groups: map[string]*group{everyHost: {}}, hosts: map[string]Host{}, mentions: new(0)}
 	if startsAsYAML.MatchString(text) {
 		err = all.readYAML(text)
 	} else {
@@ -84,10 +93,16 @@ func (inv inventory) group(name string) *group {
 
 func (inv inventory) add(to *group, pattern string, settings Host) error {
 	names, err := expand(pattern, ansibleRange)
+	if *inv.mentions += len(names); *inv.mentions > maxMemberships {
+		return errMemberships
+	}
 	for _, name := range names {
 		host := settings.over(split(name))
 		inv.hosts[host.Name] = host.over(inv.hosts[host.Name])
 		to.hosts = append(to.hosts, host.Name)
+	}
+	if len(inv.hosts) > maxNames {
+		return errTooMany
 	}
 	return err
 }
@@ -144,25 +159,38 @@ func (inv inventory) addYAML(groups map[string]yamlGroup) error {
 	return nil
 }
 
-// descend notes the groups of each host below a group, and each group's greatest depth.
-func (inv inventory) descend(path []string, depths map[string]int, memberships map[string][]string) error {
+// descend notes each group's greatest depth. It enters a group again only by a longer path, since paths can multiply.
+func (inv inventory) descend(path []string, depths map[string]int) error {
 	name := path[len(path)-1]
-	if slices.Contains(path[:len(path)-1], name) {
+	switch {
+	case slices.Contains(path[:len(path)-1], name):
 		return fmt.Errorf("the group %s contains itself: %s", name, strings.Join(path, " > "))
+	case len(path) > maxDepth:
+		return fmt.Errorf("the group %s lies more than %d groups deep, which is the limit", name, maxDepth)
+	case depths[name] >= len(path):
+		return nil
 	}
-	depths[name] = max(depths[name], len(path))
-	for _, host := range inv.groups[name].hosts {
-		memberships[host] = append(memberships[host], path...)
-	}
+	depths[name] = len(path)
 	for _, child := range inv.groups[name].children {
 		if inv.groups[child] == nil {
 			return fmt.Errorf("the group %s has the child %s, which is not defined", name, child)
 		}
-		if err := inv.descend(append(slices.Clone(path), child), depths, memberships); err != nil {
+		if err := inv.descend(append(slices.Clone(path), child), depths); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// withAncestors lists some groups and all above them, each once.
+func withAncestors(groups []string, parents map[string][]string) []string {
+	seen := map[string]bool{}
+	for queue := append([]string{everyHost}, groups...); len(queue) > 0; queue = queue[1:] {
+		if !seen[queue[0]] {
+			seen[queue[0]], queue = true, append(queue, parents[queue[0]]...)
+		}
+	}
+	return slices.Collect(maps.Keys(seen))
 }
 
 // resolve applies Ansible's precedence: a host's variables, then its groups' from the deepest, and by name among equals.
@@ -173,15 +201,25 @@ func (inv inventory) resolve(wanted []string) ([]Host, error) {
 			return nil, fmt.Errorf("it has no group %q; its groups are %s", name, strings.Join(names, ", "))
 		}
 	}
-	depths, memberships := map[string]int{}, map[string][]string{}
+	depths, memberships, parents := map[string]int{}, map[string][]string{}, map[string][]string{}
 	for _, name := range names {
-		if err := inv.descend(slices.Compact([]string{everyHost, name}), depths, memberships); err != nil {
+		if err := inv.descend(slices.Compact([]string{everyHost, name}), depths); err != nil {
 			return nil, err
+		}
+		for _, host := range inv.groups[name].hosts {
+			memberships[host] = append(memberships[host], name)
+		}
+		for _, child := range inv.groups[name].children {
+			parents[child] = append(parents[child], name)
 		}
 	}
 	var hosts []Host
+	placed := 0
 	for _, name := range slices.SortedFunc(maps.Keys(inv.hosts), Compare) {
-		host, groups := inv.hosts[name], memberships[name]
+		host, groups := inv.hosts[name], withAncestors(memberships[name], parents)
+		if placed += len(groups); placed > maxMemberships {
+			return nil, errMemberships
+		}
 		if len(wanted) > 0 && !slices.ContainsFunc(wanted, func(group string) bool { return slices.Contains(groups, group) }) {
 			continue
 		}

@@ -11,8 +11,16 @@ import (
 	"unicode"
 )
 
-// maxNames stops a mistyped range before it fills the memory.
-const maxNames = 65536
+// These stop a mistyped range before it fills the memory.
+const (
+	maxNames      = 65536
+	maxNameLength = 1024
+)
+
+var (
+	errTooMany = fmt.Errorf("the list makes more than %d names, which is the limit", maxNames)
+	errTooLong = fmt.Errorf("a name is longer than %d bytes, which is the limit", maxNameLength)
+)
 
 // Expand spells out Slurm's notation, as in "gpu-[001-004,010],rack[1-2]-n[1-8]". An IPv6 address in brackets stays as it is.
 func Expand(text string) ([]string, error) {
@@ -22,7 +30,9 @@ func Expand(text string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		names = append(names, more...)
+		if names = append(names, more...); len(names) > maxNames {
+			return nil, errTooMany
+		}
 	}
 	return names, nil
 }
@@ -66,12 +76,15 @@ func expand(pattern string, items func(inside string) ([]string, error)) ([]stri
 				return nil, fmt.Errorf("%q: %w", pattern, err)
 			}
 		}
-		if len(names)*len(parts) > maxNames {
+		if len(parts) > maxNames/len(names) {
 			return nil, fmt.Errorf("%q makes more than %d names", pattern, maxNames)
 		}
 		var longer []string
 		for _, name := range names {
 			for _, part := range parts {
+				if len(name)+len(before)+len(part) > maxNameLength {
+					return nil, fmt.Errorf("%.60q: %w", pattern, errTooLong)
+				}
 				longer = append(longer, name+before+part)
 			}
 		}
@@ -91,7 +104,9 @@ func slurmRange(inside string) ([]string, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w; write a range like [01-16,20]", err)
 		}
-		all = append(all, more...)
+		if all = append(all, more...); len(all) > maxNames {
+			return nil, errTooMany
+		}
 	}
 	return all, nil
 }
@@ -105,6 +120,8 @@ func count(first, last string, step int) ([]string, error) {
 		return nil, fmt.Errorf("%q is not a number", first)
 	case errLast != nil:
 		return nil, fmt.Errorf("%q is not a number", last)
+	case len(first) > maxNameLength:
+		return nil, errTooLong
 	case to < from:
 		return nil, fmt.Errorf("%s to %s runs backwards", first, last)
 	case to-from >= maxNames:

@@ -9,10 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"regexp"
 	"strings"
 
+	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/remote/usertext"
 )
 
@@ -117,7 +117,7 @@ func load(textAttribute, text, fileAttribute, path string) (*material, error) {
 		// Not quoted, since it may be a key.
 		return nil, fmt.Errorf("%s takes a path; the text itself goes in %s", fileAttribute, textAttribute)
 	}
-	data, err := os.ReadFile(usertext.ExpandHome(trim(path)))
+	data, err := capped.Key.ReadFile(usertext.ExpandHome(trim(path)))
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("%s %s cannot be read: %w", fileAttribute, failure.Path, failure.Err)
 	} else if err != nil {

@@ -62,6 +62,9 @@ type run struct {
 // splitPorts is the most ports that a card's one cage can be split into.
 const splitPorts = 8
 
+// maxRails is above the ports of any host.
+const maxRails = 64
+
 // ports lists a host's ports that the end names.
 func (e CableEnd) ports(name string, p platform) ([]socket, error) {
 	var rails []socket
@@ -86,6 +89,9 @@ func (e CableEnd) ports(name string, p platform) ([]socket, error) {
 	}
 	if len(e.Rails) == 0 {
 		return rails, nil
+	}
+	if len(e.Rails) > maxRails {
+		return nil, fmt.Errorf("rails has %d entries, and %s has %d rails", len(e.Rails), name, len(rails))
 	}
 	var chosen []socket
 	for _, rail := range e.Rails {

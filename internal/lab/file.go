@@ -31,6 +31,9 @@ func Parse(content []byte) (Spec, error) {
 		return Spec{}, errors.New(`something follows the first YAML document; put all hosts under one "hosts"`)
 	}
 	root := document.Content[0]
+	if tooManyValues(root) {
+		return Spec{}, fmt.Errorf("a lab file has at most %d values, with its aliases spelled out; does an anchor hold itself?", maxValues)
+	}
 	if err := checkShape(root, reflect.TypeFor[Spec](), "the file"); err != nil {
 		return Spec{}, err
 	}
@@ -65,6 +68,23 @@ func Parse(content []byte) (Spec, error) {
 	return spec, nil
 }
 
+// These stop a file's aliases and ranges before they fill the memory.
+const (
+	maxValues     = 1 << 20
+	maxEntries    = 65536
+	maxNameLength = 8192
+)
+
+var errTooManyEntries = fmt.Errorf("a list has at most %d entries, with its ranges spelled out", maxEntries)
+
+func tooManyValues(root *yaml.Node) bool {
+	queue := []*yaml.Node{root}
+	for next := 0; next < len(queue) && len(queue) <= maxValues; next++ {
+		queue = append(queue, cmp.Or(queue[next].Alias, queue[next]).Content...)
+	}
+	return len(queue) > maxValues
+}
+
 // origins has, for each section of a Spec, the node that each entry came from.
 type origins map[string][]*yaml.Node
 
@@ -86,7 +106,10 @@ func decodeList[T any](nodes []yaml.Node, into *[]T, from origins, section strin
 		}
 		names, err := expandRanges(strings.TrimSpace(*nameOf(&entry)))
 		if err != nil {
-			return fmt.Errorf("line %d: name %q: %w", lineOf(&node, "name"), *nameOf(&entry), err)
+			return fmt.Errorf("line %d: name %.200q: %w", lineOf(&node, "name"), *nameOf(&entry), err)
+		}
+		if len(*into)+len(names) > maxEntries {
+			return fmt.Errorf("line %d: %s: %w", node.Line, section, errTooManyEntries)
 		}
 		for _, name := range names {
 			*nameOf(&entry) = name
@@ -187,6 +210,9 @@ var (
 
 // expandRanges reads Slurm's way of listing hosts. Leading zeros are kept.
 func expandRanges(name string) ([]string, error) {
+	if len(name) > maxNameLength {
+		return nil, fmt.Errorf("a name has at most %d characters", maxNameLength)
+	}
 	parts := firstRange.FindStringSubmatch(name)
 	if parts == nil {
 		return []string{name}, nil

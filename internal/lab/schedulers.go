@@ -118,6 +118,9 @@ func forEachNode[T any](section string, entries []T, nodeOf func(*T) *string) ([
 	var all []T
 	for _, entry := range entries {
 		names, err := expandRanges(strings.TrimSpace(*nodeOf(&entry)))
+		if len(all)+len(names) > maxEntries {
+			err = errTooManyEntries
+		}
 		if err != nil {
 			return nil, entryError{section, 0, section, keyed(fmt.Errorf("node %q: %w", *nodeOf(&entry), err))}
 		}

@@ -93,9 +93,9 @@ func (e entry) chassis() (name, id string) {
 	if json.Unmarshal(e.Chassis["id"], &own) == nil && cmp.Or(own.Type, own.Value) != "" {
 		return "", own.Value
 	}
-	for name, body := range e.Chassis {
+	for _, name := range slices.Sorted(maps.Keys(e.Chassis)) {
 		var named struct{ ID identifier }
-		if json.Unmarshal(body, &named) == nil {
+		if json.Unmarshal(e.Chassis[name], &named) == nil {
 			return name, named.ID.Value
 		}
 	}

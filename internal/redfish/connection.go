@@ -129,14 +129,18 @@ func (c *connection) post(ctx context.Context, path string, body any) error {
 
 // members lists a collection's paths.
 func (c *connection) members(ctx context.Context, path string) ([]string, error) {
-	const mostPages = 50
+	// Each member costs a request.
+	const mostPages, mostMembers = 50, 1024
 	var paths []string
-	for page := 0; path != "" && page < mostPages; page++ {
+	for page, name := 1, path; path != ""; page++ {
 		var collection common.Collection
 		if err := c.get(ctx, path, &collection); err != nil {
 			return nil, err
 		}
 		paths, path = append(paths, collection.ItemLinks...), collection.MembersNextLink
+		if len(paths) > mostMembers || path != "" && page == mostPages {
+			return nil, fmt.Errorf("its list %s passes the limit of %d members or %d pages; check the endpoint", name, mostMembers, mostPages)
+		}
 	}
 	return paths, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/remote/usertext"
 )
 
@@ -40,7 +41,7 @@ func (o Options) explicitKeys() ([]identity, error) {
 	case o.PrivateKeyFile != "":
 		path := usertext.ExpandHome(o.PrivateKeyFile)
 		var err error
-		if text, err = usertext.ReadFile(path); err != nil {
+		if text, err = usertext.ReadFile(path, capped.Key); err != nil {
 			return nil, fmt.Errorf("ssh.private_key_file: %w", err)
 		}
 		source = "ssh.private_key_file " + path
@@ -139,7 +140,7 @@ func parseCertificate(text string) (*ssh.Certificate, error) {
 }
 
 func readCertificate(path string) (*ssh.Certificate, error) {
-	text, err := usertext.ReadFile(path)
+	text, err := usertext.ReadFile(path, capped.Key)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +154,7 @@ func readCertificate(path string) (*ssh.Certificate, error) {
 // readIdentity loads an IdentityFile. One that is locked, lives on a security
 // key or is only a public key stands for the agent's copy.
 func readIdentity(path, passphrase string, agentKeys []identity) (identity, error) {
-	text, err := usertext.ReadFile(path)
+	text, err := usertext.ReadFile(path, capped.Key)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return identity{}, err
 	}
@@ -169,7 +170,7 @@ func readIdentity(path, passphrase string, agentKeys []identity) (identity, erro
 		err = fmt.Errorf("%s %w", path, err)
 	}
 	if public == nil {
-		beside, _ := usertext.ReadFile(path + ".pub")
+		beside, _ := usertext.ReadFile(path+".pub", capped.Key)
 		public = parsePublicKey(beside)
 	}
 	for _, key := range agentKeys {

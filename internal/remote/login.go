@@ -115,7 +115,9 @@ func (l *login) password() (string, error) {
 
 // answer gives the password once, and only to a question that asks for it.
 func (l *login) answer(_, instruction string, questions []string, echoes []bool) ([]string, error) {
-	l.banner += instruction
+	if len(l.banner) < 64<<10 { // A server can send any number of these.
+		l.banner += instruction
+	}
 	if len(questions) == 0 {
 		return nil, nil
 	}

@@ -11,6 +11,8 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"terraform.local/fabric/connectx/internal/capped"
 )
 
 // MaxSize is the most that is read of a plan, in bytes.
@@ -41,14 +43,14 @@ func (o Options) Read(r io.Reader) (*Report, error) {
 
 // decode never quotes its input in an error, since that may be a state file full of secrets.
 func decode(r io.Reader, limit int64) (*tfjson.Plan, error) {
-	content, err := io.ReadAll(io.LimitReader(r, limit+1))
+	content, err := capped.Limit{What: "a plan", MiB: limit >> 20}.Read(r)
 	switch {
+	case errors.As(err, new(capped.TooLargeError)):
+		return nil, fmt.Errorf("this is larger than the limit of %d MiB; plan a part of the fleet at a time, with -target", limit>>20)
 	case err != nil:
 		return nil, err
 	case bytes.HasPrefix(content, []byte("PK\x03\x04")):
 		return nil, errors.New("this is a binary plan; run " + showPlan + " and review that")
-	case int64(len(content)) > limit:
-		return nil, fmt.Errorf("this is larger than the limit of %d MiB; plan a part of the fleet at a time, with -target", limit>>20)
 	}
 	if content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content); err != nil {
 		return nil, fmt.Errorf("this is not text (%w); %s", err, makePlan)

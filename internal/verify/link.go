@@ -53,7 +53,10 @@ func (s *subject) judgeEthernet(read func(attribute string) string) {
 	case read("carrier") != "1":
 		s.fail("no carrier; plug it into an Ethernet switch, and check that port's state, speed, FEC and breakout")
 	default:
-		megabits, _ := strconv.ParseInt(read("speed"), 10, 32)
+		megabits, err := strconv.ParseInt(read("speed"), 10, 32)
+		if err != nil {
+			megabits = 0 // "Unknown" is -1, which as an unsigned number would pass for the fastest link.
+		}
 		s.judgeSpeed(float64(megabits) / 1000)
 	}
 }

@@ -73,7 +73,7 @@ func (o *adoptOptions) run(command *cobra.Command, args []string) error {
 	if o.parallel < 1 {
 		return errors.New("--parallel must be at least 1")
 	}
-	devices, err := o.devices(command.InOrStdin(), args)
+	devices, err := o.devices(standardInput(command), args)
 	if err != nil {
 		return err
 	}

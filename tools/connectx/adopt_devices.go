@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
+	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/hostlist"
 	"terraform.local/fabric/connectx/internal/httpx"
 	"terraform.local/fabric/connectx/internal/remote"
@@ -58,10 +58,7 @@ func (o *adoptOptions) listHosts(stdin io.Reader, args []string) ([]hostlist.Hos
 	}
 	read := func(files []string, parse func([]byte) ([]hostlist.Host, error)) error {
 		for _, file := range files {
-			content, err := os.ReadFile(file)
-			if file == "-" {
-				content, err = io.ReadAll(stdin)
-			}
+			content, err := readHostList(file, stdin)
 			if err != nil {
 				return err
 			}
@@ -81,6 +78,17 @@ func (o *adoptOptions) listHosts(stdin io.Reader, args []string) ([]hostlist.Hos
 		return nil, err
 	}
 	return hostlist.Distinct(hosts)
+}
+
+func readHostList(file string, stdin io.Reader) ([]byte, error) {
+	if file != "-" {
+		return capped.HostList.ReadFile(file)
+	}
+	content, err := capped.HostList.Read(stdin)
+	if err != nil {
+		return nil, fmt.Errorf("standard input: %w", err)
+	}
+	return content, nil
 }
 
 var nvueRoot = regexp.MustCompile(`/nvue_v1/*$`)
@@ -139,7 +147,7 @@ func readLabDirectory(dir string) (*labDirectory, error) {
 		return nil, err
 	}
 	running := &labDirectory{sshConfig: filepath.Join(dir, "ssh_config")}
-	content, err := os.ReadFile(running.sshConfig)
+	content, err := capped.SSHConfig.ReadFile(running.sshConfig)
 	if err != nil {
 		return nil, fmt.Errorf("no lab runs in %s; start one with: connectx lab --dir %s (%w)", dir, shellWord(dir), err)
 	}
@@ -147,7 +155,7 @@ func readLabDirectory(dir string) (*labDirectory, error) {
 		running.hosts = append(running.hosts, hostlist.Host{Name: match[1]})
 	}
 	file := filepath.Join(dir, "lab_endpoints.json")
-	if content, err = os.ReadFile(file); errors.Is(err, fs.ErrNotExist) {
+	if content, err = capped.Lab.ReadFile(file); errors.Is(err, fs.ErrNotExist) {
 		return running, nil
 	}
 	if running.endpointsFile = file; err == nil {

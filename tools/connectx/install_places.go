@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"terraform.local/fabric/connectx/internal/capped"
 )
 
 const installedSource = "terraform.local/fabric/connectx"
@@ -102,7 +104,7 @@ func (p installPlaces) overridingConfigs() []string {
 		files = []string{chosen}
 	}
 	return slices.DeleteFunc(files, func(file string) bool {
-		content, err := os.ReadFile(file)
+		content, err := capped.Configuration.ReadFile(file)
 		return err != nil || !installationBlock.Match(content)
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/switching"
 )
@@ -59,7 +60,7 @@ func readLabFile(args []string) (lab.Spec, error) {
 	if len(args) == 0 {
 		return lab.Spec{Hosts: []lab.HostSpec{{Name: "gpu-01"}, {Name: "gpu-02"}}}, nil
 	}
-	content, err := os.ReadFile(args[0])
+	content, err := capped.Lab.ReadFile(args[0])
 	if err != nil {
 		return lab.Spec{}, err
 	}

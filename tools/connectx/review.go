@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/review"
 	"terraform.local/fabric/connectx/internal/review/page"
@@ -60,7 +61,7 @@ The exit status is 0 after a review, 1 after an error, and 2 if the plan is abov
 			if command.Flags().Changed("max-unavailable") && flags.MaxUnavailable < 1 {
 				return fmt.Errorf("--max-unavailable is at least 1, not %d", flags.MaxUnavailable)
 			}
-			return flags.run(command.InOrStdin(), command.OutOrStdout(), args[0])
+			return flags.run(standardInput(command), command.OutOrStdout(), args[0])
 		},
 	}
 	set := command.Flags()
@@ -106,7 +107,7 @@ func (f reviewFlags) run(in io.Reader, out io.Writer, path string) error {
 func (f reviewFlags) read(in io.Reader, path string) (*review.Report, error) {
 	name := "standard input"
 	if path != "-" {
-		file, err := os.Open(path)
+		file, err := capped.Open(path)
 		if err != nil {
 			return nil, err
 		}

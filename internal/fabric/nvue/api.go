@@ -85,6 +85,9 @@ func (a *api) document(ctx context.Context, query url.Values) (document, error) 
 		return nil, err
 	}
 	delete(root, "header")
+	if err := root.checkExpansion(nil); err != nil {
+		return nil, err
+	}
 	return root.expanded(nil), nil
 }
 

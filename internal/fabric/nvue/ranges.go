@@ -1,6 +1,7 @@
 package nvue
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,6 +10,37 @@ import (
 
 // maxRange is above the number of VLANs, and of any switch's ports.
 const maxRange = 4096
+
+// maxRangeItem is above the length of any interface's name.
+const maxRangeItem = 64
+
+// maxEntries allows every VLAN on every sub-port of the largest switch, twice over.
+const maxEntries = 1 << 22
+
+// checkExpansion comes before expanded, because ranges within ranges multiply.
+func (d document) checkExpansion(at path) error {
+	if d.entries(at) > maxEntries {
+		return fmt.Errorf("the switch's reply has more than %d entries with its ranges spelled out, which is the limit", maxEntries)
+	}
+	return nil
+}
+
+// entries counts the keys that expanded would copy, and stops soon after maxEntries.
+func (d document) entries(at path) (total int64) {
+	for key, value := range d {
+		size := int64(1)
+		if members, ok := asDocument(value); ok {
+			size += members.entries(at.to(key))
+		}
+		if groupsKeys(at) {
+			size *= int64(len(expandRange(key)))
+		}
+		if total += size; total > maxEntries {
+			return maxEntries + 1
+		}
+	}
+	return total
+}
 
 // expanded copies a document that lies at a path, giving each member of a key such as "swp1-3"
 // its own entry. One port can be under several keys, whose contents are merged.
@@ -41,7 +73,7 @@ var (
 	onlyNumbers  = regexp.MustCompile(`^\d+(-\d+)?$`)
 )
 
-// expandRange reads "10,20-22", "swp1-4,7", "swp1s0-3,swp2s0-3" and "sw1-2p1-2".
+// expandRange reads "10,20-22", "swp1-4,7", "swp1s0-3,swp2s0-3" and "sw1-2p1-2". What is too large to be one stays a name.
 func expandRange(key string) []string {
 	var names []string
 	var previous string
@@ -53,14 +85,16 @@ func expandRange(key string) []string {
 			item = beforeDigits.FindString(previous) + item
 		}
 		previous = item
-		names = append(names, expandSpans(item)...)
+		if names = append(names, expandSpans(item)...); len(names) > maxRange || len(item) > maxRangeItem {
+			return []string{key}
+		}
 	}
 	return names
 }
 
 func expandSpans(item string) []string {
 	at := span.FindStringSubmatchIndex(item)
-	if at == nil {
+	if at == nil || len(item) > maxRangeItem {
 		return []string{item}
 	}
 	first, _ := strconv.Atoi(item[at[2]:at[3]])

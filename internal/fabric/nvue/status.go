@@ -85,6 +85,9 @@ func (d *Driver) listPorts(ctx context.Context, query url.Values) (map[string]li
 	var listed map[string]liveInterface
 	err := d.api.get(ctx, "/interface", query, &entries)
 	if err == nil {
+		err = entries.checkExpansion(interfaces)
+	}
+	if err == nil {
 		err = entries.expanded(interfaces).decode(&listed)
 	}
 	if err != nil {

@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"terraform.local/fabric/connectx/internal/capped"
 )
 
 const (
@@ -32,9 +34,14 @@ func decodePage[T any](reply []byte) (p page[T], err error) {
 	return p, err
 }
 
-// list reads every page. UFM may give fewer rows than were asked for, so a short page is not the last.
 func list[T any](ctx context.Context, c *Client, path string, filter url.Values) ([]T, error) {
+	return listWithin[T](ctx, c, path, filter, capped.Pages)
+}
+
+// listWithin reads every page. UFM may give fewer rows than were asked for, so a short page is not the last.
+func listWithin[T any](ctx context.Context, c *Client, path string, filter url.Values, limit capped.Limit) ([]T, error) {
 	var all []T
+	var size int64
 	var previous json.RawMessage
 	for number := 1; number <= pageLimit; number++ {
 		query := url.Values{"page_number": {strconv.Itoa(number)}, "rpp": {strconv.Itoa(rowsPerPage)}}
@@ -43,11 +50,18 @@ func list[T any](ctx context.Context, c *Client, path string, filter url.Values)
 		if err := c.get(ctx, path, query, &reply); err != nil {
 			return nil, err
 		}
+		if bytes.Equal(reply, previous) {
+			return all, nil
+		}
+		size += int64(len(reply))
+		if err := limit.Check(size); err != nil {
+			return nil, fmt.Errorf("UFM's list %s: %w", path, err)
+		}
 		p, err := decodePage[T](reply)
 		if err != nil {
 			return nil, fmt.Errorf("cannot understand UFM's reply to %s: %w", path, err)
 		}
-		if len(p.Data) == 0 || bytes.Equal(reply, previous) {
+		if len(p.Data) == 0 {
 			return all, nil
 		}
 		if all, previous = append(all, p.Data...), reply; p.Pages != nil && number >= *p.Pages {

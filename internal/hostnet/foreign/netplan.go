@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -39,6 +40,10 @@ func parseNetplan(r *reading) netplan {
 		if err := yaml.Unmarshal([]byte(strings.Join(f.lines, "\n")), &document); err != nil {
 			// The error's line number would count only the lines that were sent.
 			r.problem(f.path, "not readable as YAML")
+			continue
+		}
+		if tooManyNodes(&document) {
+			r.problem(f.path, fmt.Sprintf("more than %d YAML values with its aliases spelled out, which is the limit", maxNodes))
 			continue
 		}
 		if len(document.Content) == 0 {
@@ -169,6 +174,18 @@ func (n netplan) profileConflicts(link Link) []Conflict {
 		}
 	}
 	return found
+}
+
+// maxNodes is more than a file without aliases can have in one report.
+const maxNodes = 1 << 19
+
+// tooManyNodes counts an alias as all that it stands for.
+func tooManyNodes(document *yaml.Node) bool {
+	queue := []*yaml.Node{document}
+	for next := 0; next < len(queue) && len(queue) <= maxNodes; next++ {
+		queue = append(queue, resolve(queue[next]).Content...)
+	}
+	return len(queue) > maxNodes
 }
 
 func resolve(node *yaml.Node) *yaml.Node {

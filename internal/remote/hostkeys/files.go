@@ -11,6 +11,7 @@ import (
 
 	"github.com/skeema/knownhosts"
 
+	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/remote/usertext"
 )
 
@@ -38,7 +39,7 @@ func load(paths []string) (*database, error) {
 	db := &database{originals: map[string]string{}}
 	var copies []string
 	for i, path := range paths {
-		text, err := usertext.ReadFile(path)
+		text, err := usertext.ReadFile(path, capped.KnownHosts)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -84,7 +85,7 @@ func appendLine(path, line string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	old, err := os.ReadFile(path)
+	old, err := capped.KnownHosts.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kevinburke/ssh_config"
 
+	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/remote/usertext"
 )
 
@@ -45,7 +46,7 @@ var structural = regexp.MustCompile(`(?im)^(host|match|include)\b`)
 const disguise = "@"
 
 func parseFile(path string) ([]directive, error) {
-	text, err := usertext.ReadFile(path)
+	text, err := usertext.ReadFile(path, capped.SSHConfig)
 	if err != nil {
 		return nil, err
 	}

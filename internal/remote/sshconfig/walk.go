@@ -13,9 +13,17 @@ import (
 	"terraform.local/fabric/connectx/internal/remote/usertext"
 )
 
-const maxIncludeDepth = 16
+// Depth alone bounds nothing: files that each include the next several times multiply.
+const (
+	maxIncludeDepth = 16
+	maxFiles        = 16384
+	maxDirectives   = 1_000_000
+)
 
-var errTooDeep = errors.New("an Include nests too deeply; does a file include itself?")
+var (
+	errTooDeep = errors.New("an Include nests too deeply; does a file include itself?")
+	errTooMuch = fmt.Errorf("with its Includes, the ssh_config passes the limit of %d files or %d settings; include fewer, %s", maxFiles, maxDirectives, otherFile)
+)
 
 // decisive keywords choose where we connect, as whom, or whom we trust.
 var decisive = []string{
@@ -52,6 +60,8 @@ type walker struct {
 	finalName string
 	// everyBlock collects each directive, whichever hosts it is for.
 	everyBlock bool
+	// files and directives count what this pass has read.
+	files, directives int
 }
 
 func (w *walker) first(name string) directive {
@@ -66,11 +76,17 @@ func (w *walker) walk(path string, outer scope, depth int) error {
 	if err != nil {
 		return err
 	}
+	if depth == 0 {
+		w.files, w.directives = 0, 0
+	}
+	if w.files, w.directives = w.files+1, w.directives+len(directives); w.files > maxFiles || w.directives > maxDirectives {
+		return fmt.Errorf("%s: %w", path, errTooMuch)
+	}
 	current := outer
 	for _, d := range directives {
 		switch name := d.name(); {
 		case w.everyBlock && name == "include":
-			if err = w.include(d, current, depth); !errors.Is(err, errTooDeep) {
+			if err = w.include(d, current, depth); !errors.Is(err, errTooDeep) && !errors.Is(err, errTooMuch) {
 				err = nil
 			}
 		case w.everyBlock:

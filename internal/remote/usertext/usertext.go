@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"terraform.local/fabric/connectx/internal/capped"
 )
 
 // Clean drops a byte order mark, carriage returns and the blanks around each
@@ -25,8 +27,8 @@ func Clean(text string) string {
 }
 
 // ReadFile returns the file's cleaned text.
-func ReadFile(path string) (string, error) {
-	data, err := os.ReadFile(path)
+func ReadFile(path string, limit capped.Limit) (string, error) {
+	data, err := limit.ReadFile(path)
 	return Clean(string(data)), err
 }
 

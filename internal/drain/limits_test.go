@@ -1,0 +1,15 @@
+//go:build unix
+
+package drain
+
+import (
+	"testing"
+	"time"
+
+	"terraform.local/fabric/connectx/internal/inputtest"
+)
+
+func TestLocalOutputIsLimited(t *testing.T) {
+	_, err := local{}.run(t.Context(), call{argv: []string{"yes"}, timeout: time.Hour})
+	inputtest.Refused(t, err, "128 MiB, the limit for the output of a local command")
+}

@@ -1,0 +1,127 @@
+// Package inputtest holds what the fuzz tests and the tests of limits share.
+package inputtest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode"
+)
+
+// Seed adds inputs to a target that takes one string.
+func Seed(f *testing.F, inputs ...string) {
+	for _, input := range inputs {
+		f.Add(input)
+	}
+}
+
+// SeedCaptures adds the captures that match, if CONNECTX_CAPTURES is set. Long ones are left out, which would slow the search.
+func SeedCaptures(f *testing.F, patterns ...string) {
+	f.Helper()
+	dir := os.Getenv("CONNECTX_CAPTURES")
+	if dir == "" {
+		return
+	}
+	for _, pattern := range patterns {
+		names, err := filepath.Glob(filepath.Join(dir, pattern))
+		if err != nil || names == nil {
+			f.Fatalf("no capture matches %s: %v", pattern, err)
+		}
+		for _, name := range names {
+			if content, err := os.ReadFile(name); err != nil {
+				f.Fatal(err)
+			} else if len(content) <= 8<<10 {
+				f.Add(string(content))
+			}
+		}
+	}
+}
+
+// RoundTrip checks that the spelling of what parse accepts is accepted too, as the same value.
+// It returns that spelling, or "" if text is refused.
+func RoundTrip[T any](t *testing.T, text string, parse func(string) (T, error), spell func(T) string) string {
+	t.Helper()
+	first, err := parse(text)
+	if err != nil {
+		return ""
+	}
+	spelled := spell(first)
+	second, err := parse(spelled)
+	if err != nil {
+		t.Fatalf("%q is spelled %q, which is refused: %v", text, spelled, err)
+	}
+	if again := spell(second); again != spelled {
+		t.Fatalf("%q is spelled %q, and that %q", text, spelled, again)
+	}
+	return spelled
+}
+
+// Canonical is RoundTrip for a value that prints as its spelling.
+func Canonical[T any](t *testing.T, text string, parse func(string) (T, error)) string {
+	t.Helper()
+	return RoundTrip(t, text, parse, func(value T) string { return fmt.Sprint(value) })
+}
+
+// Inert checks that words hold only ASCII letters, digits and the characters of also.
+func Inert(t *testing.T, also string, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		for _, r := range word {
+			if (r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r)) && !strings.ContainsRune(also, r) {
+				t.Fatalf("%q was accepted, and holds %q", word, r)
+			}
+		}
+	}
+}
+
+// Printable checks that texts hold nothing that a terminal would act on.
+func Printable(t *testing.T, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if strings.ContainsFunc(text, unicode.IsControl) {
+			t.Fatalf("%q holds a control character", text)
+		}
+	}
+}
+
+// Amounts checks that numbers are finite and not negative.
+func Amounts(t *testing.T, numbers ...float64) {
+	t.Helper()
+	for _, number := range numbers {
+		if !(number >= 0 && number < 1e300) {
+			t.Fatalf("%v is no amount, in %v", number, numbers)
+		}
+	}
+}
+
+// File saves text in a file of the test's own.
+func File(t testing.TB, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Oversize makes a file that is one byte larger than so many MiB, and takes no room.
+func Oversize(t testing.TB, mebibytes int64) string {
+	t.Helper()
+	path := File(t, "oversize", "")
+	if err := os.Truncate(path, mebibytes<<20+1); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Refused checks that err says each of texts.
+func Refused(t testing.TB, err error, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if err == nil || !strings.Contains(err.Error(), text) {
+			t.Errorf("got %.400v, want an error with %q", err, text)
+		}
+	}
+}

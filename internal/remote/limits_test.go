@@ -1,0 +1,27 @@
+package remote
+
+import (
+	"strings"
+	"testing"
+
+	"terraform.local/fabric/connectx/internal/capped"
+	"terraform.local/fabric/connectx/internal/inputtest"
+)
+
+func TestKeyFilesAreLimited(t *testing.T) {
+	path := inputtest.Oversize(t, capped.Key.MiB)
+	_, err := readIdentity(path, "", nil)
+	inputtest.Refused(t, err, path, "4 MiB, the limit for a key")
+	_, err = readCertificate(path)
+	inputtest.Refused(t, err, path, "4 MiB, the limit for a key")
+}
+
+func TestInstructionsAreNotKeptWithoutEnd(t *testing.T) {
+	var l login
+	for range 100 {
+		_, _ = l.answer("", strings.Repeat("x", 8<<10), nil, nil)
+	}
+	if len(l.banner) != 64<<10 {
+		t.Errorf("%d bytes were kept", len(l.banner))
+	}
+}
