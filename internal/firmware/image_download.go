@@ -42,7 +42,7 @@ func (l *Library) download(ctx context.Context, text string) (*Binary, error) {
 func (l *Library) fetch(ctx context.Context, address *url.URL) (binary *Binary, again bool, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
-		return nil, false, withoutURL(err)
+		return nil, false, withoutURL(err, address)
 	}
 	request.Header.Set("User-Agent", "terraform-provider-connectx")
 	// The checksum is of the bytes as they are stored.
@@ -50,9 +50,9 @@ func (l *Library) fetch(ctx context.Context, address *url.URL) (binary *Binary, 
 	client := http.Client{Transport: l.transport, Timeout: downloadTimeout, CheckRedirect: checkRedirect}
 	reply, err := client.Do(request)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return nil, false, fmt.Errorf("%w; add its authority to this machine's trust store, or download the file and give its path", withoutURL(err))
+		return nil, false, fmt.Errorf("%w; add its authority to this machine's trust store, or download the file and give its path", withoutURL(err, address))
 	} else if err != nil {
-		return nil, !errors.Is(err, errBadRedirect) && !errors.Is(err, context.DeadlineExceeded), withoutURL(err)
+		return nil, !errors.Is(err, errBadRedirect) && !errors.Is(err, context.DeadlineExceeded), withoutURL(err, address)
 	}
 	defer reply.Body.Close()
 	switch status := reply.StatusCode; {
@@ -79,7 +79,7 @@ func checkRedirect(next *http.Request, before []*http.Request) error {
 }
 
 // withoutURL drops the addresses that net/http quotes, whose queries can hold credentials.
-func withoutURL(err error) error {
+func withoutURL(err error, address *url.URL) error {
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err
 	}
@@ -89,5 +89,18 @@ func withoutURL(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return context.Canceled
 	}
-	return errors.New(httpx.Printable(err.Error()))
+	return errors.New(httpx.Printable(httpx.Mask(err.Error(), secretsOf(address)...)))
+}
+
+// secretsOf lists what a server could echo in a reply so broken that net/http quotes it.
+func secretsOf(address *url.URL) []string {
+	secrets := []string{address.RawQuery}
+	if address.User != nil {
+		password, _ := address.User.Password()
+		secrets = append(secrets, strings.TrimPrefix(httpx.BasicAuth(address.User.Username(), password), "Basic "), address.User.Username(), password)
+	}
+	for _, values := range address.Query() {
+		secrets = append(secrets, values...)
+	}
+	return secrets
 }

@@ -24,6 +24,7 @@ type Client struct {
 	jar       http.CookieJar
 	backoff   backoff
 	logins    logins
+	sessions  sessions
 }
 
 // New connects to nothing yet. The client keeps cookies, and adds no Authorization header.
@@ -147,6 +148,10 @@ func (s standard) RoundTrip(request *http.Request) (*http.Response, error) {
 	reply, err := s.client.send(request, isRead(request.Method))
 	if err != nil {
 		return nil, err
+	}
+	if !reply.ok() {
+		// A library quotes it in its error.
+		reply.Body = []byte(reply.Mask(string(reply.Body)))
 	}
 	return &http.Response{
 		Status:     fmt.Sprintf("%d %s", reply.Status, http.StatusText(reply.Status)),

@@ -81,7 +81,7 @@ func (c *Client) explain(ctx context.Context, err error, connected bool) error {
 	if connected {
 		kind = ErrInterrupted
 	}
-	cause := Printable(mask(err.Error(), c.options.secrets()))
+	cause := Printable(c.mask(err.Error()))
 	op, isOp := errors.AsType[*net.OpError](err)
 	untrusted, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {

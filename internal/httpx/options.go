@@ -62,18 +62,13 @@ func (o Options) checkValues() error {
 	return nil
 }
 
-// secrets are what a device might echo. Masking a short word would garble messages, and so give it away.
+// secrets are what a device might echo.
 func (o Options) secrets() []string {
 	var secrets []string
 	if o.Password != "" {
 		secrets = append(secrets, strings.TrimPrefix(BasicAuth(o.Username, o.Password), "Basic "))
 	}
-	for _, secret := range []string{o.Token, o.Password} {
-		if len(secret) >= 8 {
-			secrets = append(secrets, secret)
-		}
-	}
-	return secrets
+	return append(secrets, o.Token, o.Password)
 }
 
 // BasicAuth is the value of an Authorization header.

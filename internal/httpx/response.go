@@ -17,7 +17,7 @@ type Response struct {
 	// Redirected says that the reply is from another path than was asked for, such as a login page.
 	Redirected bool
 
-	secrets []string
+	client *Client
 }
 
 // StatusError is a reply outside 2xx. For 401 and 403 it wraps ErrAccess.
@@ -57,7 +57,7 @@ func (r *Response) Err() error {
 	}
 	if to, err := url.Parse(r.Header.Get("Location")); r.Status/100 == 3 && err == nil && to.String() != "" {
 		where := url.URL{Scheme: to.Scheme, Host: to.Host, Path: to.Path}
-		return &StatusError{r.Status, fmt.Sprintf("the redirect to %s was not followed; check the endpoint", Printable(where.String()))}
+		return &StatusError{r.Status, fmt.Sprintf("the redirect to %s was not followed; check the endpoint", Printable(r.Mask(where.String())))}
 	}
 	return &StatusError{r.Status, r.summary()}
 }
@@ -98,5 +98,5 @@ func (r *Response) summary() string {
 	} else if message := jsonMessage(r.text()); message != "" {
 		text = message
 	}
-	return Printable(mask(text, r.secrets))
+	return Printable(r.Mask(text))
 }

@@ -23,7 +23,7 @@ var defaultBackoff = backoff{first: 150 * time.Millisecond, longest: 5 * time.Se
 
 // call is one request, over all its attempts and redirects.
 type call struct {
-	transport  *transport
+	client     *Client
 	repeatable bool
 	// connected is set once any attempt had a connection to write to.
 	connected atomic.Bool
@@ -34,7 +34,7 @@ func (c *Client) send(request *http.Request, repeatable bool) (*Response, error)
 		return nil, err
 	}
 	return c.logins.guard(request.Context(), request.Header.Get("Authorization"), func() (*Response, error) {
-		call := &call{transport: c.transport, repeatable: repeatable}
+		call := &call{client: c, repeatable: repeatable}
 		reply, err := c.run(call, request)
 		if err != nil {
 			return nil, c.explain(request.Context(), withoutURL(err), call.connected.Load())
@@ -78,12 +78,16 @@ func (c *Client) run(call *call, request *http.Request) (*Response, error) {
 	return &Response{
 		Status: reply.StatusCode, Header: reply.Header, Body: body,
 		Redirected: reply.Request.Response != nil,
-		secrets:    c.options.secrets(),
+		client:     c,
 	}, nil
 }
 
 func (c *call) RoundTrip(request *http.Request) (*http.Response, error) {
-	return c.transport.exchange(request, c.repeatable)
+	reply, err := c.client.transport.exchange(request, c.repeatable)
+	if err == nil {
+		c.client.sessions.note(reply)
+	}
+	return reply, err
 }
 
 func (c *call) checkRetry(ctx context.Context, reply *http.Response, err error) (bool, error) {

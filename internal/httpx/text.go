@@ -28,13 +28,6 @@ func Printable(text string) string {
 	return string(line)
 }
 
-func mask(text string, secrets []string) string {
-	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, "***")
-	}
-	return text
-}
-
 // jsonMessage finds the text in problem+json, {"message": ...}, {"error": ...} and their like.
 func jsonMessage(body []byte) string {
 	var value any

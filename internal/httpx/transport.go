@@ -60,6 +60,10 @@ func (t *transport) exchange(request *http.Request, repeatable bool) (*http.Resp
 		"method": request.Method, "host": request.URL.Host, "path": request.URL.EscapedPath(),
 		"duration_ms": time.Since(started).Milliseconds(),
 	}
+	if request.Response != nil {
+		// The device chose this path, and may have put a session in it.
+		fields["path"] = "(redirected)"
+	}
 	if err != nil {
 		tflog.Debug(request.Context(), "REST request got no reply", fields)
 		return nil, err

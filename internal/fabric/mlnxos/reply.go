@@ -41,6 +41,21 @@ func decodeReply(body []byte) (reply, bool) {
 	return r, err == nil && (r.Results != nil || r.ok() || strings.EqualFold(r.Status, "ERROR"))
 }
 
+// replyIn is decodeReply with messages that are safe to quote.
+func replyIn(response *httpx.Response) (reply, bool) {
+	r, isReply := decodeReply(response.Body)
+	mask := func(r *result) {
+		if !r.ok() {
+			r.Message, r.ShortMessage = response.Mask(r.Message), response.Mask(r.ShortMessage)
+		}
+	}
+	mask(&r.result)
+	for i := range r.Results {
+		mask(&r.Results[i])
+	}
+	return r, isReply
+}
+
 // declinedError is a request that the switch turned down as a whole.
 type declinedError struct{ message string }
 
@@ -48,7 +63,7 @@ func (e declinedError) Error() string { return "the switch turned the request do
 
 // resultsOf accounts for each of the commands that were sent.
 func resultsOf(response *httpx.Response, sent int) ([]result, error) {
-	r, isReply := decodeReply(response.Body)
+	r, isReply := replyIn(response)
 	switch {
 	case response.Status >= http.StatusInternalServerError:
 		return nil, response.Err()

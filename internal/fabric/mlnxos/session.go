@@ -62,7 +62,7 @@ func (s *session) login(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	answer, isReply := decodeReply(response.Body)
+	answer, isReply := replyIn(response)
 	switch {
 	case isReply && answer.ok():
 		s.proven = true
