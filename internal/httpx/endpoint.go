@@ -21,6 +21,10 @@ func ParseEndpoint(text string) (*url.URL, error) {
 		// Not quoted, since it may hold a password.
 		return nil, errors.New("an endpoint cannot hold a user or a password; set username and password instead")
 	}
+	if strings.ContainsAny(text, "?#") {
+		// Nor this, which may hold a token.
+		return nil, errors.New(`this is not an endpoint, which has no "?" or "#"; write "host", "host:port" or "https://host:port"`)
+	}
 	scheme, rest, hasScheme := strings.Cut(text, "://")
 	if !hasScheme {
 		rest = text
@@ -32,7 +36,7 @@ func ParseEndpoint(text string) (*url.URL, error) {
 		rest = "[" + strings.Replace(rest, "%", "%25", 1) + "]"
 	}
 	endpoint, err := url.Parse("https://" + rest)
-	if err != nil || !validHost(endpoint) || strings.ContainsAny(rest, "?#") {
+	if err != nil || !validHost(endpoint) {
 		return nil, fmt.Errorf(`%q is not an endpoint; write "host", "host:port" or "https://host:port"`, text)
 	}
 	endpoint.Path = strings.TrimRight(endpoint.Path, "/")

@@ -30,6 +30,9 @@ var (
 	zoneName = regexp.MustCompile(`^[\w.-]*$`)
 )
 
+// errPassword leaves the text out, since it may be user:password@host.
+var errPassword = errors.New(`the part before "@" must be a user name alone; a password goes in ssh.password`)
+
 func validHost(host string) bool {
 	if address, err := netip.ParseAddr(host); err == nil {
 		return zoneName.MatchString(address.Zone())
@@ -43,8 +46,7 @@ func parseEndpoint(text string) (endpoint, error) {
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
 		e.user, rest = rest[:at], rest[at+1:]
 		if e.user == "" || strings.Contains(e.user, ":") || strings.ContainsFunc(e.user, unicode.IsSpace) {
-			// The text is left out, since it may be user:password@host.
-			return endpoint{}, errors.New(`the part before "@" must be a user name alone; a password goes in ssh.password`)
+			return endpoint{}, errPassword
 		}
 	}
 	var port string
@@ -78,9 +80,13 @@ func parseJumps(text string) ([]endpoint, error) {
 		return nil, nil
 	}
 	var jumps []endpoint
-	for part := range strings.SplitSeq(text, ",") {
+	parts := strings.Split(text, ",")
+	for i, part := range parts {
 		jump, err := parseEndpoint(part)
-		if err != nil {
+		if err != nil && strings.Contains(strings.Join(parts[:i+1], ","), ":") && strings.Contains(strings.Join(parts[i+1:], ","), "@") {
+			// A comma in a password has split it, and the error would quote this piece.
+			return nil, fmt.Errorf("jump host %d is not [user@]host[:port]; a password goes in ssh.password", i+1)
+		} else if err != nil {
 			return nil, err
 		}
 		jumps = append(jumps, jump)

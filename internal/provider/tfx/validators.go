@@ -2,6 +2,7 @@ package tfx
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -43,6 +44,10 @@ var (
 
 // CheckHost refuses what cannot be a host's name. Ids and targets hold the name unquoted.
 func CheckHost(text string) error {
+	if strings.Contains(text, "@") && strings.Contains(text[:strings.LastIndex(text, "@")], ":") {
+		// Not quoted, since it may be user:password@host.
+		return errors.New("this is not a host name or address; a user or a port goes in endpoint, and a password in the provider's settings")
+	}
 	if !hostName.MatchString(text) || strings.Count(text, ":") == 1 {
 		return fmt.Errorf("%q is not a host name or address; a user or a port goes in endpoint", text)
 	}
