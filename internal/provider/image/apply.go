@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 
 	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
@@ -18,7 +19,7 @@ func (r *firmwareResource) Create(ctx context.Context, req resource.CreateReques
 	if resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...); resp.Diagnostics.HasError() {
 		return
 	}
-	if _, err := r.stage(ctx, &plan); !tfx.Failed(&resp.Diagnostics, burnAction, plan.Host.ValueString(), err) {
+	if _, err := r.stage(ctx, &plan, req.Config); !tfx.Failed(&resp.Diagnostics, burnAction, plan.Host.ValueString(), err) {
 		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
 	}
 }
@@ -31,7 +32,7 @@ func (r *firmwareResource) Update(ctx context.Context, req resource.UpdateReques
 		return
 	}
 	result, kept := plan, memo{}
-	if after, err := r.stage(ctx, &plan); tfx.Failed(&resp.Diagnostics, burnAction, plan.Host.ValueString(), err) {
+	if after, err := r.stage(ctx, &plan, req.Config); tfx.Failed(&resp.Diagnostics, burnAction, plan.Host.ValueString(), err) {
 		if after.flash != (firmware.Flash{}) {
 			prior.observe(after.function.Chip, after.flash)
 		}
@@ -43,12 +44,17 @@ func (r *firmwareResource) Update(ctx context.Context, req resource.UpdateReques
 }
 
 // stage returns the card with its flash as the burn last saw it, which is empty if it never did.
-func (r *firmwareResource) stage(ctx context.Context, plan *model) (probe, error) {
+func (r *firmwareResource) stage(ctx context.Context, plan *model, config tfsdk.Config) (probe, error) {
 	host := r.Host(plan.HostModel)
 	if host == nil {
 		return probe{}, tfx.ErrUnconfigured
 	}
-	want, err := plan.wish(ctx)
+	// Only the configuration has url_wo.
+	var configured model
+	if err := tfx.AsError(config.Get(ctx, &configured)); err != nil {
+		return probe{}, err
+	}
+	want, err := configured.wish(ctx)
 	if err != nil {
 		return probe{}, err
 	}

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -45,6 +47,7 @@ type cardModel struct {
 type imageModel struct {
 	Path    types.String `tfsdk:"path"`
 	URL     types.String `tfsdk:"url"`
+	URLWO   types.String `tfsdk:"url_wo"`
 	SHA256  types.String `tfsdk:"sha256"`
 	Version types.String `tfsdk:"version"`
 }
@@ -101,9 +104,25 @@ func (m *model) wish(ctx context.Context) (wish, error) {
 		if err := errors.Join(versionErr, sumErr); err != nil {
 			return wish{}, tfx.At(imagesPath.AtMapKey(key), err)
 		}
-		images[psid] = firmware.Image{PSID: psid, Version: version, SHA256: sum, Path: given[key].Path.ValueString(), URL: given[key].URL.ValueString()}
+		address := cmp.Or(given[key].URL.ValueString(), given[key].URLWO.ValueString())
+		images[psid] = firmware.Image{PSID: psid, Version: version, SHA256: sum, Path: given[key].Path.ValueString(), URL: address}
 	}
 	return wish{images: images}, nil
+}
+
+// dropWriteOnly makes known images as the state holds them.
+func (m *model) dropWriteOnly(ctx context.Context) diag.Diagnostics {
+	var given map[string]imageModel
+	if diagnostics := m.Images.ElementsAs(ctx, &given, false); diagnostics.HasError() || given == nil {
+		return diagnostics
+	}
+	for key, image := range given {
+		image.URLWO = types.StringNull()
+		given[key] = image
+	}
+	var diagnostics diag.Diagnostics
+	m.Images, diagnostics = types.MapValueFrom(ctx, m.Images.ElementType(ctx), given)
+	return diagnostics
 }
 
 func (w wish) onlyChecks() bool { return w.images == nil }

@@ -50,6 +50,7 @@ func (r *firmwareResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 			return
 		}
 		c.want = &want
+		resp.Diagnostics.Append(plan.dropWriteOnly(ctx)...)
 	}
 	if c.prior != nil {
 		if plan.ReplaceIfMoved(c.prior.DeviceModel, resp); len(resp.RequiresReplace) > 0 {

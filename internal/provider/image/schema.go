@@ -66,15 +66,21 @@ func (*firmwareResource) Schema(_ context.Context, _ resource.SchemaRequest, res
 }
 
 func imageAttributes() map[string]schema.Attribute {
+	image := path.MatchRelative().AtParent()
 	return map[string]schema.Attribute{
 		"path": schema.StringAttribute{
 			Optional:            true,
-			MarkdownDescription: "A `.bin`, or a `.zip` that holds one, on the machine that runs Terraform. Set this or `url`.",
-			Validators:          append(tfx.Check(checkPath), stringvalidator.ExactlyOneOf(path.MatchRelative().AtParent().AtName("url"))),
+			MarkdownDescription: "A `.bin`, or a `.zip` that holds one, on the machine that runs Terraform. Set one of this, `url` and `url_wo`.",
+			Validators:          append(tfx.Check(checkPath), stringvalidator.ExactlyOneOf(image.AtName("url"), image.AtName("url_wo"))),
 		},
 		"url": schema.StringAttribute{
 			Optional: true, Sensitive: true, Validators: tfx.Parses(firmware.ParseURL),
 			MarkdownDescription: "Where the machine that runs Terraform downloads the file during apply. The state keeps it, with any credentials in it.",
+		},
+		"url_wo": schema.StringAttribute{
+			Optional: true, Sensitive: true, WriteOnly: true, Validators: tfx.Parses(firmware.ParseURL),
+			MarkdownDescription: "`url` for an address with credentials or a signature: the state does not keep it, and it takes an ephemeral value. " +
+				"It needs Terraform or OpenTofu 1.11.",
 		},
 		"sha256": schema.StringAttribute{
 			Required: true, Validators: tfx.Parses(firmware.ParseSHA256),
