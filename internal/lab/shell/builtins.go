@@ -26,6 +26,9 @@ var faithful = []string{
 // takes from bash.
 func (s *shell) call(ctx context.Context, args []string) ([]string, error) {
 	name := args[0]
+	if name == matchCommand {
+		return []string{strconv.FormatBool(matches(args[1], args[2]))}, nil
+	}
 	if _, function := s.functions.Load(name); function || !interp.IsBuiltin(name) || slices.Contains(faithful, name) {
 		return args, nil
 	}
@@ -94,7 +97,7 @@ func (s *shell) builtin(ctx context.Context, p *Process) int {
 		if _, function := s.functions.Load(args[1]); function || interp.IsBuiltin(args[1]) {
 			return p.Print(args[1] + "\n")
 		}
-		p.Env["PATH"] = interp.HandlerCtx(ctx).Env.Get("PATH").Str
+		p.Env = map[string]string{"PATH": interp.HandlerCtx(ctx).Env.Get("PATH").Str}
 		if file, err := p.LookPath(args[1]); err == nil {
 			return p.Print(file + "\n")
 		}

@@ -25,23 +25,28 @@ func (s *shell) files(ctx context.Context) vfs.View {
 	return view
 }
 
-// child prepares a command of the calling subshell.
+// child prepares a command of the calling subshell, as yet without an environment.
 func (s *shell) child(ctx context.Context, args []string) *Process {
 	state, view := interp.HandlerCtx(ctx), s.files(ctx)
-	p := s.process.Child(args...)
+	p := *s.process
+	p.Args, p.Env, p.depth = args, nil, p.depth+1
 	p.Dir, p.Umask = view.Dir, view.Umask
 	p.Stdin, _ = state.Stdin.(*os.File)
 	p.Stdout, p.Stderr = shareable(state.Stdout), shareable(state.Stderr)
-	p.Env = map[string]string{}
-	state.Env.Each(func(name string, variable expand.Variable) bool {
+	return &p
+}
+
+func exported(ctx context.Context) map[string]string {
+	env := map[string]string{}
+	interp.HandlerCtx(ctx).Env.Each(func(name string, variable expand.Variable) bool {
 		if variable.Exported && variable.IsSet() && !strings.HasPrefix(name, "__lab_") {
-			p.Env[name] = variable.String()
+			env[name] = variable.String()
 		} else {
-			delete(p.Env, name)
+			delete(env, name)
 		}
 		return true
 	})
-	return p
+	return env
 }
 
 func (s *shell) exec(ctx context.Context, args []string) error {
@@ -52,7 +57,9 @@ func (s *shell) exec(ctx context.Context, args []string) error {
 			return interp.HandlerCtx(ctx).Builtin(ctx, []string{"exit", strconv.Itoa(status)})
 		}
 	} else {
-		status = s.child(ctx, args).Run(ctx)
+		p := s.child(ctx, args)
+		p.Env = exported(ctx)
+		status = p.Run(ctx)
 	}
 	if status == 0 {
 		return nil
@@ -66,7 +73,7 @@ func (s *shell) open(ctx context.Context, name string, flag int, _ os.FileMode) 
 		if err != nil {
 			return nil, &fs.PathError{Op: "sh: cannot open", Path: name, Err: reason{err}}
 		}
-		return Pipe(strings.NewReader(content))
+		return filePipe(content)
 	}
 	switch name {
 	case "/dev/stdout":
@@ -83,6 +90,20 @@ func (s *shell) open(ctx context.Context, name string, flag int, _ os.FileMode) 
 		return nil, &fs.PathError{Op: "sh: cannot create", Path: name, Err: reason{err}}
 	}
 	return output{file}, nil
+}
+
+// filePipe spares a small file the goroutine of Pipe, since every pipe holds 512 bytes.
+func filePipe(content string) (*os.File, error) {
+	if len(content) > 512 {
+		return Pipe(strings.NewReader(content))
+	}
+	out, in, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	_, _ = in.WriteString(content) // the pipe is empty, and its reader open
+	return out, nil
 }
 
 func (s *shell) stat(ctx context.Context, name string, follow bool) (fs.FileInfo, error) {

@@ -82,6 +82,7 @@ func Sh(ctx context.Context, p *Process) int {
 	if err != nil {
 		return p.Fail(ExitUsage, "Syntax error: %v", err)
 	}
+	precompileCases(file)
 	return s.run(ctx, file)
 }
 
@@ -150,6 +151,7 @@ func (s *shell) runInput(ctx context.Context) int {
 		if err != nil {
 			return s.process.Fail(ExitUsage, "Syntax error: %v", err)
 		}
+		precompileCases(file)
 		pending = pending[len(ready):]
 		if readErr != nil {
 			file.Stmts = append(file.Stmts, command("exit"))

@@ -19,7 +19,11 @@ const (
 	Execute fs.FileMode = 1
 )
 
-const maxLinks = 40
+const (
+	maxLinks = 40
+	// usualDepth is enough for the paths of sysfs, so that a walk allocates little.
+	usualDepth = 20
+)
 
 // FS is one host's files. It is safe for concurrent use.
 type FS struct {
@@ -97,7 +101,7 @@ func (v View) walk(name string, follow bool) (place, error) {
 	if !path.IsAbs(name) {
 		name = v.Dir + "/" + name
 	}
-	nodes, names := []*Node{v.FS.root}, []string{""}
+	nodes, names := append(make([]*Node, 0, usualDepth), v.FS.root), make([]string, 1, usualDepth)
 	for links := 0; name != ""; {
 		step, rest, more := strings.Cut(name, "/")
 		name = rest
@@ -220,8 +224,9 @@ func (v View) ReadDir(name string) ([]Info, error) {
 	case !v.may(at.node, Read):
 		return nil, syscall.EACCES
 	}
-	var list []Info
-	for _, name := range at.node.names() {
+	names := at.node.names()
+	list := slices.Grow([]Info(nil), len(names))
+	for _, name := range names {
 		if node := at.node.child(name); node != nil {
 			list = append(list, node.info(name))
 		}

@@ -1,0 +1,131 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/pattern"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// matchCommand is `matchCommand EXPRESSION TEXT`, which succeeds if the text matches.
+const matchCommand = builtinMark + "match"
+
+// expressions holds a *regexp.Regexp for each text of one.
+var expressions sync.Map
+
+func matches(expression, text string) bool {
+	known, _ := expressions.Load(expression)
+	compiled, found := known.(*regexp.Regexp)
+	if !found {
+		compiled = regexp.MustCompile(expression)
+		expressions.Store(expression, compiled)
+	}
+	return compiled.MatchString(text)
+}
+
+// precompileCases turns a case into an if wherever no script can tell. The interpreter
+// compiles a pattern each time that it tries one, which is much of what a script costs.
+func precompileCases(file *syntax.File) {
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if statement, ok := node.(*syntax.Stmt); ok {
+			if clause, ok := statement.Cmd.(*syntax.CaseClause); ok {
+				if chain := asIf(clause); chain != nil {
+					statement.Cmd = chain
+				}
+			}
+		}
+		return true
+	})
+}
+
+// asIf is nil for a case that must stay one.
+func asIf(clause *syntax.CaseClause) (chain *syntax.IfClause) {
+	subject := quotedVariable(clause.Word)
+	if subject == nil {
+		return nil
+	}
+	for _, item := range slices.Backward(clause.Items) {
+		expression, constant := expressionOf(item.Patterns)
+		if !constant || len(item.Stmts) > 0 && mayReadStatus(item.Stmts[0]) {
+			return nil
+		}
+		test := &syntax.CallExpr{Args: []*syntax.Word{verbatim(matchCommand), verbatim(expression), subject}}
+		chain = &syntax.IfClause{Cond: []*syntax.Stmt{{Cmd: test}}, Then: item.Stmts, Else: chain}
+	}
+	return chain
+}
+
+func verbatim(text string) *syntax.Word {
+	return &syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: text}}}
+}
+
+// quotedVariable gives "$name" for $name or $1, which are the same however often they are expanded, and otherwise nil.
+func quotedVariable(w *syntax.Word) *syntax.Word {
+	variable, ok := w.Parts[0].(*syntax.ParamExp)
+	if !ok || len(w.Parts) > 1 || !variable.Short || strings.ContainsAny(variable.Param.Value, "?@*") {
+		return nil
+	}
+	return &syntax.Word{Parts: []syntax.WordPart{&syntax.DblQuoted{Parts: w.Parts}}}
+}
+
+// expressionOf joins the patterns, if none of them has anything to expand.
+func expressionOf(patterns []*syntax.Word) (expression string, constant bool) {
+	alternatives := make([]string, len(patterns))
+	for i, w := range patterns {
+		if contains(w, expands) {
+			return "", false
+		}
+		text, err := expand.Pattern(&expand.Config{}, w)
+		if err == nil {
+			text, err = pattern.Regexp(text, pattern.EntireString|pattern.ExtendedOperators)
+		}
+		if err != nil {
+			return "", false
+		}
+		alternatives[i] = "(?:" + text + ")"
+	}
+	return strings.Join(alternatives, "|"), true
+}
+
+func expands(node syntax.Node) bool {
+	switch node := node.(type) {
+	case *syntax.Word, *syntax.SglQuoted, *syntax.DblQuoted:
+		return false
+	case *syntax.Lit:
+		return strings.HasPrefix(node.Value, "~")
+	}
+	return true
+}
+
+// mayReadStatus is false only for a statement that surely ignores the $? before it, which an if would have changed.
+func mayReadStatus(statement *syntax.Stmt) bool {
+	if len(statement.Redirs) > 0 || statement.Background {
+		return true
+	}
+	switch cmd := statement.Cmd.(type) {
+	case *syntax.Block:
+		return len(cmd.Stmts) == 0 || mayReadStatus(cmd.Stmts[0])
+	case *syntax.CallExpr:
+		if len(cmd.Args) > 0 && !slices.Contains([]string{"break", "continue", "printf", "echo"}, cmd.Args[0].Lit()) {
+			return true
+		}
+		return contains(cmd, func(node syntax.Node) bool {
+			variable, isVariable := node.(*syntax.ParamExp)
+			_, runs := node.(*syntax.CmdSubst)
+			return runs || isVariable && variable.Param.Value == "?"
+		})
+	}
+	return true
+}
+
+func contains(root syntax.Node, wanted func(syntax.Node) bool) (found bool) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		found = found || node != nil && wanted(node)
+		return !found
+	})
+	return found
+}
