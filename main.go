@@ -18,7 +18,7 @@ func main() {
 	debug := flag.Bool("debug", false, "wait for Terraform to attach, for use with a debugger")
 	flag.Parse()
 	if !*debug {
-		if err := quietSDK(); err != nil {
+		if err := provider.TuneProcess(); err != nil {
 			log.Fatal(err)
 		}
 	}

@@ -66,14 +66,15 @@ func (r *storedResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modi
 
 	err = nil
 	if known && host != nil {
-		err = r.predict(ctx, host, pending, resp)
+		pending.differs, err = r.predict(ctx, host, pending, resp)
 	} else if pending.differs {
 		err = predictUnknown(ctx, host, plan, resp)
 	} else if user := r.Host(common.HostModel); user != nil && user.Unprivileged(ctx) {
 		err = checkAsUser(ctx, user, common)
 	}
-	tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), err)
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
+	if !tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), err) && pending.differs {
+		resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
+	}
 }
 
 // change is a create or an update being planned. Only plan, want and differs are set for a create.
@@ -155,22 +156,23 @@ func (p probe) claim(ctx context.Context, host *fleet.Host, plan model, values f
 	return declare(ctx, host, p.card.Function, plan, values)
 }
 
-func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c change, resp *resource.ModifyPlanResponse) error {
+// predict reports whether there is a change to apply.
+func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c change, resp *resource.ModifyPlanResponse) (bool, error) {
 	common := c.plan.stored()
 	seen, err := readCard(ctx, host, common, c.memo.Restored.With(c.dropped).With(c.want))
 	if err != nil {
-		return err
+		return false, err
 	}
 	back, resets := seen.putBack(c.dropped, c.want, c.memo), seen.rows.Resets(c.want)
 	elsewhere, err := seen.claim(ctx, host, c.plan, back.With(c.want), resp)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if err := seen.check(ctx, host, common, c.want, elsewhere.With(back)); err != nil || !c.differs && len(resets) == 0 {
-		return err
+		return false, err
 	}
 	if common.replacedBy(seen.card.Chip) {
-		return fmt.Errorf("%s has been replaced since the last refresh; plan again, with a refresh", seen.card)
+		return false, fmt.Errorf("%s has been replaced since the last refresh; plan again, with a refresh", seen.card)
 	}
 
 	goal := visible(seen.putBack(c.memo.Restored, c.want, c.memo).With(back), seen.rows).With(seen.rows.Resolve(c.want))
@@ -178,17 +180,17 @@ func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c 
 	// The plan during apply must repeat the first, so what the refresh saw stands unless it understates.
 	assessment := seen.assess(goal, running.With(c.memo.Running))
 	if err := seen.assess(goal, running).Within(assessment.Impact, assessment.Pending); err != nil {
-		return fmt.Errorf("%s %w", seen.card, err)
+		return false, fmt.Errorf("%s %w", seen.card, err)
 	}
 	if c.sameSettings && len(c.dropped) == 0 && len(resets) == 0 {
 		assessment.Impact = impact.None
 	}
 	if err := r.Permit(seen.card.Function, assessment.Impact, common.OptIns()); err != nil {
-		return err
+		return false, err
 	}
 	if !seen.future && len(firmware.Differing(goal, seen.rows.Stored(goal))) > 0 {
 		if err := seen.card.CheckPrivilege(ctx, host); err != nil {
-			return err
+			return false, err
 		}
 	}
 
@@ -207,7 +209,7 @@ func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c 
 	tfx.WarnImpact(&resp.Diagnostics, host.Name, assessment.Impact, seen.stagingNote(assessment, seen.rows.Resolve(c.want)))
 	seen.warnOfLimits(host.Name, c.plan, c.want, &resp.Diagnostics)
 	seen.warnOfHardware(ctx, host, c, assessment, &resp.Diagnostics)
-	return nil
+	return true, nil
 }
 
 func (p probe) stagingNote(assessment firmware.Assessment, want firmware.Values) string {

@@ -96,10 +96,10 @@ func (r *linkResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modify
 	case c.differs:
 		err = predictUnknown(ctx, host, plan, resp)
 	}
-	if c.differs {
-		plan.describe(nil, hostnet.Interface{})
+	if tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), err) || !c.differs {
+		return
 	}
-	tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), err)
+	plan.describe(nil, hostnet.Interface{})
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
 }
 

@@ -130,6 +130,6 @@ func (m *HostModel) ReplaceIfMoved(prior HostModel, resp *resource.ModifyPlanRes
 // Unchanged sets the plan, and reports whether it equals the state.
 func Unchanged(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, plan any) bool {
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
-	keepReach(ctx, req, resp)
+	keepReach(req, resp)
 	return resp.Plan.Raw.Equal(req.State.Raw)
 }

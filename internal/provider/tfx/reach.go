@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform.local/fabric/connectx/internal/fleet"
 )
@@ -20,10 +21,7 @@ import (
 var ErrNeedsRoot = errors.New("this change needs root, and with ssh.sudo = false the login is an ordinary user; " +
 	"plan with sudo, or as root, to see what it disturbs and to apply it")
 
-var (
-	reachablePath  = path.Root("reachable")
-	unverifiedPath = path.Root("unverified")
-)
+const reachableName, unverifiedName = "reachable", "unverified"
 
 func nameList(names []string) types.List {
 	return types.ListValueMust(types.StringType, StringValues(slices.Compact(slices.Sorted(slices.Values(names)))))
@@ -98,7 +96,7 @@ func (r *Resource) FinishPlan(ctx context.Context, req resource.ModifyPlanReques
 	if resp.Diagnostics.HasError() || resp.Plan.Raw.IsNull() || len(resp.RequiresReplace) > 0 {
 		return
 	}
-	wasReachable := keepReach(ctx, req, resp)
+	wasReachable := keepReach(req, resp)
 	if resp.Plan.Raw.Equal(req.State.Raw) {
 		return
 	}
@@ -110,7 +108,8 @@ func (r *Resource) FinishPlan(ctx context.Context, req resource.ModifyPlanReques
 	if host := r.Host(model); host != nil && canChange(ctx, host, wasReachable, &resp.Diagnostics) && req.Config.Raw.IsFullyKnown() {
 		reachable, unverified = types.BoolValue(true), nameList(nil)
 	}
-	planReach(ctx, resp, reachable, unverified)
+	resp.Diagnostics.Append(resp.Plan.SetAttribute(ctx, path.Root(reachableName), reachable)...)
+	resp.Diagnostics.Append(resp.Plan.SetAttribute(ctx, path.Root(unverifiedName), unverified)...)
 }
 
 func canChange(ctx context.Context, host *fleet.Host, wasReachable bool, diagnostics *diag.Diagnostics) bool {
@@ -132,21 +131,20 @@ func canChange(ctx context.Context, host *fleet.Host, wasReachable bool, diagnos
 }
 
 // keepReach gives the plan what the last refresh found, which is null in a state of an earlier release.
-func keepReach(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) (wasReachable bool) {
-	var reachable types.Bool
-	var unverified types.List
-	if _, ofHost := req.State.Schema.GetAttributes()["reachable"]; !ofHost || req.State.Raw.IsNull() {
+// It runs twice for every resource, and SetAttribute takes time in the square of the schema's size.
+func keepReach(req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) (wasReachable bool) {
+	var prior, planned map[string]tftypes.Value
+	if req.State.Raw.As(&prior) != nil || resp.Plan.Raw.As(&planned) != nil {
 		return false
 	}
-	resp.Diagnostics.Append(req.State.GetAttribute(ctx, reachablePath, &reachable)...)
-	resp.Diagnostics.Append(req.State.GetAttribute(ctx, unverifiedPath, &unverified)...)
-	planReach(ctx, resp, reachable, unverified)
-	return reachable.ValueBool()
-}
-
-func planReach(ctx context.Context, resp *resource.ModifyPlanResponse, reachable, unverified attr.Value) {
-	resp.Diagnostics.Append(resp.Plan.SetAttribute(ctx, reachablePath, reachable)...)
-	resp.Diagnostics.Append(resp.Plan.SetAttribute(ctx, unverifiedPath, unverified)...)
+	reachable, ofHost := prior[reachableName]
+	if !ofHost {
+		return false
+	}
+	planned = maps.Clone(planned)
+	planned[reachableName], planned[unverifiedName] = reachable, prior[unverifiedName]
+	resp.Plan.Raw = tftypes.NewValue(resp.Plan.Raw.Type(), planned)
+	return reachable.Equal(tftypes.NewValue(tftypes.Bool, true))
 }
 
 // WarnIfReadOnly is deferred by every ModifyPlan that does not defer FinishPlan.
