@@ -26,7 +26,12 @@ func FuzzNumber(f *testing.F) {
 
 func FuzzDesign(f *testing.F) {
 	const design = "nodes: 32\nrails: 8\nadapter: MCX75310AAS-NEAT\nswitch: QM9700\nreach: 3 m\n"
-	f.Add(design+"years: 3\npue: 1.2\nelectricity_price: 0.1\n", "title\npart;price\nQM9700;1.234,50 €\n")
+	for _, text := range inputtest.Extremes(design + "years: 3\npue: 1.2\nelectricity_price: 0.1\n") {
+		f.Add(text, "title\npart;price\nQM9700;1.234,50 €\n")
+	}
+	for _, prices := range inputtest.Extremes("part,price\nQM9700,5") {
+		f.Add(design, prices)
+	}
 	f.Add(design+"designs:\n- &a {name: '=a', nodes: 2}\n- {<<: *a, rails: 1}", "part,price\nQM9700,5")
 	path := inputtest.File(f, "design.yaml", "")
 	f.Fuzz(func(t *testing.T, text, prices string) {

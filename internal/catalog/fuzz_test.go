@@ -14,7 +14,7 @@ func FuzzFile(f *testing.F) {
 		if err != nil {
 			f.Fatal(err)
 		}
-		f.Add(strings.Join(strings.SplitN(string(content), "\n", 3)[:2], "\n"))
+		inputtest.Seed(f, strings.Join(strings.SplitN(string(content), "\n", 3)[:2], "\n"))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		parts, err := new(Catalog).WithFile("parts.csv", []byte(text))

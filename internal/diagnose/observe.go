@@ -198,8 +198,10 @@ func (p *rdmaPort) active() bool { return strings.HasPrefix(p.state(), "ACTIVE")
 
 func (p *rdmaPort) gbps() float64 {
 	number, _, _ := strings.Cut(p.files["rate"], " ")
-	rate, _ := strconv.ParseFloat(number, 64)
-	return rate
+	if rate, err := strconv.ParseFloat(number, 64); err == nil && rate > 0 && rate < maxGbps {
+		return rate
+	}
+	return 0
 }
 
 // slots lists the numbered files of one of the port's tables, in order.

@@ -27,7 +27,7 @@ func FuzzMark(f *testing.F) {
 // A node that someone else holds must never be taken for ours, which would resume it.
 func FuzzSchedulerOutput(f *testing.F) {
 	inputtest.Seed(f, "NodeName=a Arch=x\n   State=IDLE*+DRAIN\n   BootTime=1 SlurmdStartTime=2\n   Reason=connectx: activating host=a [root@now]\n",
-		"a|draining@|disk\nb|idle|none\na|down|x", "7|ann|RUNNING|1:00|train\n8|bob|PENDING|1:00|x",
+		"|", "a|draining@|disk\nb|idle|none\na|down|x", "7|ann|RUNNING|1:00|train\n8|bob|PENDING|1:00|x",
 		`{"metadata":{"name":"a","annotations":{"`+markAnnotation+`":"connectx: activating host=a"}},"spec":{"unschedulable":true}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		nodes := parseSlurmList(text)

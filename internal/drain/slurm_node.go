@@ -128,7 +128,7 @@ func parseSlurmJobs(text string) ([]string, error) {
 				jobs = append(jobs, fmt.Sprintf("job %s (%q of %s, %s, time left %s)", fields[0], fields[4], fields[1], fields[2], fields[3]))
 			}
 		// After a job, such a line is the rest of a name with a newline in it.
-		case len(jobs) == 0 && fields[0] != "":
+		case len(jobs) == 0 && strings.TrimSpace(line) != "":
 			return nil, fmt.Errorf("squeue printed something other than jobs: %s", excerpt(text))
 		}
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func FuzzWords(f *testing.F) {
-	inputtest.Seed(f, "5e:00.0/vlan100", "bond0/pkey8001", "10.0.0.1/31", "fd00::/64", "default", "fe80::1", "02-00-00-00-00-01", "0002:c903:000e:0b72", "400G", "0x8001", "RS")
+	inputtest.Seed(f, "5e:00.0/vlan100", "bond0/pkey8001", "10.0.0.1/31", "fd00::/64", "default", "fe80::1", "fe80::1%$(id)", "a;b", "-a", "02-00-00-00-00-01", "0002:c903:000e:0b72", "400G", "0x8001", "RS")
 	f.Fuzz(func(t *testing.T, text string) {
 		inputtest.Inert(t, ":./_-",
 			inputtest.Canonical(t, text, ParseDevice), inputtest.Canonical(t, text, ParseInterfaceName),
@@ -30,7 +30,7 @@ func FuzzWords(f *testing.F) {
 // What is accepted survives a target and a boot file.
 func FuzzSettings(f *testing.F) {
 	inputtest.Seed(f, "device=0000:5e:00.0 addresses=10.0.0.1/31,fd00::1/64 mtu=9000 gateway=10.0.0.0 routes=10.1.0.0/16@10.0.0.0@5,fd01::/64@fe80::1@0 route_table=100",
-		"device=bond0 vlan=100 persistence=networkmanager addresses=none", "device=5e:00.0 kind=ipoib pkey=0x8001",
+		"device=eth0 addresses=fd00::1/64 routes=fd01::/64@fe80::1%$(id)@0", "device=eth0 kind=$(id)", "device=bond0 vlan=100 persistence=networkmanager addresses=none", "device=5e:00.0 kind=ipoib pkey=0x8001",
 		"device=5e:00.0 qos=lossless pfc=3 ets=0:50,3:50 rdma_cm_tos=106 speed=400000 fec=rs autoneg=false", "device=5e:00.0 kind=vfs num_vfs=1 macs=02:00:00:00:00:01")
 	f.Fuzz(func(t *testing.T, text string) {
 		spelled := inputtest.RoundTrip(t, text, Decode, Interface.Encode)

@@ -5,16 +5,32 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode"
 )
 
-// Seed adds inputs to a target that takes one string.
+// Seed adds inputs and their Extremes to a target that takes one string.
 func Seed(f *testing.F, inputs ...string) {
 	for _, input := range inputs {
-		f.Add(input)
+		for _, text := range Extremes(input) {
+			f.Add(text)
+		}
 	}
+}
+
+var number = regexp.MustCompile(`\b\d+(\.\d+)?`)
+
+// Extremes gives text, and text with each of its first numbers replaced by ones that changing bytes would hardly reach.
+func Extremes(text string) []string {
+	all := []string{text}
+	for _, at := range number.FindAllStringIndex(text, 16) {
+		for _, extreme := range []string{"-1", "NaN", "Inf", "1e308", "4294967295", strings.Repeat("9", 20), strings.Repeat("9", 400)} {
+			all = append(all, text[:at[0]]+extreme+text[at[1]:])
+		}
+	}
+	return all
 }
 
 // SeedCaptures adds the captures that match, if CONNECTX_CAPTURES is set. Long ones are left out, which would slow the search.

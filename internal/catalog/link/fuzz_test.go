@@ -1,6 +1,7 @@
 package link
 
 import (
+	"math"
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/catalog"
@@ -10,6 +11,10 @@ import (
 func FuzzCheck(f *testing.F) {
 	f.Add(uint8(0), uint8(0), uint8(0), uint8(0), "ethernet", "400G", "rs", "2x", 4, 1, 3.0)
 	f.Add(uint8(9), uint8(3), uint8(30), uint8(50), "ib", "ndr", "", "", 0, 0, 0.0)
+	for _, metres := range []float64{math.NaN(), math.Inf(1), -1} {
+		f.Add(uint8(9), uint8(3), uint8(30), uint8(50), "ib", "99999999999999999999G", "", "0x", -1, math.MaxInt, metres)
+		f.Add(uint8(9), uint8(3), uint8(30), uint8(50), "ib", "", "", "", 0, 0, metres)
+	}
 	parts := catalog.Builtin()
 	adapters, switches, media := parts.Adapters(), parts.Switches(), parts.Media()
 	f.Fuzz(func(t *testing.T, adapter, box, near, fibre uint8, protocol, speed, fec, breakout string, lanes, branch int, metres float64) {

@@ -38,10 +38,10 @@ func parseFields(output string) fields {
 
 func (f fields) text(key string) string { return clean(f[key]) }
 
-// number is nil unless the key has a finite number that is not negative, before its unit.
+// number is nil unless the key has a number that a counter could hold, before its unit.
 func (f fields) number(key, unit string) *float64 {
 	value, err := strconv.ParseFloat(strings.TrimSuffix(f.text(key), unit), 64)
-	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) || value < 0 {
+	if err != nil || math.IsNaN(value) || value < 0 || value > math.MaxUint64 {
 		return nil
 	}
 	return &value
@@ -54,11 +54,11 @@ func orZero[T any](value *T) (zero T) {
 	return *value
 }
 
-// leadingNumber is the 400 of "400G_4X" and of "400 Gb/sec (4X NDR)", and zero where there is none.
+// leadingNumber is the 400 of "400G_4X" and of "400 Gb/sec (4X NDR)", and zero where there is none that a link could have.
 func leadingNumber(text string) float64 {
 	digits := text[:len(text)-len(strings.TrimLeft(text, "0123456789."))]
 	value, err := strconv.ParseFloat(digits, 64)
-	if err != nil {
+	if err != nil || value >= 1e9 {
 		return 0
 	}
 	return value

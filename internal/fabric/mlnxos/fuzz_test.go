@@ -30,8 +30,14 @@ func FuzzResults(f *testing.F) {
 }
 
 func FuzzViews(f *testing.F) {
-	f.Add(`[{"IB1/1 state":[{"Physical port state":"LinkUp","Current line rate":"400.0 Gbps","Width":"4X","MTU":"4096","Supported speeds":"sdr, ndr"}]},{"IB1/2/1 state":[{"Description":"a"}]}]`,
-		"interface ib 1/1-1/2/1 mtu 2K\nno interface ib 1/1 shutdown\ninterface ib 1/1 description \"a b\"\ninterface ib 1/1 speed ndr hdr force\ninterface ib 1/1 width 5")
+	const ports, running = `[{"IB1/1 state":[{"Physical port state":"LinkUp","Current line rate":"400.0 Gbps","Width":"4X","MTU":"4096","Supported speeds":"sdr, ndr"}]},{"IB1/2/1 state":[{"Description":"a"}]}]`,
+		"interface ib 1/1-1/2/1 mtu 2K\nno interface ib 1/1 shutdown\ninterface ib 1/1 description \"a b\"\ninterface ib 1/1 speed ndr hdr force\ninterface ib 1/1 width 5"
+	for _, text := range inputtest.Extremes(ports) {
+		f.Add(text, running)
+	}
+	for _, text := range inputtest.Extremes(running) {
+		f.Add(ports, text)
+	}
 	f.Fuzz(func(t *testing.T, ports, running string) {
 		var views any
 		if json.Unmarshal([]byte(ports), &views) != nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"terraform.local/fabric/connectx/internal/fabric"
 )
 
 // labels holds a view's "label : value" lines, by the label in lower case.
@@ -29,8 +31,7 @@ var leadingNumber = regexp.MustCompile(`^\d+(\.\d+)?`)
 
 // number reads a value such as "100.0 Gbps" or "4X". It is zero where there is none.
 func (l labels) number(label string) float64 {
-	number, _ := strconv.ParseFloat(leadingNumber.FindString(l.get(label)), 64)
-	return number
+	return fabric.Figure(leadingNumber.FindString(l.get(label)))
 }
 
 // labelsOf gathers labels at any depth. Of two with one name, the outer wins.

@@ -193,7 +193,7 @@ func (link liveLink) diagnosis() string {
 
 // gbps reads "400G" and "100M".
 func gbps(speed string) float64 {
-	value, _ := strconv.ParseFloat(strings.TrimRight(speed, "GM"), 64)
+	value := fabric.Figure(strings.TrimRight(speed, "GM"))
 	if strings.HasSuffix(speed, "M") {
 		return value / 1000
 	}

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/fabric"
@@ -178,9 +177,9 @@ func (p port) status() fabric.PortStatus {
 	case status.LogicalState == "inactive":
 		status.LogicalState = "down"
 	}
-	status.MTU, _ = strconv.Atoi(string(p.MTU))
+	status.MTU = int(fabric.Figure(string(p.MTU)))
 	if status.LinkUp {
-		status.Lanes, _ = strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(p.Width.lower(), "ib_"), "x"))
+		status.Lanes = int(fabric.Figure(strings.TrimSuffix(strings.TrimPrefix(p.Width.lower(), "ib_"), "x")))
 		status.Speed, status.Gbps = p.Speed.lower(), laneGbps[p.Speed.lower()]*float64(status.Lanes)
 	}
 	if c := p.Cable; c.known() {
