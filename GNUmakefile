@@ -8,7 +8,7 @@ export PREFIX
 PLUGIN_DIR = bin/plugins/terraform.local/fabric/connectx/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
 
 .DEFAULT_GOAL := help
-.PHONY: help build install uninstall demo test test-e2e test-vm lint docs docs-check
+.PHONY: help build install uninstall demo test test-e2e test-vm bench soak fuzz lint docs docs-check
 
 help: ## List the targets and variables
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' GNUmakefile
@@ -17,6 +17,9 @@ help: ## List the targets and variables
 	@echo '  TF_CLI=tofu       the CLI to use, by name or path; TF_ACC_TERRAFORM_PATH also works'
 	@echo '  TESTFLAGS=-race   flags for go test'
 	@echo '  PACKAGES=./...    the packages to test'
+	@echo '  BENCHFLAGS=-help  flags for the benchmark'
+	@echo '  SEQUENCES=1000    how many soak runs; SEED replays them'
+	@echo '  FUZZTIME=10s      how long to fuzz each parser'
 
 build: ## Build the provider into bin/plugins, and bin/connectx
 	@rm -rf bin/plugins
@@ -40,6 +43,15 @@ test-e2e: build ## Run the slow tests: the complete examples and adopt, on the l
 
 test-vm: build ## Test on Debian guests in QEMU, with real reboots and Soft-RoCE
 	@sh tools/dev/test-vm.sh $(TESTFLAGS)
+
+bench: build ## Time a plan of 128 simulated hosts against Ansible and the floor
+	@sh tools/dev/bench.sh $(BENCHFLAGS)
+
+soak: ## Run 1,000 random sequences of changes, drift and faults on the lab
+	@sh tools/dev/soak.sh
+
+fuzz: ## Fuzz every parser
+	@sh tools/dev/fuzz.sh
 
 lint: ## Run go vet, golangci-lint, shellcheck and terraform fmt
 	@sh tools/dev/lint.sh
