@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -23,7 +24,8 @@ func TuneProcess() error {
 	if slices.ContainsFunc(os.Environ(), asksForLogs) {
 		return nil
 	}
-	return os.Setenv("TF_LOG_SDK", "off")
+	// A subsystem that only inherits its level still formats each line.
+	return errors.Join(os.Setenv("TF_LOG_SDK", "off"), os.Setenv("TF_LOG_SDK_PROTO", "off"), os.Setenv("TF_LOG_SDK_FRAMEWORK", "off"))
 }
 
 func asksForLogs(variable string) bool {
