@@ -2,9 +2,12 @@ package httpx
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptrace"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +35,10 @@ type call struct {
 func (c *Client) send(request *http.Request, repeatable bool) (*Response, error) {
 	if err := c.permit(request); err != nil {
 		return nil, err
+	}
+	if path := strings.TrimPrefix(request.URL.EscapedPath(), c.base.EscapedPath()); slices.Contains(strings.Split(path, "/"), "..") {
+		// A name or a link from the device would otherwise choose what is written to, or deleted.
+		return nil, fmt.Errorf(`the path %q has "..", so it was not asked for`, Printable(c.mask(path)))
 	}
 	return c.logins.guard(request.Context(), request.Header.Get("Authorization"), func() (*Response, error) {
 		call := &call{client: c, repeatable: repeatable}
