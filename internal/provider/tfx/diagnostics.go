@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -44,13 +45,26 @@ func Failed(diagnostics *diag.Diagnostics, action, host string, err error) bool 
 	case errors.Is(err, remote.ErrHostKey):
 		summary = "Untrusted host key for " + host
 	}
-	detail := sentence(host, err)
+	summary, detail := printable(summary), printable(sentence(host, err))
 	if pointed, ok := errors.AsType[attributeError](err); ok {
 		diagnostics.AddAttributeError(pointed.attribute, summary, detail)
 	} else {
 		diagnostics.AddError(summary, detail)
 	}
 	return true
+}
+
+// printable spells out control characters. The CLI prints a diagnostic as it is, so a device's text could rewrite the terminal.
+func printable(text string) string {
+	var safe strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			fmt.Fprintf(&safe, `\x%02x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
 }
 
 // sentence puts the host first: "gpu-07 0000:5e:00.0 (MCX713106AC) is Ethernet-only".
@@ -68,16 +82,16 @@ func Invalid(diagnostics *diag.Diagnostics, err error) bool {
 		return false
 	}
 	if pointed, ok := errors.AsType[attributeError](err); ok {
-		diagnostics.AddAttributeError(pointed.attribute, "Invalid "+pointed.attribute.String(), err.Error())
+		diagnostics.AddAttributeError(pointed.attribute, "Invalid "+pointed.attribute.String(), printable(err.Error()))
 	} else {
-		diagnostics.AddError("Invalid configuration", err.Error())
+		diagnostics.AddError("Invalid configuration", printable(err.Error()))
 	}
 	return true
 }
 
 // Warn puts the host in the summary, because the CLI shows one warning for each distinct summary.
 func Warn(diagnostics *diag.Diagnostics, host, summary, detail string) {
-	diagnostics.AddWarning(host+" "+summary, detail)
+	diagnostics.AddWarning(printable(host+" "+summary), printable(detail))
 }
 
 // WarnImpact announces what a planned change disturbs, if anything.
