@@ -8,7 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
+	"time"
 
 	"terraform.local/fabric/connectx/internal/lab/shell"
 )
@@ -36,7 +38,7 @@ type Faults struct {
 
 // CommandFault strikes when a program runs.
 type CommandFault struct {
-	// Command is the program's name, such as "mlxconfig".
+	// Command is the program's name, such as "mlxconfig", or AnyCommand.
 	Command string `yaml:"command"`
 	// Args is a regular expression that must match somewhere in the arguments,
 	// joined by blanks.
@@ -47,12 +49,17 @@ type CommandFault struct {
 	// After lets the program do its work before the fault strikes.
 	After  bool   `yaml:"after"`
 	Action string `yaml:"action"`
+	// Truncate lets the program do its work, and loses that percentage of its output, from the end. Action may then be empty.
+	Truncate int `yaml:"truncate"`
 	// Output and ExitCode (default 1) are those of Fail.
 	Output   string `yaml:"output"`
 	ExitCode int    `yaml:"exit_code"`
 	// Call, if set, runs as the fault strikes. Action may then be empty.
 	Call func() `yaml:"-"`
 }
+
+// AnyCommand stands for every program of an SSH session. Args is then matched against the program's name as well.
+const AnyCommand = "*"
 
 // The actions of a CommandFault.
 const (
@@ -93,8 +100,11 @@ func (f Faults) check(hardware platform) error {
 		if err := choose("action", &fault.Action, "", Fail, Hang, Cut, Drop); err != nil {
 			return err
 		}
-		if fault.Command == "" || fault.Action == "" && fault.Call == nil {
+		if fault.Command == "" || fault.Action == "" && fault.Call == nil && fault.Truncate == 0 {
 			return badSetting("commands", "each need a command and an action")
+		}
+		if fault.Truncate < 0 || fault.Truncate > 100 {
+			return badSetting("truncate", "is a percentage, from 0 to 100")
 		}
 		if min(fault.Skip, fault.Times, fault.ExitCode) < 0 || fault.ExitCode > 255 {
 			return badSetting("commands", "take no negative skip or times, and an exit_code up to 255")
@@ -142,11 +152,17 @@ func (h *Host) SetFaults(faults Faults) error {
 }
 
 // faultFor picks the first fault that strikes this run of a program.
-func (h *Host) faultFor(p *shell.Process) (fault *CommandFault, replaced <-chan struct{}) {
+func (h *Host) faultFor(p *shell.Process, inSession bool) (fault *CommandFault, replaced <-chan struct{}) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for i, candidate := range h.faults.Commands {
-		if candidate.Command != p.Name() || !h.faults.patterns[i].MatchString(strings.Join(p.Args[1:], " ")) {
+		words := p.Args[1:]
+		if candidate.Command == AnyCommand && inSession {
+			words = append([]string{p.Name()}, words...)
+		} else if candidate.Command != p.Name() {
+			continue
+		}
+		if !h.faults.patterns[i].MatchString(strings.Join(words, " ")) {
 			continue
 		}
 		h.faults.matches[i]++
@@ -160,18 +176,25 @@ func (h *Host) faultFor(p *shell.Process) (fault *CommandFault, replaced <-chan 
 // supervise logs a program and runs it under the faults.
 func (h *Host) supervise(ctx context.Context, p *shell.Process, program shell.Program) int {
 	h.record(p.Name(), p.Args[1:])
-	fault, replaced := h.faultFor(p)
+	s, inSession := ctx.Value(sessionKey{}).(session)
+	if inSession {
+		h.busy.Add(1)
+		defer h.busy.Add(-1)
+	}
+	fault, replaced := h.faultFor(p, inSession)
 	if fault == nil {
 		return program(ctx, p)
 	}
 	status := 0
+	if fault.Truncate > 0 {
+		fault.After, program = true, truncated(program, fault.Truncate)
+	}
 	if fault.After {
 		status = program(ctx, p)
 	}
 	if fault.Call != nil {
 		fault.Call()
 	}
-	s, inSession := ctx.Value(sessionKey{}).(session)
 	switch action := strings.ToLower(strings.TrimSpace(fault.Action)); {
 	case action == Fail:
 		fmt.Fprintln(p.Stderr, cmp.Or(fault.Output, p.Name()+": failure injected by the lab"))
@@ -194,6 +217,34 @@ func (h *Host) supervise(ctx context.Context, p *shell.Process, program shell.Pr
 		return status
 	}
 	return program(ctx, p)
+}
+
+func truncated(program shell.Program, percent int) shell.Program {
+	return func(ctx context.Context, p *shell.Process) int {
+		var mu sync.Mutex
+		var output strings.Builder
+		held := *p
+		held.Stdout = shell.Serialized(&mu, &output)
+		status := program(ctx, &held)
+		mu.Lock()
+		defer mu.Unlock()
+		p.Print(output.String()[:output.Len()*(100-percent)/100])
+		return status
+	}
+}
+
+// Rest waits for what a client has left running: its scripts, a reboot or poweroff, and the boot units.
+// A program that hangs needs SetFaults first.
+func (h *Host) Rest() {
+	for {
+		if k := h.kernel.Load(); h.busy.Load() == 0 && (!k.rebooting.Load() || k.running.Err() != nil) {
+			break
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+	h.power.Lock()
+	defer h.power.Unlock()
+	h.Settle()
 }
 
 // fileHooks applies the faults to files, and counts writes.

@@ -34,6 +34,8 @@ type Host struct {
 	kernel          atomic.Pointer[kernel]
 	portFaults      atomic.Pointer[portFaults]
 	delays          atomic.Pointer[Delays]
+	// busy counts the programs that SSH sessions are running.
+	busy atomic.Int64
 
 	// power is held through a reboot.
 	power   sync.Mutex

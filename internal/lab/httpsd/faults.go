@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 )
 
 // Effect is what a fault does to a request.
@@ -65,6 +66,21 @@ func (s *Server) ClearFaults() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.faults, s.cutOff = nil, false
+}
+
+// Rest drops every connection, and waits for the requests that had arrived. It ends a CutOff.
+func (s *Server) Rest() {
+	s.CutOff()
+	defer s.Restore()
+	for {
+		s.mu.Lock()
+		open := len(s.connections)
+		s.mu.Unlock()
+		if open == 0 {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // match gives the zero Fault, which passes, when none is due. The caller holds the lock.
