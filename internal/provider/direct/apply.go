@@ -12,27 +12,50 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
-// ErrKilled, as the cause of an apply's context, stands for the provider's death: no later answer reaches the state.
-// The provider's goroutines still wind up, so the caller must first cut it off from its devices. Any other cause is Ctrl-C.
+// ErrKilled is the error of an apply whose provider was killed.
 var ErrKilled = errors.New("the provider was killed")
 
 const destroySuffix = " (destroy)"
 
 // Apply carries the plan out with a provider of its own. The state is the one to keep, also with an error.
+// The context's end is Ctrl-C.
 func (p *Plan) Apply(ctx context.Context) (State, error) {
+	state, _, err := p.ApplyUntil(ctx, nil)
+	return state, err
+}
+
+// ApplyUntil is Apply with a provider that dies when kill is closed: it loses its hosts at once, and no later answer
+// reaches the state. Its goroutines last until gone is closed, and the caller must keep them from any REST device.
+func (p *Plan) ApplyUntil(ctx context.Context, kill <-chan struct{}) (_ State, gone <-chan struct{}, err error) {
+	ended := make(chan struct{})
 	s, err := Configure(ctx, p.config.Provider)
 	if err != nil {
-		return p.Refreshed, err
+		close(ended)
+		return p.Refreshed, ended, err
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// The connections go before the context does, which would start the provider's clean-up.
 	defer s.Close()
 	a := &applier{Session: s, plan: p, state: maps.Clone(p.Refreshed), values: map[string]tftypes.Value{}}
-	err = p.config.walk(ctx, p.graph(), func(node string) error {
-		if address, destroys := strings.CutSuffix(node, destroySuffix); destroys {
-			return a.destroy(ctx, address)
-		}
-		return a.apply(ctx, node)
-	})
-	return a.state, err
+	var failed error
+	go func() {
+		defer close(ended)
+		failed = p.config.walk(ctx, p.graph(), func(node string) error {
+			if address, destroys := strings.CutSuffix(node, destroySuffix); destroys {
+				return a.destroy(ctx, address)
+			}
+			return a.apply(ctx, node)
+		})
+	}()
+	select {
+	case <-ended:
+		return a.state, ended, failed
+	case <-kill:
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		return maps.Clone(a.state), ended, ErrKilled
+	}
 }
 
 // graph has Terraform's order: a resource goes before what it depended on is changed or
@@ -122,9 +145,6 @@ func (a *applier) send(ctx context.Context, address string, prior, planned objec
 		TypeName: TypeOf(address), Config: pack(config), PriorState: pack(prior.value),
 		PlannedState: pack(planned.value), PlannedPrivate: planned.private, PlannedIdentity: planned.identity,
 	})
-	if errors.Is(context.Cause(ctx), ErrKilled) {
-		return ErrKilled
-	}
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package direct
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -81,10 +80,20 @@ func TestLifeCycle(t *testing.T) {
 
 func TestAKillLosesWhatIsInFlight(t *testing.T) {
 	fleet, config := conversion(t)
-	ctx, kill := context.WithCancelCause(t.Context())
-	defer kill(nil)
-	fleet.OnEvent(func(lab.Event) { kill(ErrKilled) })
-	state, err := planned(t, config, nil, nil).Apply(ctx)
+	kill, dead := make(chan struct{}), make(chan struct{})
+	if err := fleet.Host("a").SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "sync", Args: "activation", Times: 1, Call: func() {
+		close(kill)
+		<-dead
+	}}}}); err != nil {
+		t.Fatal(err)
+	}
+	state, gone, err := planned(t, config, nil, nil).ApplyUntil(t.Context(), kill)
+	close(dead)
+	<-gone
+	fleet.Host("a").Rest()
+	if fleet.Host("a").Run("cat /var/lib/connectx/activation.lease").Stdout == "" || fleet.Host("a").Stats().Reboots > 0 {
+		t.Error("the provider went on after its death")
+	}
 	if _, kept := state[port]; !errors.Is(err, ErrKilled) || !kept || len(state) != 1 {
 		t.Errorf("%d resources after %v", len(state), err)
 	}
