@@ -19,9 +19,25 @@ func (r *run) preflight(ctx context.Context) error {
 	return err
 }
 
+// checkShown comes last before a round, since a host can wait hours for its slot and its jobs.
+func (r *run) checkShown(ctx context.Context) error {
+	if r.StagedSince == nil {
+		return nil
+	}
+	staged, err := r.StagedSince(ctx, r.seen.Inventory)
+	if others := r.seen.Others(r.Goal, r.needs, r.Reviewed, staged); len(others) > 0 {
+		return fmt.Errorf("the cards were not made to load their settings, because they would also load these, "+
+			"which were staged after the plan and are not in also_activates:%s\nPlan and apply again", impact.List(others))
+	}
+	return err
+}
+
 // load goes through the reviewed rounds until the cards run the goal.
 func (r *run) load(ctx context.Context) error {
 	for rounds := r.Reviewed.rounds(); ; rounds = rounds[1:] {
+		if err := r.checkShown(ctx); err != nil {
+			return err
+		}
 		waiting := r.seen.waiting(r.Goal)
 		if err := r.round(ctx, rounds[0], waiting); err != nil {
 			return err

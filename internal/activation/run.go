@@ -3,6 +3,7 @@ package activation
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,6 +14,8 @@ import (
 	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/hostnet"
 	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/inventory"
+	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
 	"terraform.local/fabric/connectx/internal/verify"
 )
@@ -47,6 +50,10 @@ type Request struct {
 	Stage func(context.Context, firmware.Card, firmware.Values, func(firmware.Rows) error) (firmware.Outcome, error)
 	// BeforeRenewal is called just before each reset, reboot and power cycle.
 	BeforeRenewal func()
+	// MaxHeld is how many nodes of the group the scheduler may hold for all runs together. Zero is no limit.
+	MaxHeld int
+	// StagedSince gives what others have staged on the host since the plan read it. It may be nil.
+	StagedSince func(context.Context, *inventory.Host) (map[pci.Address]map[string]string, error)
 	// Heartbeat defaults to DefaultHeartbeat.
 	Heartbeat time.Duration
 }
@@ -74,14 +81,18 @@ func Run(ctx context.Context, host Host, request Request) (bootID string, err er
 		if r.lease, err = takeLease(ctx, host, cmp.Or(request.Heartbeat, DefaultHeartbeat)); err != nil {
 			return "", err
 		}
-		defer func() { err = cmp.Or(err, r.lease.release(ctx, err == nil)) }()
+		untouched := false
+		defer func() {
+			err = cmp.Or(err, r.lease.release(ctx, err == nil || untouched && errors.Is(err, ErrGaveWay)))
+		}()
 		if r.record, err = ReadRecord(ctx, host); err != nil {
 			return "", err
 		}
+		untouched = r.record == nil
 		r.record.forget(request.First.unstored(request.Goal))
 	}
 	if err := r.activate(ctx); err != nil {
-		if r.record != nil && r.record.Drained {
+		if r.record != nil && r.record.Drained && !errors.Is(err, ErrGaveWay) {
 			err = fmt.Errorf("%w\n\nThe host stays drained. The next apply goes on from here, and resumes it", err)
 		}
 		return "", err
@@ -177,7 +188,28 @@ func (r *run) drain(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
+	if state == drain.InService && r.renewed == nothingRenewed && r.MaxHeld > 0 {
+		if err := r.takeSlot(ctx); err != nil {
+			return err
+		}
+	}
 	return r.Scheduler.Drain(ctx)
+}
+
+// ErrGaveWay says that another run took the group's last slot at the same moment. The host is in service, and undisturbed.
+var ErrGaveWay = errors.New("another run took the last slot of max_unavailable")
+
+// takeSlot marks the node and only then counts, so that of two runs at least one sees the other.
+func (r *run) takeSlot(ctx context.Context) error {
+	if err := r.Scheduler.Mark(ctx); err != nil {
+		return err
+	}
+	held, err := r.Scheduler.Held(ctx)
+	if err != nil || len(slices.DeleteFunc(held, func(node drain.Node) bool { return node.Group != r.Group })) <= r.MaxHeld {
+		return err
+	}
+	tflog.Info(ctx, "Giving way to another run")
+	return cmp.Or(r.Scheduler.Resume(ctx), ErrGaveWay)
 }
 
 // stayDrained drains a host that someone has put back in service since its last step. A scheduler

@@ -103,3 +103,35 @@ func TestASettingThatWasLostAndIsStagedAgainNeedsOnlyAReboot(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// crowded is a scheduler in which another run marks a node just as this one does.
+type crowded struct {
+	scheduler
+
+	other drain.Node
+}
+
+func (c *crowded) Mark(context.Context) error {
+	c.state, c.calls = drain.HeldByUs, append(c.calls, "mark")
+	return nil
+}
+
+func (c *crowded) Held(context.Context) ([]drain.Node, error) {
+	return []drain.Node{{Host: "node"}, c.other}, nil
+}
+
+func TestARunGivesWayIfAnotherHasTakenTheLastSlot(t *testing.T) {
+	fleet, connect := startFleet(t, lab.Faults{})
+	host, node := connect(), &crowded{scheduler{state: drain.InService}, drain.Node{Host: "other"}}
+	request := triggered(t, host)
+	request.Scheduler, request.MaxHeld = node, 1
+	_, err := Run(t.Context(), host, request)
+	left := fleet.Host("node").Run("ls " + stateDir).Stdout
+	if !errors.Is(err, ErrGaveWay) || !slices.Equal(node.calls, []string{"mark", "resume"}) || left != "" || len(fleet.Events()) > 0 {
+		t.Errorf("got %v after %v and %v, which left %q", err, node.calls, fleet.Events(), left)
+	}
+	node.other.Group = "another rack"
+	if _, err := Run(t.Context(), host, request); err != nil || fleet.Host("node").Stats().Reboots != 1 {
+		t.Errorf("beside a node of another group, got %v after %v", err, fleet.Events())
+	}
+}

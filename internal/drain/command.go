@@ -31,6 +31,7 @@ func (c command) Check(ctx context.Context) error {
 }
 
 func (command) State(context.Context) (State, error) { return Unknown, nil }
+func (command) Mark(context.Context) error           { return nil }
 func (command) Leave(context.Context) error          { return nil }
 func (command) Held(context.Context) ([]Node, error) { return nil, nil }
 

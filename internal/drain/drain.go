@@ -39,6 +39,8 @@ type Scheduler interface {
 	// Check changes nothing. It proves that the tool is there and knows the node.
 	Check(ctx context.Context) error
 	State(ctx context.Context) (State, error)
+	// Mark keeps new work off a node that is in service, and disturbs none that it has.
+	Mark(ctx context.Context) error
 	// Drain marks the node unless others hold it, and waits for its jobs for at
 	// most Spec.Timeout. After a failure the node stays drained.
 	Drain(ctx context.Context) error
@@ -109,6 +111,7 @@ type refusal struct{ error }
 
 func (r refusal) Check(context.Context) error          { return r.error }
 func (r refusal) State(context.Context) (State, error) { return Unknown, r.error }
+func (r refusal) Mark(context.Context) error           { return r.error }
 func (r refusal) Drain(context.Context) error          { return r.error }
 func (r refusal) Resume(context.Context) error         { return r.error }
 func (r refusal) Leave(context.Context) error          { return r.error }

@@ -64,6 +64,28 @@ func (k *kubernetes) Held(ctx context.Context) ([]Node, error) {
 	return held, failed("list the cordoned Kubernetes nodes", err)
 }
 
+func (k *kubernetes) Mark(ctx context.Context) error {
+	return failed("drain "+k.node.Host+" in Kubernetes", poll(ctx, k.spec.Timeout, func() error {
+		node, err := k.finder.read(ctx)
+		if err != nil {
+			return err
+		}
+		return k.cordon(ctx, node)
+	}))
+}
+
+func (k *kubernetes) cordon(ctx context.Context, node kubeNode) error {
+	if node.Spec.Unschedulable {
+		return nil
+	}
+	name := node.Metadata.Name
+	tflog.Info(ctx, "Cordoning the node", map[string]any{"node": name})
+	if err := k.write(ctx, "annotate", "node", name, "--overwrite", markAnnotation+"="+k.node.mark()); err != nil {
+		return err
+	}
+	return k.write(ctx, "cordon", name)
+}
+
 func (k *kubernetes) Drain(ctx context.Context) error {
 	deadline := time.Now().Add(k.spec.Timeout)
 	return failed("drain "+k.node.Host+" in Kubernetes", poll(ctx, k.spec.Timeout, func() error {
@@ -72,14 +94,8 @@ func (k *kubernetes) Drain(ctx context.Context) error {
 			return err
 		}
 		name := node.Metadata.Name
-		if !node.Spec.Unschedulable {
-			tflog.Info(ctx, "Cordoning the node", map[string]any{"node": name})
-			if err := k.write(ctx, "annotate", "node", name, "--overwrite", markAnnotation+"="+k.node.mark()); err != nil {
-				return err
-			}
-			if err := k.write(ctx, "cordon", name); err != nil {
-				return err
-			}
+		if err := k.cordon(ctx, node); err != nil {
+			return err
 		}
 		if err := k.evict(ctx, name, time.Until(deadline)); err != nil {
 			return err

@@ -103,3 +103,10 @@ func TestKubernetesWaitsForThisBoot(t *testing.T) {
 	must(t, scheduler.Resume(t.Context()))
 	equal(t, "looks at the boot", s.sent("boot_id"), 2)
 }
+
+func TestKubernetesMarkEvictsNothing(t *testing.T) {
+	s, scheduler := kubeSite(t, labkube.Options{Pods: []labkube.Pod{{Node: "gpu-01", Name: "train"}}})
+	must(t, scheduler.Mark(t.Context()))
+	wantState(t, scheduler, HeldByUs, gpu01)
+	equal(t, "pods", len(s.Kubernetes().Node("gpu-01").Pods), 1)
+}

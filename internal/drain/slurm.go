@@ -76,6 +76,16 @@ func (s *slurm) Held(ctx context.Context) ([]Node, error) {
 	return held, failed("list Slurm's drained nodes", err)
 }
 
+func (s *slurm) Mark(ctx context.Context) error {
+	return failed("drain "+s.node.Host+" in Slurm", poll(ctx, s.spec.Timeout, func() error {
+		node, err := s.finder.read(ctx)
+		if err != nil || node.state() != InService {
+			return err
+		}
+		return s.drainAs(ctx, node, s.node.mark())
+	}))
+}
+
 func (s *slurm) Drain(ctx context.Context) error {
 	marked := false
 	err := poll(ctx, s.spec.Timeout, func() error {

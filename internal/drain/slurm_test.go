@@ -168,3 +168,11 @@ func TestSlurmStates(t *testing.T) {
 	_, err = parseSlurmJobs("Welcome to the cluster\n")
 	wantError(t, err, "other than jobs")
 }
+
+func TestSlurmMarkWaitsForNoJobAndCanBeTakenBack(t *testing.T) {
+	s, scheduler := slurmSite(t, labslurm.Options{Jobs: oneJob})
+	must(t, scheduler.Mark(t.Context()))
+	wantState(t, scheduler, HeldByUs, gpu01)
+	must(t, scheduler.Resume(t.Context()))
+	equal(t, "node", s.Slurm().Node("gpu-01"), labslurm.Status{State: "allocated", Jobs: 1})
+}

@@ -72,7 +72,7 @@ func (f *Fleet) MaxImpact() impact.Level { return f.config.MaxImpact }
 // max_unavailable first, and the timeout starts when it has one.
 func (h *Host) Activate(ctx context.Context, request activation.Request, timeout time.Duration) (bootID string, err error) {
 	ctx = tflog.SetField(ctx, "host", h.Name)
-	request.Stage = h.Stage
+	request.Stage, request.StagedSince, request.MaxHeld = h.Stage, h.stagedSince, h.fleet.limit.size
 	if request.Verify != nil {
 		request.Verify.FarEnd = h.fleet.listedFarEnd
 	}

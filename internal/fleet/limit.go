@@ -2,14 +2,18 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"terraform.local/fabric/connectx/internal/activation"
 )
 
 const (
@@ -17,6 +21,8 @@ const (
 	recount = 10 * time.Second
 	// leftoverWait is how long hosts wait for those that an earlier run left drained to take their turn in this one.
 	leftoverWait = 2 * time.Minute
+	// giveWayPause bounds the random pause that keeps two runs from taking the last slot together again.
+	giveWayPause = 3 * time.Second
 )
 
 // limit is max_unavailable, counted for each group. It closes at the first failure:
@@ -72,15 +78,26 @@ func (l *limit) readRecord(host string, read func() (group string, unfinished bo
 
 // run calls work while holding a slot.
 func (l *limit) run(ctx context.Context, t turn, work func() error) error {
-	if err := l.acquire(ctx, t); err != nil {
-		return err
+	for {
+		if err := l.acquire(ctx, t); err != nil {
+			return err
+		}
+		err := work()
+		if !errors.Is(err, activation.ErrGaveWay) {
+			err = l.watch(t.host, err)
+			l.update(func() {
+				delete(l.active, t.host)
+				delete(l.leftover, t.host)
+			})
+			return err
+		}
+		// The other run may have given way too. The slot is kept meanwhile, or this run's next host would collide with it.
+		select {
+		case <-time.After(rand.N(giveWayPause)):
+		case <-ctx.Done():
+		}
+		l.update(func() { delete(l.active, t.host) })
 	}
-	err := l.watch(t.host, work())
-	l.update(func() {
-		delete(l.active, t.host)
-		delete(l.leftover, t.host)
-	})
-	return err
 }
 
 func (l *limit) acquire(ctx context.Context, t turn) error {
@@ -152,9 +169,12 @@ func (l *limit) take(ctx context.Context, t turn) (unavailable []string, err err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.Copy(out, l.leftover)
-	if _, drained := out[t.host]; drained {
+	_, drained := out[t.host]
+	if _, unfinished := l.leftover[t.host]; drained {
 		clear(out)
+	} else if !unfinished {
+		// Unfinished hosts that are in service do not wait for each other.
+		maps.Copy(out, l.leftover)
 	}
 	maps.Copy(out, l.active)
 	if unavailable = inGroup(t.group, out); len(unavailable) >= l.size || l.failedHost != "" {

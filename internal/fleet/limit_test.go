@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"terraform.local/fabric/connectx/internal/activation"
 )
 
 func TestTheLimitFillsItsSlotsAndClosesAtAFailure(t *testing.T) {
@@ -95,6 +97,40 @@ func TestAGroupWaitsOnlyOnceForHostsThatAreStillDrained(t *testing.T) {
 		}
 		if err := run("d"); err == nil || time.Since(began) != 2*leftoverWait {
 			t.Errorf("once a host has had its turn, the next got %v after %s", err, time.Since(began))
+		}
+	})
+}
+
+func TestAHostThatGaveWayWaitsForTheOtherRunAndTriesAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var heldUntil time.Time
+		scheduler := func(context.Context) (map[string]string, error) {
+			if time.Now().Before(heldUntil) {
+				return map[string]string{"other": ""}, nil
+			}
+			return nil, nil
+		}
+		tries := 0
+		err := newLimit(1).run(t.Context(), turn{"a", "", scheduler}, func() error {
+			if tries++; tries == 1 {
+				heldUntil = time.Now().Add(time.Minute)
+				return activation.ErrGaveWay
+			}
+			return nil
+		})
+		if err != nil || tries != 2 || time.Now().Before(heldUntil) {
+			t.Errorf("got %v after %d tries, %s before the other host was resumed", err, tries, time.Until(heldUntil))
+		}
+	})
+}
+
+func TestAnUnfinishedHostThatIsInServiceWaitsForThoseThatAreDrained(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLimit(1)
+		l.readRecord("recorded", func() (string, bool) { return "", true })
+		scheduler := func(context.Context) (map[string]string, error) { return map[string]string{"marked": ""}, nil }
+		if err := l.run(t.Context(), turn{"recorded", "", scheduler}, func() error { return nil }); err == nil {
+			t.Error("it was drained beside the other")
 		}
 	})
 }

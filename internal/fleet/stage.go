@@ -73,6 +73,7 @@ func wishes(batch []*write) firmware.Values {
 // and the writes to the chip that have arrived by its end share one command.
 func (h *Host) Stage(ctx context.Context, card firmware.Card, want firmware.Values, approve func(firmware.Rows) error) (firmware.Outcome, error) {
 	chip, mine := h.chips.of(card.Chip), &write{card: card, want: want, approve: approve}
+	chip.wished.note(want.Parameters().Names()...)
 	chip.queue.add(mine)
 	leave, err := chip.turn.enter(ctx)
 	if err != nil {

@@ -23,9 +23,10 @@ type chipStates struct {
 
 type chipState struct {
 	// turn queues this run's writers, because a burn holds the host's lock for longer than a write waits for it.
-	turn  gate
-	queue writeQueue
-	flash first[firmware.Flash]
+	turn   gate
+	queue  writeQueue
+	wished wished
+	flash  first[firmware.Flash]
 
 	// mu is held through a full query, so that none can overlap a first write.
 	mu       sync.Mutex
@@ -94,6 +95,14 @@ func (h *Host) Staged(ctx context.Context) (map[pci.Address]map[string]string, e
 	if err != nil {
 		return nil, err
 	}
+	return stagedOn(seen, func(card firmware.Card) (map[pci.Address]map[string]string, error) {
+		survey, err := h.survey(ctx, card)
+		return survey.Staged(), err
+	})
+}
+
+// stagedOn asks all chips at once.
+func stagedOn(seen *inventory.Host, ask func(firmware.Card) (map[pci.Address]map[string]string, error)) (map[pci.Address]map[string]string, error) {
 	found := make([]map[pci.Address]map[string]string, len(seen.Chips))
 	var group errgroup.Group
 	for i, chip := range seen.Chips {
@@ -101,9 +110,8 @@ func (h *Host) Staged(ctx context.Context) (map[pci.Address]map[string]string, e
 		if err != nil || card.CheckTouch(inventory.OptIns{}) != nil {
 			continue
 		}
-		group.Go(func() error {
-			survey, err := h.survey(ctx, card)
-			found[i] = survey.Staged()
+		group.Go(func() (err error) {
+			found[i], err = ask(card)
 			return err
 		})
 	}
