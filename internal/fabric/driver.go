@@ -19,6 +19,12 @@ type Driver interface {
 	Apply(ctx context.Context, base *Config, edits []Edit, consent Consent) error
 }
 
+// StartupReader is a Driver that can tell what its switch would run after a restart.
+type StartupReader interface {
+	// Startup is nil if that is what runs, or if the switch does not say. Only its settings count.
+	Startup(ctx context.Context) (*Config, error)
+}
+
 // Timing bounds a driver's waits. Zero means its default.
 type Timing struct {
 	// Apply is how long the switch may take over one apply.

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +23,7 @@ type Switch struct {
 
 	driver first[fabric.Driver]
 	read   first[*fabric.Config]
+	saved  first[*fabric.Config]
 	// submitted counts the changes that have ended.
 	submitted atomic.Int64
 	farEnds   singleflight.Group
@@ -74,6 +76,29 @@ func (s *Switch) Config(ctx context.Context) (*fabric.Config, error) {
 		}
 		return config, err
 	})
+}
+
+// Unsaved lists the keys of a port that a restart of the switch would change, as far as its OS tells.
+func (s *Switch) Unsaved(ctx context.Context, port string) ([]fabric.Key, error) {
+	running, err := s.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := s.saved.get(ctx, func() (*fabric.Config, error) {
+		driver, err := s.open(ctx)
+		if reader, can := driver.(fabric.StartupReader); can {
+			return reader.Startup(ctx)
+		}
+		return nil, err
+	})
+	if saved == nil {
+		return nil, err
+	}
+	is, was := running.Held(port), saved.Held(port)
+	keys := slices.Sorted(maps.Keys(is.Settings.With(was.Settings).With(fabric.Settings{fabric.State: ""})))
+	return slices.DeleteFunc(keys, func(key fabric.Key) bool {
+		return is.Settings[key] == was.Settings[key] && (key != fabric.State || is.Dormant == was.Dormant)
+	}), nil
 }
 
 // Status is what the links are doing now.

@@ -20,8 +20,10 @@ func (d *Driver) Apply(ctx context.Context, base *fabric.Config, edits []fabric.
 	if err != nil {
 		return err
 	}
-	if r := others[d.abandoned]; r.Message == applyMessage && !r.State.succeeded() {
-		d.api.discard(ctx, d.abandoned)
+	for id, r := range others {
+		if r.Message == applyMessage && !r.State.succeeded() && (id == d.abandoned || slices.Contains(d.declined, id)) {
+			d.api.discard(ctx, id)
+		}
 	}
 	result := unchanged
 	if len(edits) > 0 {
@@ -78,6 +80,7 @@ func (d *Driver) awaitTurn(ctx context.Context) (map[string]revision, error) {
 	deadline := time.Now().Add(d.timing.Apply)
 	var pace pacer
 	var waited bool
+	prompted := map[string]time.Time{}
 	for {
 		all, err := d.api.revisions(ctx)
 		// Someone's apply can take the API away for a while.
@@ -92,10 +95,28 @@ func (d *Driver) awaitTurn(ctx context.Context) (map[string]revision, error) {
 			if time.Now().After(deadline) {
 				return nil, blocked(id, all[id], d.timing.Apply)
 			}
+			d.declineAbandoned(ctx, all, prompted)
 		}
 		waited = true
 		if err := pace.wait(ctx); err != nil {
 			return nil, fmt.Errorf("waiting for another apply to end: %w", err)
+		}
+	}
+}
+
+// declineAbandoned says no for a run of this provider that died at a question, which would block every apply for ever.
+// A living run answers within a second or so, and a no costs it only its apply. An unconfirmed apply ends by itself.
+func (d *Driver) declineAbandoned(ctx context.Context, all map[string]revision, since map[string]time.Time) {
+	for id, r := range all {
+		switch {
+		case r.Message != applyMessage || !r.State.is(areYouSure, ignoreFailure):
+			delete(since, id)
+		case since[id].IsZero():
+			since[id] = time.Now()
+		case time.Since(since[id]) > min(d.timing.Apply/2, d.abandonedAfter):
+			if d.api.move(ctx, id, transition{State: r.State.no()}) == nil {
+				d.declined = append(d.declined, id)
+			}
 		}
 	}
 }

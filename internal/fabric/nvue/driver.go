@@ -29,6 +29,10 @@ type Driver struct {
 	dialect  *dialect
 	// abandoned is a revision whose end was not seen, for the next Apply to delete.
 	abandoned string
+	// declined are the revisions of killed runs that this one has ended, and deletes too.
+	declined []string
+	// abandonedAfter is how long another run of this provider may leave a question open.
+	abandonedAfter time.Duration
 }
 
 // Open asks the switch what it runs. The error wraps fabric.ErrOtherOS if it has no NVUE.
@@ -36,6 +40,8 @@ func Open(ctx context.Context, client *httpx.Client, timing fabric.Timing) (fabr
 	d := &Driver{
 		api:    &api{client: client},
 		timing: fabric.Timing{Apply: cmp.Or(timing.Apply, defaultApply), Confirm: cmp.Or(timing.Confirm, defaultConfirm)},
+
+		abandonedAfter: 15 * time.Second,
 	}
 	if err := d.identifySystem(ctx); err != nil {
 		return nil, err

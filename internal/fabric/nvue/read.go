@@ -55,3 +55,23 @@ func (d *Driver) Read(ctx context.Context) (*fabric.Config, error) {
 	}
 	return config, nil
 }
+
+// Startup implements fabric.StartupReader.
+func (d *Driver) Startup(ctx context.Context) (*fabric.Config, error) {
+	diff, err := d.api.diff(ctx, startup)
+	if transient(err) {
+		return nil, fmt.Errorf("comparing the startup configuration with what runs: %w", err)
+	}
+	if len(diff) == 0 {
+		return nil, nil
+	}
+	saved, err := d.api.document(ctx, configOf(startup))
+	if err != nil {
+		return nil, fmt.Errorf("reading the startup configuration: %w", err)
+	}
+	listed, err := d.listPorts(ctx, including("type"))
+	if err != nil {
+		return nil, err
+	}
+	return d.dialect.config(saved, listed), nil
+}

@@ -140,6 +140,8 @@ type memo struct {
 	Imported bool `json:"imported,omitempty"`
 	// Unsaved marks a change that runs, and may not survive a reboot.
 	Unsaved bool `json:"unsaved,omitempty"`
+	// UnsavedKeys are those of the port that the last refresh saw a restart would change. A killed run leaves no other trace.
+	UnsavedKeys []fabric.Key `json:"unsaved_keys,omitempty"`
 	// Successor is the id that a create is planned for. The destroy half of a replacement gets to see it.
 	Successor string `json:"successor,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -174,7 +175,8 @@ func (r *switchResource[M, P]) predict(c change, device *fleet.Switch, config *f
 			return err
 		}
 	}
-	if c.memo.Unsaved {
+	// Any other change is saved anyway.
+	if c.memo.Unsaved || len(planned.Pending) == 0 && slices.ContainsFunc(c.memo.UnsavedKeys, func(key fabric.Key) bool { return want[key] != "" }) {
 		planned.Pending[startupName] = "not saved -> saved"
 	}
 	if !c.differs && len(planned.Pending) == 0 {

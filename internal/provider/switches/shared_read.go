@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -25,7 +26,10 @@ func (r *switchResource[M, P]) Read(ctx context.Context, req resource.ReadReques
 	if r.Fleet == nil {
 		tfx.WarnNotRefreshed(&resp.Diagnostics, name)
 	} else {
-		_, config, err := r.reach(ctx, state)
+		device, config, err := r.reach(ctx, state)
+		if err == nil {
+			kept.UnsavedKeys, err = device.Unsaved(ctx, portOf(state))
+		}
 		if tfx.Failed(&resp.Diagnostics, "read the configuration", name, err) {
 			return
 		}
@@ -34,8 +38,10 @@ func (r *switchResource[M, P]) Read(ctx context.Context, req resource.ReadReques
 			resp.State.RemoveResource(ctx)
 			return
 		}
+		port, held := config.Held(portOf(state)), state.fields().held()
+		// A key that has left the switch leaves the state now, and no plan would ask after it.
+		kept.Unsaved = kept.Unsaved || slices.ContainsFunc(kept.UnsavedKeys, func(key fabric.Key) bool { return held[key] != "" && port.Settings[key] == "" })
 		observe(state, config)
-		port := config.Held(portOf(state))
 		seen := port.Settings.With(nil)
 		kept.Seen, kept.Dormant = &seen, port.Dormant
 		if _, splits := state.fields()[fabric.Breakout]; splits {

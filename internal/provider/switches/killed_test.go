@@ -1,0 +1,58 @@
+package switches_test
+
+import (
+	"testing"
+
+	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/nvued"
+	"terraform.local/fabric/connectx/internal/provider/direct"
+)
+
+// A run that is killed between its apply and its save leaves the old state, and a switch that runs the new settings.
+func TestWhatAKilledRunDidNotSaveIsSaved(t *testing.T) {
+	t.Parallel()
+	const address = "connectx_switch_port.p"
+	for name, c := range map[string]struct {
+		next    direct.Values
+		applied string
+		saves   int
+	}{
+		"changed": {direct.Values{"mtu": 4200, "description": "rail"}, `{"link": {"mtu": 4200}}`, 1},
+		"added":   {direct.Values{"mtu": 9000, "description": "rail", "fec": "rs"}, `{"link": {"fec": "rs"}}`, 1},
+		"dropped": {direct.Values{"mtu": 9000}, `{"description": null}`, 1},
+		"foreign": {direct.Values{"mtu": 9000, "description": "rail"}, `{"link": {"fec": "rs"}}`, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			must := func(err error) {
+				t.Helper()
+				if err != nil {
+					t.Fatal(err)
+				}
+			}
+			fleet, err := lab.Start(lab.Spec{Switches: []lab.SwitchSpec{{Name: "leaf", NVUE: nvued.Options{AutoSave: new(false)}}}}, t.TempDir())
+			must(err)
+			defer fleet.Close()
+			leaf := fleet.Switch("leaf")
+			var state direct.State
+			apply := func(port direct.Values) (changed []string) {
+				port["switch"], port["port"] = "leaf", "swp1"
+				plan, err := direct.Config{Resources: map[string]direct.Values{address: port}, Provider: direct.Values{
+					"switch_auth": direct.Values{"username": fleet.User, "password": fleet.Password, "ca_file": fleet.CAFile},
+					"switches":    direct.Values{"leaf": direct.Values{"endpoint": leaf.Endpoint()}},
+				}}.Plan(t.Context(), state)
+				must(err)
+				state, err = plan.Apply(t.Context())
+				must(err)
+				return plan.Changed()
+			}
+			apply(direct.Values{"mtu": 9000, "description": "rail"})
+			must(leaf.NVUE().OtherApplies(`{"interface": {"swp1": ` + c.applied + `}}`))
+			leaf.NVUE().ResetStats()
+			apply(c.next)
+			if saves, again := leaf.NVUE().Stats().Saves, apply(c.next); saves != c.saves || len(again) > 0 {
+				t.Errorf("%d saves, want %d; the next plan changes %v", saves, c.saves, again)
+			}
+		})
+	}
+}
