@@ -52,7 +52,6 @@ func (b *bench) hold(ctx context.Context) error {
 	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("/profile", pprof.Profile)
-	routes.Handle("/heap", pprof.Handler("heap"))
 	routes.HandleFunc("/counts", func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(b.cluster.takeCounts()) })
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
 	defer server.Close()

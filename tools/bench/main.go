@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 )
@@ -18,10 +19,8 @@ const (
 	roleRefresh  = "refresh"
 )
 
-// labMemory is where the lab starts to collect garbage more often.
-const labMemory = 3 << 30
-
 func main() {
+	runtime.MemProfileRate = 0 // as in a program that does not link pprof
 	if err := dispatch(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
@@ -42,8 +41,7 @@ func dispatch(args []string) error {
 		return err
 	}
 	// The lab takes its CPU time from what is measured, so it trades memory for fewer collections.
-	debug.SetGCPercent(800)
-	debug.SetMemoryLimit(labMemory)
+	debug.SetGCPercent(500)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	return run(ctx, chosen, os.Stdout, os.Stderr)

@@ -25,7 +25,7 @@ const (
 )
 
 // hostsPerApply keeps each state small: an apply writes all of it after every resource.
-const hostsPerApply = 4
+const hostsPerApply = 8
 
 var planArguments = []string{"plan", "-input=false", "-no-color", "-detailed-exitcode", fmt.Sprint("-parallelism=", parallelism)}
 
