@@ -1,0 +1,52 @@
+#!/bin/sh
+# The long fault test: see templates/guides/faults.md.
+#   soak.sh          runs SEQUENCES sequences (1000) from SEED (the time), SHARDS (24) at once; with FAULT, only those that have it
+#   soak.sh shrink   cuts the sequence of SEED down to a small one that still fails
+#   soak.sh mutants  breaks the product in each way that soak-mutants.txt lists, or that matches MUTANT, and expects to be caught
+set -eu
+. tools/dev/lib.sh
+
+package=./internal/provider/soak
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# sequences GO_FLAG TEST_FLAG...
+sequences() {
+	go test -c "$1" -o "$scratch/soak" "$package" || fail "the test does not build"
+	shift
+	"$scratch/soak" -test.v -test.run '^TestSequences$' -sequences "${SEQUENCES:-1000}" -shards "${SHARDS:-24}" "$@"
+}
+
+# mutant NAME INVARIANT FAULT FILE SED_COMMAND builds over a changed copy, so the tree is never touched.
+mutant() {
+	sed "$5" "$4" >"$scratch/mutant.go"
+	! cmp -s "$4" "$scratch/mutant.go" || fail "the mutant \"$1\" no longer changes $4"
+	printf '{"Replace": {"%s": "%s"}}\n' "$4" "$scratch/mutant.go" >"$scratch/overlay.json"
+	sequences -overlay="$scratch/overlay.json" -seed "${SEED:-1}" -fault "$3" -failures 1 -longest-run 90s >"$scratch/log" || true
+	first=$(sed -n "s/.*: sequence \([0-9]*\), .* breaks: $2.*/\1/p" "$scratch/log" | sort -n | head -n 1)
+	if [ -z "$first" ]; then
+		cat "$scratch/log"
+		fail "the mutant \"$1\" was not caught by \"$2\""
+	fi
+	echo "caught by sequence $first${3:+ of those with \"$3\"}: $1 ($2)"
+}
+
+case ${1:-} in
+'')
+	seed=${SEED:-$(date +%s)}
+	echo "SEED=$seed"
+	sequences -vet=off -seed "$seed" -fault "${FAULT:-}" ||
+		fail "replay one with: SEED=ITS_SEED SEQUENCES=1 sh tools/dev/soak.sh; cut it down with: SEED=ITS_SEED sh tools/dev/soak.sh shrink"
+	;;
+shrink)
+	go test "$package" -count=1 -timeout=0 -run '^TestShrink$' -shrink \
+		-rapid.seed="${SEED:?name the sequence}" -rapid.checks=1 -rapid.shrinktime="${SHRINKTIME:-5m}" -rapid.nofailfile
+	;;
+mutants)
+	grep -v '^#' tools/dev/soak-mutants.txt | grep -E "${MUTANT:-.}" >"$scratch/mutants" || fail "no mutant matches"
+	while IFS='|' read -r name invariant fault file command; do
+		mutant "$name" "$invariant" "$fault" "$file" "$command"
+	done <"$scratch/mutants"
+	;;
+*) fail "usage: soak.sh [shrink | mutants]" ;;
+esac
