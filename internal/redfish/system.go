@@ -181,6 +181,11 @@ func withResetTypes(ctx context.Context, bmc *connection, c computer) (computer,
 	if action.Target == "" || !c.offers(schema.OnResetType) && !c.offers(schema.ForceOnResetType) {
 		return c, fmt.Errorf("the system %s has no command that turns it on; power-cycle the host by hand", c)
 	}
+	if !strings.HasPrefix(action.Target, "/") || slices.Contains(strings.Split(action.Target, "/"), "..") {
+		// The client would refuse it only once the host is off.
+		return c, fmt.Errorf("the power command of the system %s is at %q, which is not a plain path on this BMC; power-cycle the host by hand",
+			c, httpx.Printable(action.Target))
+	}
 	return c, nil
 }
 
