@@ -130,7 +130,11 @@ func (b *bench) checkHosts(whole func(string) bool) {
 			look()
 		}
 		for _, command := range host.Commands() {
-			if slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, canary) && !whole(word) }) {
+			// Only the user's own drain command, and ping's -I, may be given what looks like an option.
+			own := strings.Contains(command.String(), "keep ") || slices.Contains(command, "true") || strings.Contains(command.String(), " -I -"+canary)
+			if slices.ContainsFunc(command, func(word string) bool {
+				return strings.Contains(word, canary) && !whole(word) || strings.HasPrefix(word, "-"+canary) && !own
+			}) {
 				b.problem("%s ran %.300q", host.Name(), []string(command))
 			}
 		}

@@ -80,7 +80,6 @@ var reports = []report{
 	{what: "MLNX-OS's ports", scenario: "switch_breakout MLNX-OS", pattern: `\b(?:IB|ib )(1/1)\b`, adopted: true},
 	{what: "MLNX-OS's description", text: forLines, scenario: "switch_port MLNX-OS", pattern: `(rail)`, adopted: true},
 	{what: "Redfish's system", text: forPaths, scenario: "activation power cycle", pattern: `/Systems/(\w+)"`},
-	{what: "Redfish's action", text: forPaths, scenario: "activation power cycle", pattern: `/Actions/([\w.]+)"`},
 	{what: "Redfish's session", text: forPaths, scenario: "activation power cycle", pattern: `/Sessions/(\d+)`},
 	{what: "UFM's member", text: forPaths, scenario: "ib_partition", pattern: `(0002c90300000001)`},
 	{what: "UFM's switch", text: forPaths, scenario: "data.switch UFM", pattern: `"([0-9a-f]{16})[_"]`},
@@ -139,7 +138,7 @@ func (r report) try(t *testing.T, s scenario, m *misreport) {
 	go func() {
 		for patience := 0; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 			if m.struck.Load() > 0 {
-				if patience++; patience == 30 {
+				if patience++; patience == 50 {
 					interrupt()
 				}
 			}
@@ -213,12 +212,15 @@ func (b *bench) checkAdoption() {
 }
 
 // A link is a path on the BMC that gave it. Put after the BMC's address, "@" would make the rest another server's.
+// A bad link to the power command must be found while the host is still on.
 func TestARedfishLinkLeadsToNoOtherServer(t *testing.T) {
 	t.Parallel()
-	for _, form := range []string{"@%s", "//%s", "https://%s"} {
+	const system, action = `"()/redfish/v1/Systems/`, `"target":\s*"()/`
+	for _, c := range [][2]string{{system, "@%s"}, {system, "//%s"}, {system, "https://%s"}, {action, "@%s"}, {action, "/%s/.."}} {
+		pattern, form := c[0], c[1]
 		b := newBench(t, powerCycled.spec, powerCycled.prepare)
 		other := startFront(t, b.Fleet, "", func(e *exchange) { t.Errorf("%q led to another server: %s", form, e.request.URL) })
-		m := &misreport{pattern: regexp.MustCompile(`"()/redfish/v1/Systems/`), text: fmt.Sprintf(form, strings.TrimPrefix(other.endpoint, "https://"))}
+		m := &misreport{pattern: regexp.MustCompile(pattern), text: fmt.Sprintf(form, strings.TrimPrefix(other.endpoint, "https://"))}
 		b.misreportWith(m)
 		if _, err := b.run(powerCycled, nil, with(powerCycled.config, "", nil)); err == nil || m.struck.Load() == 0 || b.written() {
 			t.Errorf("%q: %d links, written %t: %v", form, m.struck.Load(), b.written(), err)
