@@ -49,7 +49,7 @@ func FuzzFraming(f *testing.F) {
 				frames = append(frames, before)
 			}
 		}
-		if got, want := append(frames, string(s.data)), strings.Split(output, token); !slices.Equal(got, want) {
+		if got, want := slices.Concat(frames, []string{string(s.data)}), strings.Split(output, token); !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})

@@ -16,6 +16,14 @@ func TestKeyFilesAreLimited(t *testing.T) {
 	inputtest.Refused(t, err, path, "4 MiB, the limit for a key")
 }
 
+func TestAServerThatRepeatsThePassword(t *testing.T) {
+	l := login{hop: &hop{options: Options{Password: "s3cret"}}, passwordSent: true}
+	_, _ = l.answer("", "s3cret is wrong.", []string{"Not s3cret?"}, []bool{false})
+	if said := l.banner + strings.Join(l.notes, ""); strings.Contains(said, "s3cret") || strings.Count(said, "(password)") != 2 {
+		t.Errorf("got %q", said)
+	}
+}
+
 func TestInstructionsAreNotKeptWithoutEnd(t *testing.T) {
 	var l login
 	for range 100 {

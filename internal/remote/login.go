@@ -116,17 +116,25 @@ func (l *login) password() (string, error) {
 // answer gives the password once, and only to a question that asks for it.
 func (l *login) answer(_, instruction string, questions []string, echoes []bool) ([]string, error) {
 	if len(l.banner) < 64<<10 { // A server can send any number of these.
-		l.banner += instruction
+		l.banner += l.withoutPassword(instruction)
 	}
 	if len(questions) == 0 {
 		return nil, nil
 	}
 	if len(questions) > 1 || echoes[0] || l.passwordSent || !strings.Contains(strings.ToLower(questions[0]), "password") {
-		l.notes = append(l.notes, fmt.Sprintf("the server asked %q, which takes a person to answer", excerpt(strings.Join(questions, " "))))
+		l.notes = append(l.notes, fmt.Sprintf("the server asked %q, which takes a person to answer", excerpt(l.withoutPassword(strings.Join(questions, " ")))))
 		return nil, errors.New("unanswered question")
 	}
 	password, err := l.password()
 	return []string{password}, err
+}
+
+// withoutPassword is for a server's words, which can repeat what it was sent.
+func (l *login) withoutPassword(text string) string {
+	if !l.passwordSent {
+		return text
+	}
+	return strings.ReplaceAll(text, l.hop.options.Password, "(password)")
 }
 
 // finish records the verdict on the password.

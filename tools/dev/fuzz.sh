@@ -20,6 +20,7 @@ for directory in $(printf '%s\n' "$directories" | cut -c "$((${#PWD} + 2))-"); d
 		count=$(sed -n 's/.* execs: \([0-9]*\) .*/\1/p' "$log" | tail -n 1)
 		targets=$((targets + 1)) executions=$((executions + ${count:-0}))
 		printf '%-4s %s %s: %s executions\n' "$verdict" "$directory" "$name" "${count:-0}"
+		[ "$verdict" = FAIL ] || [ "${count:-0}" -gt 0 ] || echo "     the time ran out on its seeds; raise FUZZTIME"
 		[ "$verdict" = FAIL ] || continue
 		failed="$failed $directory:$name"
 		cat "$log"
