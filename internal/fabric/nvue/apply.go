@@ -109,7 +109,7 @@ func (d *Driver) awaitTurn(ctx context.Context) (map[string]revision, error) {
 func (d *Driver) declineAbandoned(ctx context.Context, all map[string]revision, since map[string]time.Time) {
 	for id, r := range all {
 		switch {
-		case r.Message != applyMessage || !r.State.is(areYouSure, ignoreFailure):
+		case r.Message != applyMessage || r.State != areYouSure:
 			delete(since, id)
 		case since[id].IsZero():
 			since[id] = time.Now()

@@ -221,8 +221,8 @@ func TestPromptsNeedConsent(t *testing.T) {
 		b.expectUntouched()
 
 		b.must(b.Apply(t.Context(), b.read(), edits, c.needs))
-		equal(t, "answers", b.server.Stats().Answers, []string{"ays_no", "ays_yes", "confirm_yes"})
-		equal(t, "requests with auto-prompt", b.requests("PATCH", "", "auto-prompt"), 0)
+		equal(t, "answers", b.server.Stats().Answers, []string{"ignore_fail_no", "ays_no", "ignore_fail_no", "ays_yes", "confirm_yes"})
+		equal(t, "answers to ays sent ahead", b.requests("PATCH", "", `"ays":`), 0)
 	})
 }
 

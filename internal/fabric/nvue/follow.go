@@ -48,6 +48,8 @@ func (t *transaction) submit(ctx context.Context) error {
 	work, cancel := linger(ctx, t.grace())
 	defer cancel()
 	request := transition{State: queued, Message: applyMessage, Controls: &stateControls{ConfirmSeconds: t.confirmSeconds()}}
+	// This answer goes ahead, or a kill could leave a change that failed to load running, and no plan the wiser.
+	request.Answers = map[state]state{ignoreFailure: ignoreFailure.no()}
 	for attempt := 1; ; attempt++ {
 		err := t.api.move(work, t.id, request)
 		if !transient(err) {

@@ -1,6 +1,7 @@
 package nvue
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"testing"
@@ -31,4 +32,23 @@ func TestTheQuestionThatAKilledRunLeftIsDeclined(t *testing.T) {
 	b.apply(jumbo)
 	b.expectJSON("qos", "null")
 	b.expectTidy()
+}
+
+func TestAFailedLoadIsRolledBackThoughTheRunIsKilled(t *testing.T) {
+	t.Parallel()
+	b := manualSave(t, nvued.Options{})
+	b.server.FailReload("frr")
+	b.server.Once(nvued.BeforeApply, func(string) { b.front.CutOff() })
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	rolledBack := make(chan struct{})
+	b.server.Once("apply_fail", func(string) { close(rolledBack) })
+	base := b.read()
+	go func() { _ = b.Apply(ctx, base, []fabric.Edit{jumbo}, fabric.Consent{}) }()
+	select {
+	case <-rolledBack:
+		b.expectJSON("interface.swp1", "null")
+	case <-time.After(time.Minute):
+		t.Error("the switch still waits for an answer")
+	}
 }

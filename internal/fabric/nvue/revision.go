@@ -197,11 +197,12 @@ func (a *api) createRevision(ctx context.Context) (string, error) {
 	return created.keys()[0], nil
 }
 
-// transition asks for a state. It has no auto-prompt: each prompt is read before it is answered.
+// transition asks for a state. Each prompt that could get a yes is read before it is answered.
 type transition struct {
-	State    state          `json:"state"`
-	Message  string         `json:"message,omitempty"`
-	Controls *stateControls `json:"state-controls,omitempty"`
+	State    state           `json:"state"`
+	Message  string          `json:"message,omitempty"`
+	Controls *stateControls  `json:"state-controls,omitempty"`
+	Answers  map[state]state `json:"auto-prompt,omitempty"`
 }
 
 type stateControls struct {
