@@ -88,7 +88,9 @@ func (s Status) spell(want setting, have value) Changes {
 			change = Change{Key: "trust", From: string(TrustDSCP), To: string(TrustPCP)}
 		}
 	case keyProfile:
-		change = profileChange(have, want.value)
+		if change = profileChange(have, want.value); s.dropsMTU(want) {
+			change.To += " (NetworkManager puts back the MTU that it found)"
+		}
 	case keyPortMTU:
 		change.To += " (raised for the VLAN)"
 	case keyMTU:
@@ -155,7 +157,7 @@ func (s Status) impactOf(want setting, have value) impact.Level {
 	case keyManager:
 		flaps = linkBusy
 	case keyProfile:
-		flaps = s.live[keyManager].is(managerProfile) && (len(want.value) == 0 || len(have) > 0 && !isOurProfile(have))
+		flaps = s.live[keyManager].is(managerProfile) && (len(want.value) == 0 || len(have) > 0 && !isOurProfile(have)) || linkBusy && s.dropsMTU(want)
 	}
 	if flaps {
 		return impact.LinkFlap

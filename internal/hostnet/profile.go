@@ -30,9 +30,21 @@ func (i Interface) profile(name, parent string) value {
 }
 
 // isOurProfile is false once NetworkManager has rewritten the keyfile, which drops comments.
-func isOurProfile(word value) bool {
+func isOurProfile(word value) bool { return strings.HasPrefix(profileText(word), ownerLabel) }
+
+// profileText is empty for a word that is no keyfile.
+func profileText(word value) string {
 	text, err := base64.StdEncoding.DecodeString(strings.ReplaceAll(word.argument(), ".", "="))
-	return err == nil && strings.HasPrefix(string(text), ownerLabel)
+	if err != nil {
+		return ""
+	}
+	return string(text)
+}
+
+// dropsMTU tells whether the active profile ceases to set the MTU. NetworkManager then puts back the one that it found.
+func (s Status) dropsMTU(want setting) bool {
+	setsMTU := func(word value) bool { return strings.Contains(profileText(word), "\nmtu=") }
+	return want.key == keyProfile && s.live[keyManager].is(managerProfile) && len(want.value) > 0 && setsMTU(s.have(want)) && !setsMTU(want.value)
 }
 
 // profileHead ends in the group that takes a child's name.
@@ -128,11 +140,11 @@ func (l Link) guardRules() string {
 	return text.String()
 }
 
-// takesAway tells whether an address, route or rule goes, which NetworkManager would put back unless its profile
+// takesAway tells whether an address, route, rule or MTU goes, which NetworkManager would put back unless its profile
 // is reapplied. Any other change can be made with ip, while NetworkManager merely loads the profile.
 func (s Status) takesAway(steps []setting) bool {
 	return slices.ContainsFunc(steps, func(step setting) bool {
-		return slices.Contains(profileKeys, step.key) && len(s.have(step).minus(step.value)) > 0
+		return slices.Contains(profileKeys, step.key) && len(s.have(step).minus(step.value)) > 0 || s.dropsMTU(step)
 	})
 }
 
