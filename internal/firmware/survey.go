@@ -14,6 +14,8 @@ import (
 // UnreadKey stands among a chip's staged changes when there is no telling what they are.
 const UnreadKey = "unknown"
 
+const unreadText = "its settings could not be read"
+
 // Survey is everything that a chip's tools show of it.
 type Survey struct {
 	// Err says why the chip's settings could not be read.
@@ -23,6 +25,8 @@ type Survey struct {
 	// rows holds all of the first function's, and the per-function ones of the others.
 	rows  map[pci.Address]Rows
 	flash Flash
+	// unread are the other functions whose own settings could not be read.
+	unread []pci.Address
 }
 
 // Rows gives every numeric parameter as one function sees it.
@@ -45,7 +49,10 @@ func (s Survey) Staged() map[pci.Address]map[string]string {
 		staged[address] = rows.staged()
 	}
 	if s.Err != nil {
-		staged[s.first][UnreadKey] = "its settings could not be read"
+		staged[s.first][UnreadKey] = unreadText
+	}
+	for _, address := range s.unread {
+		staged[address][UnreadKey] = unreadText
 	}
 	maps.Copy(staged[s.first], AssessImage(s.flash.Running, s.flash.Stored, nil).Pending)
 	maps.DeleteFunc(staged, func(_ pci.Address, changes map[string]string) bool { return len(changes) == 0 })
@@ -161,7 +168,10 @@ func (c Card) parseSurvey(result remote.Result) Survey {
 		survey.rows[survey.first] = numericRows(all.Output)
 		maps.Copy(survey.rows[survey.first], numericRows(lanes.Output))
 		for _, function := range c.Chip.Functions[1:] {
-			survey.rows[function.Address] = numericRows(reports[function.Address.String()].Output)
+			own := reports[function.Address.String()]
+			if survey.rows[function.Address] = numericRows(own.Output); own.ExitCode != 0 {
+				survey.unread = append(survey.unread, function.Address)
+			}
 		}
 	}
 	return survey
