@@ -138,7 +138,7 @@ var switchFaults = map[string]faultKind{
 	"switch goes away": {false, func(a *attack, f fault) { a.onRequest(f, httpsd.Fault{Effect: httpsd.CutOff}) }},
 	"switch fails to load": {false, func(a *attack, f fault) {
 		a.nvue().FailReload("frr")
-		a.judge(f, func() bool { return slices.Contains(a.nvue().Stats().Answers, "ignore_fail_no") })
+		a.judge(f, func() bool { return a.nvue().Stats().Rollbacks > 0 })
 	}},
 	"kill at the switch": {true, func(a *attack, f fault) {
 		if f.Choice%2 == 0 {

@@ -119,9 +119,9 @@ func (t *tally) add(kind string, drawn, fired int) {
 }
 
 func (t *tally) String() string {
-	table := fmt.Sprintf("%-24s %6s %6s", "fault", "drawn", "fired")
+	rows := []string{fmt.Sprintf("%-24s %6s %6s", "fault", "drawn", "fired")}
 	for _, kind := range slices.Sorted(maps.Keys(t.kinds)) {
-		table += fmt.Sprintf("\n%-24s %6d %6d", kind, t.kinds[kind][0], t.kinds[kind][1])
+		rows = append(rows, fmt.Sprintf("%-24s %6d %6d", kind, t.kinds[kind][0], t.kinds[kind][1]))
 	}
-	return table
+	return strings.Join(rows, "\n")
 }
