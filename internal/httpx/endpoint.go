@@ -12,7 +12,10 @@ import (
 	"strings"
 )
 
-var hostName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
+var (
+	hostName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
+	zoneName = regexp.MustCompile(`^[\w.-]*$`)
+)
 
 // ParseEndpoint reads "host", "host:port" or "https://host:port/prefix". It adds no port.
 func ParseEndpoint(text string) (*url.URL, error) {
@@ -50,8 +53,10 @@ func validHost(endpoint *url.URL) bool {
 			return false
 		}
 	}
-	_, err := netip.ParseAddr(endpoint.Hostname())
-	return err == nil || hostName.MatchString(endpoint.Hostname())
+	if address, err := netip.ParseAddr(endpoint.Hostname()); err == nil {
+		return zoneName.MatchString(address.Zone())
+	}
+	return hostName.MatchString(endpoint.Hostname())
 }
 
 // address is the host with its port spelled out.
