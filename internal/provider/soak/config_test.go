@@ -104,6 +104,9 @@ func (e editor) editPort(m machine, host, port int) {
 		}
 		return config
 	})
+	if !e.Links {
+		return
+	}
 	linkType := any(m.LinkType)
 	if m.Converts[port] {
 		linkType = e.resources[portConfig+name]["link_type"]
@@ -113,7 +116,7 @@ func (e editor) editPort(m machine, host, port int) {
 		all := []string{fmt.Sprintf("10.%d.%d.%d/24", 10+link, port, 1+host), fmt.Sprintf("10.%d.%d.%d/24", 20+link, port, 1+host)}
 		return oneOf(e.dice, all[:1], all[1:], all)
 	}
-	e.redraw(roce+name, 60, func() values {
+	e.redraw(roce+name, 85, func() values {
 		link := on(values{
 			"addresses": addresses(0), "mtu": e.maybe(9000, 4200), "apply_mode": e.maybe(onActivation),
 			"qos": e.maybe(values{"mode": "lossless"}, values{"mode": "lossy"}),
@@ -129,8 +132,8 @@ func (e editor) editPort(m machine, host, port int) {
 	e.redraw(roce+name+"_vlan", 15, func() values {
 		return on(values{"vlan": 100, "addresses": addresses(1), "apply_mode": e.maybe(onActivation)})
 	})
-	e.redraw(ipoib+name, 30, func() values { return on(values{"addresses": addresses(2), "mtu": e.maybe(2044, 1500)}) })
-	e.redraw(functions+name, 35, func() values {
+	e.redraw(ipoib+name, 60, func() values { return on(values{"addresses": addresses(2), "mtu": e.maybe(2044, 1500)}) })
+	e.redraw(functions+name, 60, func() values {
 		return on(values{"num_vfs": oneOf(e.dice, 1, 2), "apply_mode": e.maybe(onActivation)})
 	})
 	if linkType != "ethernet" {

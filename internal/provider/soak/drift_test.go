@@ -59,12 +59,11 @@ var switchDrifts = map[string]func(*world, drift){
 }
 
 func (s sequence) drawDrift(d dice) drift {
-	kinds := hostDrifts
-	if s.Switch != nil && d.chance(40) {
-		kinds = switchDrifts
+	if s.Switch != nil && (!s.Cards || d.chance(40)) {
+		return drift{Kind: oneOf(d, slices.Sorted(maps.Keys(switchDrifts))...), Choice: d.below(8)}
 	}
 	host := d.below(len(s.Hosts))
-	return drift{oneOf(d, slices.Sorted(maps.Keys(kinds))...), host, d.below(len(s.Hosts[host].Converts)), d.below(8)}
+	return drift{oneOf(d, slices.Sorted(maps.Keys(hostDrifts))...), host, d.below(len(s.Hosts[host].Converts)), d.below(8)}
 }
 
 func (w *world) drift(all []drift) {

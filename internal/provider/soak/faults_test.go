@@ -43,9 +43,9 @@ const (
 )
 
 var spots = map[string]spot{
-	"any program": {``, 300},
+	"any program": {``, 150},
 	"script":      {`^sudo `, 16},
-	"any write":   {`^(` + strings.Join([]string{setsFirmware, setsNetwork, setsFile, disturbs, schedules}, "|") + `)`, 30},
+	"any write":   {`^(` + strings.Join([]string{setsFirmware, setsNetwork, setsFile, disturbs, schedules}, "|") + `)`, 20},
 	"firmware":    {`^` + setsFirmware, 1},
 	"network":     {`^(` + setsNetwork + `)`, 3},
 	"record":      {`^(mv|rm|sync) .*activation`, 6},
@@ -54,7 +54,7 @@ var spots = map[string]spot{
 
 // readers are the programs whose output can be truncated. A shell's cannot be held back, and a cut does that to it.
 var readers = map[string]spot{
-	"any reader": {`^(cat|ls|readlink|grep|head|od|sha256sum|ip|dcb|ethtool|nmcli|mlnx_qos|(mlx|mst)(config|fwreset)|flint|mstflint) `, 100},
+	"any reader": {`^(cat|ls|readlink|grep|head|od|sha256sum|ip|dcb|ethtool|nmcli|mlnx_qos|(mlx|mst)(config|fwreset)|flint|mstflint) `, 60},
 	"tool":       {`^(mlx|mst)config `, 6},
 	"links":      {`^(ip|dcb) `, 12},
 	"scheduler":  {`^(scontrol|sinfo|squeue|kubectl) `, 5},
@@ -67,9 +67,10 @@ type faultKind struct {
 }
 
 const (
-	secondRun = "second run"
-	truncated = "truncated output"
-	intrusion = "staged while waiting"
+	secondRun     = "second run"
+	rivalAtSwitch = "second run at the switch"
+	truncated     = "truncated output"
+	intrusion     = "staged while waiting"
 )
 
 var hostFaults = map[string]faultKind{
@@ -140,6 +141,8 @@ var switchFaults = map[string]faultKind{
 		a.nvue().FailReload("frr")
 		a.judge(f, func() bool { return a.nvue().Stats().Rollbacks > 0 })
 	}},
+	rivalAtSwitch:          {false, func(a *attack, f fault) { a.onRequest(f, httpsd.Fault{Do: a.startRival}) }},
+	"Ctrl-C at the switch": {false, func(a *attack, f fault) { a.onRequest(f, httpsd.Fault{Do: a.interrupt}) }},
 	"kill at the switch": {true, func(a *attack, f fault) {
 		if f.Choice%2 == 0 {
 			a.onRequest(f, httpsd.Fault{Do: a.kill})
@@ -164,14 +167,16 @@ func kindOf(f fault) faultKind {
 
 func (s sequence) drawFault(d dice) fault {
 	kinds, places := hostFaults, spots
-	if s.Switch != nil && d.chance(45) {
+	if s.Switch != nil && (!s.Cards || d.chance(45)) {
 		kinds = switchFaults
 	}
 	f := fault{Kind: oneOf(d, slices.Sorted(maps.Keys(kinds))...), Host: d.below(6), After: d.chance(50), Choice: d.below(8)}
 	if f.Kind == truncated {
 		places = readers
 	}
-	f.Spot = oneOf(d, slices.Sorted(maps.Keys(places))...)
+	f.Spot = oneOf(d, slices.DeleteFunc(slices.Sorted(maps.Keys(places)), func(name string) bool {
+		return (name == "network" || name == "links") && !s.Links || name == "scheduler" && s.Scheduler == ""
+	})...)
 	f.Skip = d.below(places[f.Spot].most)
 	switch f.Kind {
 	case truncated, "cut before a command", "cut during a command", "cut after a command", "switch error":

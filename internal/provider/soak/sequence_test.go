@@ -14,7 +14,9 @@ import (
 
 // sequence is a lab and what happens to it. It is plain data, drawn before anything runs.
 type sequence struct {
-	Hosts []machine
+	// Cards, Links and Switch are what is managed. Leaving some out makes a sequence cheaper, and aims its faults at the rest.
+	Cards, Links bool
+	Hosts        []machine
 	// Scheduler is empty, "slurm" or "kubernetes". RunOn is empty or the login node.
 	Scheduler, RunOn string
 	// Switch is nil in a lab without one.
@@ -70,12 +72,19 @@ func oneOf[T any](d dice, among ...T) T { return among[d.below(len(among))] }
 
 var sequences = rapid.Custom(func(t *rapid.T) sequence {
 	d := dice{t}
-	s := sequence{Scheduler: oneOf(d, "", "slurm", "slurm", "kubernetes")}
+	var s sequence
+	hosts := 0
+	if s.Cards = d.chance(80); s.Cards {
+		s.Links, s.Scheduler = d.chance(45), oneOf(d, "", "slurm", "slurm", "kubernetes")
+		if hosts = oneOf(d, 1, 2, 2, 2, 3); s.Links {
+			hosts = oneOf(d, 1, 1, 2)
+		}
+	}
 	if s.Scheduler != "" {
 		s.RunOn = oneOf(d, "", loginNode)
 	}
 	grouped := d.chance(15)
-	for i := range oneOf(d, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3) {
+	for i := range hosts {
 		m := machine{
 			Name: fmt.Sprint("h", i), Card: "cx7", Converts: []bool{d.chance(75)}, BMC: d.chance(30), Verifies: d.chance(30),
 			Driver: oneOf(d, "inbox", "ofed"), LinkType: oneOf(d, "ethernet", "infiniband"),
@@ -89,7 +98,7 @@ var sequences = rapid.Custom(func(t *rapid.T) sequence {
 		}
 		s.Hosts = append(s.Hosts, m)
 	}
-	if d.chance(30) {
+	if !s.Cards || d.chance(10) {
 		s.Switch = &switchHabits{d.chance(50), d.chance(50)}
 	}
 	last := step{Resources: map[string]direct.Values{}, Recovers: true}

@@ -113,7 +113,7 @@ func (w *world) run(s step) (settled bool) {
 func (a *attack) makePlan() {
 	before := a.observe()
 	var rival error
-	if a.has(secondRun) {
+	if a.has(secondRun) || a.has(rivalAtSwitch) {
 		a.rival, rival = a.config(true).Plan(a.ctx, a.state)
 	}
 	a.arm(true)
