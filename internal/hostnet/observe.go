@@ -101,7 +101,7 @@ type facts map[string][]string
 func parseFacts(output string) facts {
 	all := facts{}
 	for line := range strings.SplitSeq(output, "\n") {
-		name, text, _ := strings.Cut(line, " ")
+		name, text, _ := strings.Cut(strings.Clone(line), " ")
 		all[name] = append(all[name], strings.TrimSpace(text))
 	}
 	return all
@@ -135,7 +135,7 @@ func scoped[T any](lines []string, convert func(string) T) map[string]map[string
 }
 
 func (f facts) readings() readings {
-	return readings{scoped(f["value"], func(text string) value { return strings.Fields(text) }), scoped(f["error"], strings.TrimSpace)}
+	return readings{scoped(f["value"], parseValue), scoped(f["error"], strings.TrimSpace)}
 }
 
 func parseHost(reports map[string]remote.Report) *hostReading {

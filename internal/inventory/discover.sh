@@ -3,13 +3,20 @@
 
 function_files() (
 	cd "$1" || exit
-	timeout 20 grep -a -s -H --line-buffered '' device class numa_node \
+	# Few of a port's 256 GID slots are in use, and only those have attributes.
+	gids=$(timeout 20 grep -a -s -H -v -E '^(0000|fe80)(:0000){7}$' infiniband/*/ports/*/gids/*)
+	printf '%s\n' "$gids"
+	set -f --
+	for gid in $gids; do
+		file=${gid%%:*}
+		set -- "$@" "${file%/gids/*}/gid_attrs/types/${file##*/}" "${file%/gids/*}/gid_attrs/ndevs/${file##*/}"
+	done
+	set +f
+	timeout 20 grep -a -s -H --line-buffered -- '' device class numa_node \
 		current_link_speed current_link_width max_link_speed max_link_width \
 		net/*/type net/*/operstate net/*/speed net/*/phys_port_name net/*/parent \
 		infiniband/*/board_id infiniband/*/fw_ver infiniband/*/node_guid infiniband/*/sys_image_guid \
-		infiniband/*/ports/*/link_layer infiniband/*/ports/*/state infiniband/*/ports/*/rate \
-		infiniband/*/ports/*/gid_attrs/types/* infiniband/*/ports/*/gid_attrs/ndevs/*
-	timeout 20 grep -a -s -H -v -E '^(0000|fe80)(:0000){7}$' infiniband/*/ports/*/gids/*
+		infiniband/*/ports/*/link_layer infiniband/*/ports/*/state infiniband/*/ports/*/rate "$@"
 	printf 'driver:%s\n' "$(readlink driver)"
 	for link in net/*/master; do
 		[ -e "$link/bonding" ] && printf '%s:%s\n' "$link" "$(readlink "$link")"

@@ -23,7 +23,8 @@ type files struct {
 func parseFiles(listing string) files {
 	f := files{values: map[string]string{}}
 	for line := range strings.SplitSeq(listing, "\n") {
-		switch name, value, ok := strings.Cut(line, ":"); {
+		// A run keeps a few of these lines for each of its hosts, which must not keep the whole listing.
+		switch name, value, ok := strings.Cut(strings.Clone(line), ":"); {
 		case name == "vf_interface":
 			f.vfInterfaces = append(f.vfInterfaces, value)
 		case ok:

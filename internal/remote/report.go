@@ -35,7 +35,8 @@ func (r Result) Reports() map[string]Report {
 		last := len(all) - 1
 		status, finished := strings.CutPrefix(all[last], "exit ")
 		if code, err := strconv.Atoi(status); finished && err == nil {
-			reports[name] = Report{Output: strings.Join(all[:last], "\n"), ExitCode: code}
+			// Copies, so that keeping one short report does not keep the whole output.
+			reports[strings.Clone(name)] = Report{Output: strings.Clone(strings.Join(all[:last], "\n")), ExitCode: code}
 		}
 	}
 	return reports

@@ -1,10 +1,20 @@
 # shellcheck shell=sh disable=SC2034,SC2154
-fact() { one_line "$@"; }
+# fact is one_line without its subshell: a host has hundreds of facts.
+# shellcheck disable=SC2048,SC2086
+fact() {
+	set -f
+	set -- $*
+	set +f
+	printf '%s\n' "$*"
+}
 
 # describe SETTING...
 describe() {
 	for key in "$@"; do
-		words=$(get "$key" 2>&1)
+		case $key in
+		*@*) words=$(get "$key" 2>&1) ;;
+		*) words=$("get_$key" 2>&1) ;;
+		esac
 		case $? in
 		0) fact value "$scope $key $words" ;;
 		"$unsupported") ;;
