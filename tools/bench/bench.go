@@ -13,9 +13,9 @@ import (
 type bench struct {
 	options
 	// self is this program, and dir holds all that the run writes.
-	self, dir   string
-	real, floor plugin
-	cluster     *cluster
+	self, dir         string
+	real, floor, idle plugin
+	cluster           *cluster
 	// state is that of the converged cluster.
 	state state
 
@@ -75,6 +75,9 @@ func (b *bench) withCluster(ctx context.Context, work func(context.Context) erro
 	if b.floor, err = installPlugin(filepath.Join(b.dir, "plugins", "floor"), b.self, roleFloor); err != nil {
 		return err
 	}
+	if b.idle, err = installPlugin(filepath.Join(b.dir, "plugins", "idle"), b.self, roleIdle); err != nil {
+		return err
+	}
 	b.say("Converting %d simulated hosts of %d rails to RoCE, without delays", b.hosts, rails)
 	if b.cluster, err = startCluster(b.hosts, b.dir); err != nil {
 		return err
@@ -118,6 +121,7 @@ func (b *bench) timePlans(ctx context.Context) error {
 		{b.wants(partPlan), "without read_ahead", &runs.OnDemand, shapeModules, all, b.real, []string{"-var=read_ahead=false"}},
 		{b.wants(partGrowth), "with read_ahead", &runs.Tenth, shapeModules, all[:tenth(len(all))], b.real, nil},
 		{b.wants(partFloor, partShapes), "with a provider that answers at once", &runs.Floor, shapeModules, all, b.floor, nil},
+		{b.wants(partFloor), "with the framework, and resources that do nothing", &runs.Framework, shapeModules, all, b.idle, nil},
 		{b.wants(partShapes), "as flat for_each, with a provider that answers at once", &runs.FlatFloor, shapeFlat, all, b.floor, nil},
 	} {
 		if !plan.wanted {

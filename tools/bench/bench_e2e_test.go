@@ -25,7 +25,7 @@ func TestTwoHostsWithoutDelays(t *testing.T) {
 		t.Fatalf("%v\n%s", err, said)
 	}
 	parts := "plan,floor,growth,memory,shapes"
-	keys := []string{"plan_s", "plan_on_demand_s", "floor_s", "flat_floor_s", "provider_cpu_growth", "state_bytes", "memory", "targets"}
+	keys := []string{"plan_s", "plan_on_demand_s", "floor_s", "framework_s", "flat_floor_s", "provider_cpu_growth", "state_bytes", "memory", "targets"}
 	missing := findAnsible()
 	if missing == nil {
 		parts, keys = parts+",ansible", append(keys, "ansible_loop_s", "ansible_tuned_s")
@@ -59,7 +59,7 @@ func TestTwoHostsWithoutDelays(t *testing.T) {
 			t.Errorf("the plan %s did %+v", name, seen)
 		}
 	}
-	if got.Runs.Floor.PerHost != (counts{}) || got.Runs.FlatFloor.PerHost != (counts{}) {
+	if got.Runs.Floor.PerHost != (counts{}) || got.Runs.Framework.PerHost != (counts{}) || got.Runs.FlatFloor.PerHost != (counts{}) {
 		t.Errorf("the floor reached a host: %s", last)
 	}
 	if got.Conversion.Writes != rails || got.Conversion.Reboots != 1 {

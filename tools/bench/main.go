@@ -15,6 +15,7 @@ import (
 // The first argument with which the program runs as its own child.
 const (
 	roleFloor    = "serve-floor"
+	roleIdle     = "serve-idle"
 	roleProfiled = "serve-profiled"
 	roleRefresh  = "refresh"
 )
@@ -31,6 +32,8 @@ func dispatch(args []string) error {
 	switch {
 	case len(args) == 1 && args[0] == roleFloor:
 		return serveFloor()
+	case len(args) == 1 && args[0] == roleIdle:
+		return serveIdle()
 	case len(args) == 2 && args[0] == roleProfiled:
 		return serveProfiled(args[1])
 	case len(args) == 1 && args[0] == roleRefresh:

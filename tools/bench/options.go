@@ -21,7 +21,7 @@ const (
 	partShapes  = "shapes"
 )
 
-var defaultParts = []string{partPlan, partFloor, partGrowth, partAnsible, partMemory}
+var allParts = []string{partPlan, partFloor, partGrowth, partAnsible, partMemory, partShapes}
 
 type options struct {
 	cli, provider      string
@@ -37,14 +37,13 @@ func (o options) wants(parts ...string) bool {
 
 func parseOptions(args []string) (options, error) {
 	var o options
-	known := append(slices.Clone(defaultParts), partShapes)
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.cli, "cli", "terraform", "Terraform or OpenTofu, by name or path")
 	flags.StringVar(&o.provider, "provider", "", "the built provider")
 	flags.IntVar(&o.hosts, "hosts", 128, "how many hosts to plan")
 	flags.IntVar(&o.memoryHosts, "memory-hosts", 1024, "how many hosts to refresh without Terraform; past -hosts, the lab's hosts answer to several names")
 	flags.StringVar(&o.holdDir, "hold", "", "measure nothing: set up in this new `directory`, and keep the lab running for plans by hand")
-	parts := flags.String("parts", strings.Join(defaultParts, ","), "what to measure, of "+strings.Join(known, ", "))
+	parts := flags.String("parts", strings.Join(allParts, ","), "what to measure")
 	delays := flags.Bool("delays", true, "give the hosts the reported tool times and a round trip")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -56,8 +55,8 @@ func parseOptions(args []string) (options, error) {
 	switch {
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("%q is not a flag; see -help", flags.Arg(0))
-	case len(o.parts) == 0 || slices.ContainsFunc(o.parts, func(part string) bool { return !slices.Contains(known, part) }):
-		return o, fmt.Errorf("-parts is %q, but takes some of %s", *parts, strings.Join(known, ", "))
+	case len(o.parts) == 0 || slices.ContainsFunc(o.parts, func(part string) bool { return !slices.Contains(allParts, part) }):
+		return o, fmt.Errorf("-parts is %q, but takes some of %s", *parts, strings.Join(allParts, ", "))
 	case min(o.hosts, o.memoryHosts) < 1 || max(o.hosts, o.memoryHosts) > 1024:
 		return o, errors.New("-hosts and -memory-hosts must be from 1 to 1024, which is the most that a lab has")
 	case o.provider == "":

@@ -17,6 +17,7 @@ type runs struct {
 	OnDemand     *timing `json:"plan_on_demand,omitempty"`
 	Tenth        *timing `json:"plan_tenth,omitempty"`
 	Floor        *timing `json:"floor,omitempty"`
+	Framework    *timing `json:"framework,omitempty"`
 	FlatFloor    *timing `json:"flat_floor,omitempty"`
 	AnsibleLoop  *timing `json:"ansible_loop,omitempty"`
 	AnsibleTuned *timing `json:"ansible_tuned,omitempty"`
@@ -27,6 +28,7 @@ type report struct {
 	Plan         float64 `json:"plan_s,omitempty"`
 	OnDemand     float64 `json:"plan_on_demand_s,omitempty"`
 	Floor        float64 `json:"floor_s,omitempty"`
+	Framework    float64 `json:"framework_s,omitempty"`
 	FlatFloor    float64 `json:"flat_floor_s,omitempty"`
 	AnsibleLoop  float64 `json:"ansible_loop_s,omitempty"`
 	AnsibleTuned float64 `json:"ansible_tuned_s,omitempty"`
@@ -70,7 +72,7 @@ func rounded(value float64) float64 { return math.Round(value*100) / 100 }
 func (r *report) conclude() {
 	r.Cores = runtime.NumCPU()
 	r.Plan, r.OnDemand, r.Floor, r.FlatFloor = r.Runs.Plan.wall(), r.Runs.OnDemand.wall(), r.Runs.Floor.wall(), r.Runs.FlatFloor.wall()
-	r.AnsibleLoop, r.AnsibleTuned = r.Runs.AnsibleLoop.wall(), r.Runs.AnsibleTuned.wall()
+	r.Framework, r.AnsibleLoop, r.AnsibleTuned = r.Runs.Framework.wall(), r.Runs.AnsibleLoop.wall(), r.Runs.AnsibleTuned.wall()
 	r.Targets = []target{}
 	add := func(name string, measured float64, bound string, met bool) {
 		if measured > 0 {
@@ -120,6 +122,7 @@ func (r *report) print(out io.Writer) error {
 	row("plan", tenth(r.Hosts), r.Runs.Tenth)
 	row("plan without read_ahead", r.Hosts, r.Runs.OnDemand)
 	row("floor", r.Hosts, r.Runs.Floor)
+	row("framework alone", r.Hosts, r.Runs.Framework)
 	row("floor, flat for_each", r.Hosts, r.Runs.FlatFloor)
 	row("Ansible loop", r.Hosts, r.Runs.AnsibleLoop)
 	row("tuned Ansible", r.Hosts, r.Runs.AnsibleTuned)

@@ -17,9 +17,8 @@ import (
 
 var realProvider = providerserver.NewProtocol6(provider.New("bench")())
 
-// serve turns the SDK's log off, as the provider's own main does.
 func serve(server func() tfprotov6.ProviderServer) error {
-	if err := os.Setenv("TF_LOG_SDK", "off"); err != nil {
+	if err := provider.TuneProcess(); err != nil {
 		return err
 	}
 	return tf6server.Serve(providerAddress, server)
