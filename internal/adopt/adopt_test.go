@@ -15,6 +15,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/printable"
 	"terraform.local/fabric/connectx/internal/remote"
 )
 
@@ -74,7 +75,7 @@ func expect(t *testing.T, text string, wants ...string) {
 	t.Helper()
 	var wrong []string
 	for _, want := range wants {
-		if sought, absent := strings.CutPrefix(want, "!"); strings.Contains(oneLine(text), sought) == absent {
+		if sought, absent := strings.CutPrefix(want, "!"); strings.Contains(printable.Line(text), sought) == absent {
 			wrong = append(wrong, want)
 		}
 	}

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
+
+	"terraform.local/fabric/connectx/internal/printable"
 )
 
 // quote makes a literal in which "${" and "%{" are text too.
@@ -15,11 +16,6 @@ func quote(text string) string {
 	literal := string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes())
 	// HCL misreads the escape of a sign that follows another, so those are spelt by number.
 	return strings.NewReplacer("$$${", `\u0024\u0024{`, "%%%{", `\u0025\u0025{`).Replace(literal)
-}
-
-// oneLine makes a device's text safe for a comment and for a terminal.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " ")
 }
 
 func inlineList(texts []string) string { return "[" + quoteAll(texts) + "]" }
@@ -87,7 +83,7 @@ type document struct{ strings.Builder }
 func (d *document) printf(format string, args ...any) { fmt.Fprintf(d, format, args...) }
 
 func (d *document) comment(format string, args ...any) {
-	d.printf("# %s\n", oneLine(fmt.Sprintf(format, args...)))
+	d.printf("# %s\n", printable.Line(fmt.Sprintf(format, args...)))
 }
 
 // resource writes a resource over a local that is keyed by import id, and its import block.

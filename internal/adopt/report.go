@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/hostlist"
+	"terraform.local/fabric/connectx/internal/printable"
 )
 
 // Report says what was adopted, what differs, and what was left out.
@@ -14,7 +15,7 @@ func (c *Cluster) Report(out io.Writer) {
 		if len(lines) > 0 {
 			fmt.Fprintf(out, "%s:\n", title)
 			for _, line := range lines {
-				fmt.Fprintf(out, "  %s\n", oneLine(line))
+				fmt.Fprintf(out, "  %s\n", printable.Line(line))
 			}
 			fmt.Fprintln(out)
 		}

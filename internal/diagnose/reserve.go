@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // reservation holds a lock on the host for each physical port, so that tests
@@ -29,7 +30,7 @@ func (p *pair) reserve(ctx context.Context) (held reservation, waited bool, err 
 		if err != nil {
 			return nil, waited, err
 		}
-		if !pause(ctx, time.Second+rand.N(2*time.Second)) {
+		if wait.Sleep(ctx, time.Second+rand.N(2*time.Second)) != nil {
 			return nil, waited, busy.end.blame(fmt.Errorf("another test is still using %s: %w", busy.Interface, context.Cause(ctx)))
 		}
 	}

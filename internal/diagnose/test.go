@@ -13,6 +13,7 @@ import (
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // Tool is one kind of traffic, named after the program that sends it.
@@ -174,16 +175,6 @@ func (t Test) checkInstalled(seen *sighting, isClient bool) error {
 	return errors.Join(missing...)
 }
 
-// pause reports whether the context outlived it.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
-}
-
 // transient marks a state that passes by itself on a port that has just come up.
 type transient struct{ error }
 
@@ -207,7 +198,7 @@ func settle(ctx context.Context, limit time.Duration, attempt func() error) erro
 		if last = err; time.Now().After(deadline) {
 			return last
 		}
-		if !pause(ctx, time.Second) {
+		if wait.Sleep(ctx, time.Second) != nil {
 			return fmt.Errorf("%w (%w)", last, context.Cause(ctx))
 		}
 	}

@@ -9,6 +9,9 @@ import (
 	"unicode"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"terraform.local/fabric/connectx/internal/printable"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 const (
@@ -65,10 +68,8 @@ func poll(ctx context.Context, limit time.Duration, attempt func() error) error 
 		if left <= 0 {
 			return fmt.Errorf("%w after %s: %w", ErrTimeout, limit, last)
 		}
-		select {
-		case <-time.After(min(pause, left)):
-		case <-ctx.Done():
-			return errors.Join(last, context.Cause(ctx))
+		if err := wait.Sleep(ctx, min(pause, left)); err != nil {
+			return errors.Join(last, err)
 		}
 	}
 }
@@ -101,14 +102,10 @@ func listed(items []string) string {
 // excerpt makes the end of a program's output safe for a terminal.
 func excerpt(output string) string {
 	const most = 2000
-	text := []rune(strings.Map(func(r rune) rune {
+	return printable.Tail(strings.Map(func(r rune) rune {
 		if r == '\n' || r == '\t' || unicode.IsPrint(r) {
 			return r
 		}
 		return -1
-	}, strings.TrimSpace(output)))
-	if len(text) > most {
-		return "..." + string(text[len(text)-most:])
-	}
-	return string(text)
+	}, strings.TrimSpace(output)), most)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 // ImageKey names a chip's firmware version among its pending changes.
@@ -40,10 +41,8 @@ var (
 	sha256Pattern  = regexp.MustCompile(`^(?:sha256:)?([0-9a-f]{64})(?:\s.*)?$`)
 )
 
-func trimmed(text string) string { return strings.Trim(text, " \t\r\n\ufeff") }
-
 func versionNumbers(text string) []int {
-	parts := versionPattern.FindStringSubmatch(trimmed(text))
+	parts := versionPattern.FindStringSubmatch(usertext.Trim(text))
 	if parts == nil {
 		return nil
 	}
@@ -68,7 +67,7 @@ func Older(a, b string) bool { return slices.Compare(versionNumbers(a), versionN
 
 // ParsePSID gives a board's id one spelling.
 func ParsePSID(text string) (string, error) {
-	psid := strings.ToUpper(trimmed(text))
+	psid := strings.ToUpper(usertext.Trim(text))
 	if !psidPattern.MatchString(psid) {
 		return "", fmt.Errorf("%q is not a PSID such as MT_0000000838; the connectx_adapters data source shows each card's", text)
 	}
@@ -77,7 +76,7 @@ func ParsePSID(text string) (string, error) {
 
 // ParseSHA256 also takes a whole line of sha256sum.
 func ParseSHA256(text string) (string, error) {
-	parts := sha256Pattern.FindStringSubmatch(strings.ToLower(trimmed(text)))
+	parts := sha256Pattern.FindStringSubmatch(strings.ToLower(usertext.Trim(text)))
 	if parts == nil {
 		return "", fmt.Errorf("%q is not a SHA-256 checksum, which has 64 hexadecimal digits", text)
 	}
@@ -86,7 +85,7 @@ func ParseSHA256(text string) (string, error) {
 
 // ParseURL never quotes the text, which may hold credentials.
 func ParseURL(text string) (*url.URL, error) {
-	address, err := url.Parse(trimmed(text))
+	address, err := url.Parse(usertext.Trim(text))
 	switch {
 	case err != nil || address.Hostname() == "" || address.Scheme != "https" && address.Scheme != "http":
 		return nil, errors.New("this is not an https:// or http:// URL; a local file goes in path")

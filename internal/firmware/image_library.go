@@ -18,7 +18,7 @@ import (
 	"strings"
 	"sync"
 
-	"terraform.local/fabric/connectx/internal/remote/usertext"
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 // maxImageSize is several times the largest adapter image, and keeps a wrong URL from filling a disk.
@@ -84,7 +84,7 @@ func (l *Library) load(ctx context.Context, image Image) (*Binary, error) {
 	if image.URL != "" {
 		given, err = l.download(ctx, image.URL)
 	} else {
-		given, err = openLocal(usertext.ExpandHome(trimmed(image.Path)))
+		given, err = openLocal(usertext.ExpandHome(usertext.Trim(image.Path)))
 	}
 	if err != nil {
 		return nil, err

@@ -57,7 +57,7 @@ func (c Card) NamesFor(want Values) []string {
 }
 
 func (c Card) queryCommand(names []string) string {
-	return fmt.Sprintf("timeout %d %s", int(toolTimeout.Seconds()), c.command("-e", "q", names))
+	return bounded(c.command("-e", "q", names))
 }
 
 // Query asks all the cards at once. One card's failure stays in its answer.

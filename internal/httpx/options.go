@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 // DefaultTimeout bounds one attempt when Options.Timeout is zero.
@@ -42,13 +44,11 @@ func (o Options) Validate() error {
 
 // trimmed drops the line end that comes with a value read from a file.
 func (o Options) trimmed() Options {
-	o.Username = trim(o.Username)
-	o.Token = trim(o.Token)
-	o.Password = strings.TrimRight(strings.TrimPrefix(o.Password, "\ufeff"), "\r\n")
+	o.Username = usertext.Trim(o.Username)
+	o.Token = usertext.Trim(o.Token)
+	o.Password = usertext.TrimSecret(o.Password)
 	return o
 }
-
-func trim(text string) string { return strings.Trim(text, " \t\r\n\ufeff") }
 
 func (o Options) checkValues() error {
 	switch {

@@ -3,6 +3,7 @@ package httpx
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -25,6 +26,14 @@ type StatusError struct {
 	Status int
 	// Message is the device's own, made printable. It may be empty.
 	Message string
+}
+
+// StatusOf is zero for an error that is not a reply outside 2xx.
+func StatusOf(err error) int {
+	if reply, ok := errors.AsType[*StatusError](err); ok {
+		return reply.Status
+	}
+	return 0
 }
 
 func (e *StatusError) Error() string {

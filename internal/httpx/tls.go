@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/capped"
-	"terraform.local/fabric/connectx/internal/remote/usertext"
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 var errPinMismatch = errors.New("it is not the one that certificate_sha256 pins")
@@ -45,7 +45,7 @@ func (o Options) trust(config *tls.Config) error {
 var pinDecoration = regexp.MustCompile(`(?i)^sha2?-?256( fingerprint)?\s*[:=]?|[:\s-]`)
 
 func pin(config *tls.Config, text string) error {
-	want, err := hex.DecodeString(pinDecoration.ReplaceAllString(trim(text), ""))
+	want, err := hex.DecodeString(pinDecoration.ReplaceAllString(usertext.Trim(text), ""))
 	if err != nil || len(want) != sha256.Size {
 		return errors.New("certificate_sha256 must be 64 hexadecimal digits, with or without colons, " +
 			"as from `openssl x509 -noout -fingerprint -sha256`")
@@ -113,11 +113,11 @@ func load(textAttribute, text, fileAttribute, path string) (*material, error) {
 		return &material{attribute: textAttribute, text: usertext.Clean(strings.ReplaceAll(text, `\n`, "\n"))}, nil
 	case path == "":
 		return nil, nil
-	case strings.Contains(path, "-----") || strings.Contains(trim(path), "\n"):
+	case strings.Contains(path, "-----") || strings.Contains(usertext.Trim(path), "\n"):
 		// Not quoted, since it may be a key.
 		return nil, fmt.Errorf("%s takes a path; the text itself goes in %s", fileAttribute, textAttribute)
 	}
-	data, err := capped.Key.ReadFile(usertext.ExpandHome(trim(path)))
+	data, err := capped.Key.ReadFile(usertext.ExpandHome(usertext.Trim(path)))
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("%s %s cannot be read: %w", fileAttribute, failure.Path, failure.Err)
 	} else if err != nil {

@@ -64,7 +64,7 @@ func (c *connection) logIn(ctx context.Context) error {
 	if err == nil {
 		c.session, err = api.GetSession()
 	}
-	if err = c.explain(err); status(err) == http.StatusUnauthorized && !c.accepted {
+	if err = c.explain(err); httpx.StatusOf(err) == http.StatusUnauthorized && !c.accepted {
 		c.refusal = err
 	}
 	return err
@@ -92,7 +92,7 @@ func (c *connection) do(ctx context.Context, request func(*gofish.APIClient) err
 			return err
 		}
 		err = c.explain(request(api))
-		if status(err) != http.StatusUnauthorized {
+		if httpx.StatusOf(err) != http.StatusUnauthorized {
 			c.accepted = c.accepted || err == nil
 			return err
 		}
@@ -188,12 +188,4 @@ func (c *connection) explain(err error) error {
 		}
 	}
 	return (&httpx.Response{Status: reply.HTTPReturnedStatusCode, Body: []byte(message)}).Err()
-}
-
-// status is zero for anything but a reply outside 2xx.
-func status(err error) int {
-	if reply, ok := errors.AsType[*httpx.StatusError](err); ok {
-		return reply.Status
-	}
-	return 0
 }

@@ -11,6 +11,7 @@ import (
 	schema "github.com/stmcginnis/gofish/redfish"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // ErrLeftOff marks a failure after which someone may have to turn the host on.
@@ -113,7 +114,7 @@ func (s *System) finish(caller context.Context, p *power, doubt error) error {
 
 	offTime := cmp.Or(s.options.OffTime, s.patience.off)
 	tflog.Info(ctx, "The host is off", map[string]any{"stays_off": offTime.String()})
-	sleep(caller, offTime)
+	_ = wait.Sleep(caller, offTime)
 	if !forced && caller.Err() == nil && p.offers(schema.PowerCycleResetType) {
 		if err := p.send(ctx, schema.PowerCycleResetType); !refused(err) && p.await(ctx, schema.OnPowerState, s.patience.command) {
 			return nil

@@ -11,6 +11,7 @@ import (
 	schema "github.com/stmcginnis/gofish/redfish"
 
 	"terraform.local/fabric/connectx/internal/httpx"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // power commands and watches a system that has been matched to the host.
@@ -39,7 +40,7 @@ func neverSent(err error) bool {
 
 // refused tells that a command was surely not carried out. After any other failure it may have been.
 func refused(err error) bool {
-	return neverSent(err) || status(err)/100 == 4 || status(err) == http.StatusNotImplemented
+	return neverSent(err) || httpx.StatusOf(err)/100 == 4 || httpx.StatusOf(err) == http.StatusNotImplemented
 }
 
 // await rides out a BMC that does not answer. It finishes a reading that it has begun.
@@ -55,7 +56,7 @@ func (p *power) await(ctx context.Context, state schema.PowerState, limit time.D
 		if ctx.Err() != nil || !time.Now().Before(deadline) {
 			return false
 		}
-		sleep(ctx, min(pause, p.patience.longestPause))
+		_ = wait.Sleep(ctx, min(pause, p.patience.longestPause))
 	}
 }
 
@@ -128,11 +129,4 @@ func (p *power) forceOff(ctx context.Context) error {
 		return errors.Join(err, p.turnOn(ctx))
 	}
 	return err
-}
-
-func sleep(ctx context.Context, span time.Duration) {
-	select {
-	case <-time.After(span):
-	case <-ctx.Done():
-	}
 }

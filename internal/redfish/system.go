@@ -165,7 +165,7 @@ func withResetTypes(ctx context.Context, bmc *connection, c computer) (computer,
 				AllowableValues []schema.ResetType
 			}
 		}
-		if err := bmc.get(ctx, action.Info, &info); err != nil && status(err) != http.StatusNotFound {
+		if err := bmc.get(ctx, action.Info, &info); err != nil && httpx.StatusOf(err) != http.StatusNotFound {
 			return c, fmt.Errorf("reading the power commands of %s: %w", c, err)
 		}
 		for _, parameter := range info.Parameters {

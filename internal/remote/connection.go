@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // connection is one SSH connection and its session slots.
@@ -42,7 +44,7 @@ func newConnection(pool *Pool, client *ssh.Client) *connection {
 }
 
 func (c *connection) keepAlive() {
-	for sleep(c.ctx, c.limits.keepAlive) == nil {
+	for wait.Sleep(c.ctx, c.limits.keepAlive) == nil {
 		timer := time.AfterFunc(c.limits.silence, func() {
 			c.close(fmt.Errorf("the host did not answer a keep-alive within %s", c.limits.silence))
 		})
@@ -146,7 +148,7 @@ func (c *connection) openSession(ctx context.Context, timeout time.Duration) (*s
 			return nil, mark(fmt.Errorf("the server refuses to open a session (%s); check MaxSessions in its sshd_config", excerpt(refusal.Message)), errLost)
 		}
 		// sshd frees a slot a moment after the channel has closed.
-		if err := sleep(ctx, time.Duration(refusals)*c.limits.pause/4); err != nil {
+		if err := wait.Sleep(ctx, time.Duration(refusals)*c.limits.pause/4); err != nil {
 			return nil, err
 		}
 	}

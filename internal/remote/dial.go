@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/semaphore"
+
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 const handshakeTries = 4
@@ -26,7 +28,7 @@ func (l *link) dial(ctx context.Context) (*connection, error) {
 		if _, bastions := errors.AsType[bastionError](err); bastions || !errors.Is(err, errDropped) || try == handshakeTries {
 			return conn, err
 		}
-		if sleep(ctx, pause/2+rand.N(pause)) != nil {
+		if wait.Sleep(ctx, pause/2+rand.N(pause)) != nil {
 			return nil, err
 		}
 		pause *= 2

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
+
+	"terraform.local/fabric/connectx/internal/printable"
 )
 
 // ErrAccess accompanies ErrUnreachable when the host may well be up: the SSH
@@ -42,12 +42,4 @@ func deniedf(format string, args ...any) error {
 }
 
 // excerpt makes the end of a server's text fit for one line of an error.
-func excerpt(text string) string {
-	const limit = 400
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
-	runes := []rune(strings.Join(words, " "))
-	if len(runes) > limit {
-		return "..." + string(runes[len(runes)-limit:])
-	}
-	return string(runes)
-}
+func excerpt(text string) string { return printable.Tail(printable.Line(text), 400) }

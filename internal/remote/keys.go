@@ -13,7 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"terraform.local/fabric/connectx/internal/capped"
-	"terraform.local/fabric/connectx/internal/remote/usertext"
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 // identity is a key to offer, and where it came from.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // link keeps one connection to a hop, and dials again when it is gone.
@@ -106,7 +108,7 @@ func (l *link) dialUntil(ctx context.Context, deadline time.Time) (*connection, 
 		if left <= 0 {
 			return nil, fmt.Errorf("%w (still so after ssh.wait_timeout, %s)", err, l.hop.options.WaitTimeout)
 		}
-		if sleep(ctx, min(pause, left)) != nil {
+		if wait.Sleep(ctx, min(pause, left)) != nil {
 			return nil, err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode"
 
-	"terraform.local/fabric/connectx/internal/remote/usertext"
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 // DefaultConnectTimeout applies when neither Options nor ssh_config names one.
@@ -88,13 +88,21 @@ func (o Options) Validate() error {
 	return errors.Join(append(problems, err)...)
 }
 
+// WithoutKey makes room for another key. It drops the key, whether that was text or a file, and that key's certificate.
+func (o Options) WithoutKey() Options {
+	if o.PrivateKey != "" || o.PrivateKeyFile != "" {
+		o.PrivateKey, o.PrivateKeyFile, o.Certificate = "", "", ""
+	}
+	return o
+}
+
 // tidied drops blanks around names, and the line end that file() leaves on a secret.
 func (o Options) tidied() Options {
 	for _, name := range []*string{&o.User, &o.PrivateKeyFile, &o.AgentSocket, &o.ConfigFile, &o.KnownHostsFile, &o.Bastion} {
 		*name = strings.TrimSpace(*name)
 	}
 	for _, secret := range []*string{&o.Passphrase, &o.Password, &o.SudoPassword} {
-		*secret = strings.TrimRight(strings.TrimPrefix(*secret, "\ufeff"), "\r\n")
+		*secret = usertext.TrimSecret(*secret)
 	}
 	return o
 }

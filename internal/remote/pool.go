@@ -96,12 +96,3 @@ func (r *registry[K, V]) get(key K, create func() V) V {
 	}
 	return value
 }
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}

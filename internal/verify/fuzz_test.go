@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/printable"
 )
 
 // A link passes only if it is up, has a carrier and is fast enough.
@@ -17,7 +18,7 @@ func FuzzEthernet(f *testing.F) {
 		s.judgeEthernet(func(name string) string {
 			return map[string]string{"flags": flags, "carrier": carrier, "speed": speed}[name]
 		})
-		inputtest.Printable(t, s.cause, oneLine(flags))
+		inputtest.Printable(t, s.cause, printable.Line(flags))
 		if megabits, err := strconv.ParseInt(speed, 10, 32); s.cause == "" && (carrier != "1" || err != nil || megabits < 400_000) {
 			t.Fatalf("flags %q, carrier %q and speed %q pass", flags, carrier, speed)
 		}

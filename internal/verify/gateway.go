@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/hostnet"
+	"terraform.local/fabric/connectx/internal/printable"
 	"terraform.local/fabric/connectx/internal/remote"
 )
 
@@ -59,7 +60,7 @@ func checkGateways(ctx context.Context, host remote.Runner, subjects []*subject)
 	for n, p := range pings {
 		report, finished := reports[strconv.Itoa(n)]
 		if !finished {
-			return fmt.Errorf("the ping of %s gave no result: %s", p.gateway, oneLine(result.Stderr))
+			return fmt.Errorf("the ping of %s gave no result: %s", p.gateway, printable.Line(result.Stderr))
 		}
 		p.judge(report)
 	}
@@ -117,6 +118,6 @@ func (p ping) judge(report remote.Report) {
 		p.subject.fail(noPing)
 		p.subject.final = true
 	default:
-		p.subject.fail("cannot ping the gateway %s from %s (%s); check the interface's addresses and routes", p.gateway, from, oneLine(report.Output))
+		p.subject.fail("cannot ping the gateway %s from %s (%s); check the interface's addresses and routes", p.gateway, from, printable.Line(report.Output))
 	}
 }

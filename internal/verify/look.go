@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"terraform.local/fabric/connectx/internal/hostnet"
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/lldp"
+	"terraform.local/fabric/connectx/internal/printable"
 	"terraform.local/fabric/connectx/internal/remote"
 )
 
@@ -79,7 +79,7 @@ func locate(ctx context.Context, host remote.Runner, demands []demand) ([]*subje
 			s.fail("%s; check the address, and look in the kernel log for the card", cause)
 		}
 		if s.netdev != "" {
-			s.port += " (" + oneLine(s.netdev) + ")"
+			s.port += " (" + printable.Line(s.netdev) + ")"
 		}
 	}
 	return subjects, nil
@@ -136,9 +136,4 @@ func (s *subject) judgePeer(neighbours []lldp.Neighbour) {
 		return
 	}
 	s.fail("the peer is %s, not %s; move the cable, or correct lldp_peers", strings.Join(heard, " and "), s.peer)
-}
-
-// oneLine keeps a host's text from breaking the report's lines.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 }

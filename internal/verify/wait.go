@@ -13,7 +13,9 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lldp"
 	"terraform.local/fabric/connectx/internal/pci"
+	"terraform.local/fabric/connectx/internal/printable"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 const (
@@ -58,12 +60,8 @@ func Wait(ctx context.Context, host remote.Runner, spec Spec, targets []Port) er
 		case ctx.Err() == nil && !time.Now().Before(deadline):
 			return giveUp(fmt.Errorf("the ports did not pass verify within %s", timeout))
 		}
-		select {
-		case <-time.After(min(pause, time.Until(deadline))):
-		case <-ctx.Done():
-		}
-		if ctx.Err() != nil {
-			return giveUp(fmt.Errorf("stopped waiting for the ports to pass verify (%w)", context.Cause(ctx)))
+		if err := wait.Sleep(ctx, min(pause, time.Until(deadline))); err != nil {
+			return giveUp(fmt.Errorf("stopped waiting for the ports to pass verify (%w)", err))
 		}
 	}
 }
@@ -99,7 +97,7 @@ func (p *progress) update(ctx context.Context, problems []problem, lost error) {
 func (p *progress) failure(headline error) error {
 	var lines strings.Builder
 	for _, each := range p.problems {
-		fmt.Fprintf(&lines, "\n  %s: %s", each.port, oneLine(each.cause))
+		fmt.Fprintf(&lines, "\n  %s: %s", each.port, printable.Line(each.cause))
 	}
 	if p.lost != nil {
 		return fmt.Errorf("%w:%s\nthe last attempt to read them failed: %w", headline, &lines, p.lost)

@@ -15,6 +15,7 @@ import (
 	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/remote"
 )
 
 func labCommand() *cobra.Command {
@@ -146,5 +147,5 @@ func shellWord(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return remote.Quote(text)
 }

@@ -115,8 +115,7 @@ func (d *diagnosis) checkPCIe() (usableGbps float64) {
 	var feeds float64
 	var buses []pci.Address
 	for _, each := range function.Chip.Functions {
-		bus := each.Address
-		if bus.Function = 0; !slices.Contains(buses, bus) {
+		if bus := each.Address.Slot(); !slices.Contains(buses, bus) {
 			buses = append(buses, bus)
 			feeds += link.PCIeGbps(each.Link.Generation, each.Link.Width)
 		}

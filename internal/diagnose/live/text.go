@@ -4,14 +4,15 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"terraform.local/fabric/connectx/internal/printable"
 )
 
 const longestText = 160
 
 // clean makes a device's text one short, printable line. "N/A" is no text.
 func clean(text string) string {
-	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, " "), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+	text = printable.Line(strings.ToValidUTF8(text, " "))
 	if text == "N/A" {
 		return ""
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"terraform.local/fabric/connectx/internal/httpx"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // Guard is asked with the PKey locked and just read. Either function may be nil.
@@ -110,17 +111,17 @@ func (c *Client) write(ctx context.Context, key PKey, write *call, have Partitio
 	if noSuchCall(failure) && write.older != nil {
 		_, failure = c.do(ctx, *write.older)
 	}
-	var wait time.Duration
+	var patience time.Duration
 	switch {
 	case errors.Is(failure, httpx.ErrAccess), errors.Is(failure, httpx.ErrUnreachable), errors.Is(failure, httpx.ErrCertificate),
 		errors.Is(failure, httpx.ErrReadOnly):
 		return have, failure
 	case failure == nil:
-		wait = c.Patience
-	case statusOf(failure) == 0 || statusOf(failure) >= http.StatusInternalServerError:
-		wait = c.Patience / 10
+		patience = c.Patience
+	case httpx.StatusOf(failure) == 0 || httpx.StatusOf(failure) >= http.StatusInternalServerError:
+		patience = c.Patience / 10
 	}
-	have, err := c.await(ctx, key, have, write.shows, wait)
+	have, err := c.await(ctx, key, have, write.shows, patience)
 	switch {
 	case err == nil && write.shows(have), err == nil && write.optional && (failure == nil || noSuchCall(failure)):
 		return have, nil
@@ -131,12 +132,12 @@ func (c *Client) write(ctx context.Context, key PKey, write *call, have Partitio
 	case failure != nil:
 		return have, fmt.Errorf("%w\nUFM does not show that change, and it was not sent again; it is safe to apply again", failure)
 	}
-	return have, fmt.Errorf("UFM accepted the change, but does not show it after %s; look at UFM's log, and apply again", wait)
+	return have, fmt.Errorf("UFM accepted the change, but does not show it after %s; look at UFM's log, and apply again", patience)
 }
 
 // await reads until the partition shows something or the time is up. It returns the last good read, and the last read's error.
-func (c *Client) await(ctx context.Context, key PKey, have Partition, shows func(Partition) bool, wait time.Duration) (Partition, error) {
-	deadline := time.Now().Add(wait)
+func (c *Client) await(ctx context.Context, key PKey, have Partition, shows func(Partition) bool, patience time.Duration) (Partition, error) {
+	deadline := time.Now().Add(patience)
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		last := !time.Now().Before(deadline)
 		now, err := c.Partition(ctx, key)
@@ -146,10 +147,8 @@ func (c *Client) await(ctx context.Context, key PKey, have Partition, shows func
 		if last || err == nil && shows(have) || errors.Is(err, httpx.ErrAccess) {
 			return have, err
 		}
-		select {
-		case <-ctx.Done():
+		if wait.Sleep(ctx, min(pause, time.Until(deadline))) != nil {
 			return have, ctx.Err()
-		case <-time.After(min(pause, time.Until(deadline))):
 		}
 	}
 }

@@ -83,16 +83,8 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, into an
 	return response.Decode(into)
 }
 
-// statusOf is zero for an error that is not a reply.
-func statusOf(err error) int {
-	if reply, ok := errors.AsType[*httpx.StatusError](err); ok {
-		return reply.Status
-	}
-	return 0
-}
-
 // noSuchCall is the answer of a release that lacks a call.
 func noSuchCall(err error) bool {
-	status := statusOf(err)
+	status := httpx.StatusOf(err)
 	return status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented
 }

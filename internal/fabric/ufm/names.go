@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/hostnet"
-	"terraform.local/fabric/connectx/internal/remote/usertext"
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 // PKey is a partition key without its membership bit.

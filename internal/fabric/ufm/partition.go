@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"terraform.local/fabric/connectx/internal/httpx"
 )
 
 // Partition is one read of a PKey. Nobody changes it.
@@ -79,7 +81,7 @@ func (c *Client) Partition(ctx context.Context, key PKey) (Partition, error) {
 	var reply json.RawMessage
 	err := c.get(ctx, pkeysPath+"/"+key.String(), url.Values{"guids_data": {"true"}, "qos_conf": {"true"}}, &reply)
 	switch {
-	case statusOf(err) == http.StatusNotFound:
+	case httpx.StatusOf(err) == http.StatusNotFound:
 		return Partition{}, c.confirmMissing(ctx, key)
 	case err != nil:
 		return Partition{}, err

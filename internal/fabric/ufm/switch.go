@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/fabric"
+	"terraform.local/fabric/connectx/internal/httpx"
 )
 
 type system struct {
@@ -129,7 +130,7 @@ func (c *Client) ports(ctx context.Context, guid text) ([]port, error) {
 	}
 	query.Set("active", "false")
 	inactive, err := list[port](ctx, c, "/resources/ports", query)
-	if err != nil && statusOf(err) != http.StatusBadRequest {
+	if err != nil && httpx.StatusOf(err) != http.StatusBadRequest {
 		return nil, err
 	}
 	ports := slices.DeleteFunc(append(inactive, plain...), func(p port) bool {

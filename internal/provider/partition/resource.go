@@ -116,8 +116,7 @@ func (r *partition) Read(ctx context.Context, req resource.ReadRequest, resp *re
 	_, have, err := r.first(ctx, state)
 	switch {
 	case errors.Is(err, tfx.ErrUnconfigured):
-		tfx.Warn(&resp.Diagnostics, "UFM", "was not refreshed",
-			"The provider's configuration has values that are known only after apply, so this plan cannot show drift.")
+		tfx.WarnNotRefreshed(&resp.Diagnostics, "UFM")
 	case failed(&resp.Diagnostics, "read", state, err):
 		return
 	case !have.Exists:

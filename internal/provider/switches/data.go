@@ -17,16 +17,11 @@ const fromSwitch, fromUFM = fleet.FromSwitch, fleet.FromUFM
 func NewDataSource() datasource.DataSource { return &dataSource{} }
 
 type dataSource struct {
-	// fleet is nil while the provider's configuration has unknown values.
-	fleet *fleet.Fleet
+	tfx.DataSource
 }
 
 func (*dataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_switch"
-}
-
-func (d *dataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.fleet, _ = req.ProviderData.(*fleet.Fleet)
 }
 
 func (d *dataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
@@ -45,8 +40,8 @@ func (d *dataSource) Read(ctx context.Context, req datasource.ReadRequest, resp 
 
 // status chooses a source if none is wanted, and says which answered.
 func (d *dataSource) status(ctx context.Context, name, wanted string) (*fabric.Status, string, error) {
-	if d.fleet == nil {
+	if d.Fleet() == nil {
 		return nil, "", tfx.ErrUnconfigured
 	}
-	return d.fleet.SwitchStatus(ctx, name, wanted)
+	return d.Fleet().SwitchStatus(ctx, name, wanted)
 }

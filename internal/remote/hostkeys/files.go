@@ -12,7 +12,7 @@ import (
 	"github.com/skeema/knownhosts"
 
 	"terraform.local/fabric/connectx/internal/capped"
-	"terraform.local/fabric/connectx/internal/remote/usertext"
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 // matchesNothing ends each copy: the library refuses a file whose only entries are bad.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"terraform.local/fabric/connectx/internal/remote/usertext"
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 // AllJumps lists each ProxyJump of file and its includes, whichever hosts it applies to.

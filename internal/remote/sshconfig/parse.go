@@ -8,7 +8,7 @@ import (
 	"github.com/kevinburke/ssh_config"
 
 	"terraform.local/fabric/connectx/internal/capped"
-	"terraform.local/fabric/connectx/internal/remote/usertext"
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 // directive is one line of a file.

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"terraform.local/fabric/connectx/internal/remote/usertext"
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 // Query names a host. Its other fields override the file, as ssh's command line does.

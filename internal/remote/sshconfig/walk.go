@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"terraform.local/fabric/connectx/internal/remote/usertext"
+	"terraform.local/fabric/connectx/internal/usertext"
 )
 
 // Depth alone bounds nothing: files that each include the next several times multiply.

@@ -26,6 +26,14 @@ func Clean(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// Trim drops the blanks, line ends and byte order mark around one value.
+func Trim(text string) string { return strings.Trim(text, " \t\r\n\ufeff") }
+
+// TrimSecret drops only what Terraform's file() leaves around a secret, of which blanks can be a part.
+func TrimSecret(text string) string {
+	return strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\r\n")
+}
+
 // ReadFile returns the file's cleaned text.
 func ReadFile(path string, limit capped.Limit) (string, error) {
 	data, err := limit.ReadFile(path)
