@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 
+	"terraform.local/fabric/connectx/internal/environ"
 	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/httpx"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
@@ -40,11 +41,11 @@ func bmcAttribute() schema.Attribute {
 }
 
 // bmcDefaults lays bmc_auth over the environment's settings.
-func (m configModel) bmcDefaults(env *environment) (fleet.BMCConfig, error) {
-	defaults := fleet.BMCConfig{Auth: m.BMCAuth.over(env.auth("BMC"))}
-	tfx.Override(&defaults.OffTime, variable(env, "BMC_OFF_TIME", parseTimeout))
-	if env.err != nil {
-		return defaults, env.err
+func (m configModel) bmcDefaults(env *environ.Reader) (fleet.BMCConfig, error) {
+	defaults := fleet.BMCConfig{Auth: m.BMCAuth.over(env.Auth("BMC"))}
+	environ.Override(env, &defaults.OffTime, "BMC_OFF_TIME", environ.ParseTimeout)
+	if env.Err() != nil {
+		return defaults, env.Err()
 	}
 	if err := validateAuth(defaults.Auth); err != nil {
 		return defaults, tfx.At(path.Root("bmc_auth"), fmt.Errorf("bmc_auth or CONNECTX_BMC_*: %w", err))

@@ -1,14 +1,12 @@
 package provider
 
 import (
-	"errors"
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
+	"terraform.local/fabric/connectx/internal/environ"
 	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
@@ -58,20 +56,20 @@ type sshModel struct {
 
 // resolve lays each host's settings over the provider's, and those over the environment's.
 func (m configModel) resolve(getenv func(string) string) (fleet.Config, error) {
-	env := environment{getenv: getenv}
+	env := environ.Reader{Getenv: getenv}
 	config := fleet.Config{Hosts: map[string]fleet.HostConfig{}, MaxUnavailable: 1, MaxImpact: impact.PowerCycle, ReadAhead: m.ReadAhead}
-	tfx.Override(&config.MaxUnavailable, variable(&env, "MAX_UNAVAILABLE", parseCount))
+	environ.Override(&env, &config.MaxUnavailable, "MAX_UNAVAILABLE", environ.ParseCount)
 	tfx.Override(&config.MaxUnavailable, m.MaxUnavailable)
-	tfx.Override(&config.MaxImpact, variable(&env, "MAX_IMPACT", impact.Parse))
-	tfx.Override(&config.KeepState, variable(&env, "ON_UNREACHABLE", parseKeepState))
+	environ.Override(&env, &config.MaxImpact, "MAX_IMPACT", impact.Parse)
+	environ.Override(&env, &config.KeepState, "ON_UNREACHABLE", parseKeepState)
 	if m.OnUnreachable != nil {
 		config.KeepState, _ = parseKeepState(*m.OnUnreachable)
 	}
-	tfx.Override(&config.ReadOnly, variable(&env, "READ_ONLY", parseSwitch))
+	environ.Override(&env, &config.ReadOnly, "READ_ONLY", environ.ParseBool)
 	config.ReadOnly = config.ReadOnly || m.ReadOnly != nil && *m.ReadOnly
-	config.SSH = m.SSH.over(env.ssh().over(remote.Options{}))
-	if env.err != nil {
-		return config, env.err
+	config.SSH = m.SSH.over(env.SSH())
+	if env.Err() != nil {
+		return config, env.Err()
 	}
 	if m.MaxImpact != nil {
 		level, err := impact.Parse(*m.MaxImpact)
@@ -118,12 +116,8 @@ func (m *sshModel) over(options remote.Options) remote.Options {
 	if m == nil {
 		return options
 	}
-	// A key replaces the one below it, whether that was text or a file, and that key's certificate.
 	if m.PrivateKey != nil || m.PrivateKeyFile != nil {
-		if options.PrivateKey != "" || options.PrivateKeyFile != "" {
-			options.Certificate = ""
-		}
-		options.PrivateKey, options.PrivateKeyFile = "", ""
+		options = options.WithoutKey()
 	}
 	tfx.Override(&options.User, m.User)
 	tfx.Override(&options.Port, m.Port)
@@ -144,82 +138,12 @@ func (m *sshModel) over(options remote.Options) remote.Options {
 		options.NoSudo = !*m.Sudo
 	}
 	if m.ConnectTimeout != nil {
-		options.ConnectTimeout, _ = parseDuration(*m.ConnectTimeout)
+		options.ConnectTimeout, _ = environ.ParseDuration(*m.ConnectTimeout)
 	}
 	if m.WaitTimeout != nil {
-		options.WaitTimeout, _ = parseDuration(*m.WaitTimeout)
+		options.WaitTimeout, _ = environ.ParseDuration(*m.WaitTimeout)
 	}
 	return options
-}
-
-// environment reads CONNECTX_* variables, and collects what is wrong with them.
-type environment struct {
-	getenv func(string) string
-	err    error
-}
-
-func variable[T any](env *environment, name string, parse func(string) (T, error)) *T {
-	text := env.getenv("CONNECTX_" + name)
-	if text == "" {
-		return nil
-	}
-	value, err := parse(text)
-	if err != nil {
-		env.err = errors.Join(env.err, fmt.Errorf("CONNECTX_%s: %w", name, err))
-	}
-	return &value
-}
-
-// Blanks can be part of a secret. Elsewhere they are left over from how the variable was set.
-func secret(text string) (string, error) { return text, nil }
-func plain(text string) (string, error)  { return strings.TrimSpace(text), nil }
-
-// checked keeps the text, as a model holds it.
-func checked[T any](parse func(string) (T, error)) func(string) (string, error) {
-	return func(text string) (string, error) {
-		_, err := parse(text)
-		return text, err
-	}
-}
-
-func (env *environment) ssh() *sshModel {
-	duration := checked(parseDuration)
-	return &sshModel{
-		User:           variable(env, "SSH_USER", plain),
-		Port:           variable(env, "SSH_PORT", parseCount),
-		PrivateKey:     variable(env, "SSH_PRIVATE_KEY", secret),
-		PrivateKeyFile: variable(env, "SSH_PRIVATE_KEY_FILE", plain),
-		Passphrase:     variable(env, "SSH_PASSPHRASE", secret),
-		Certificate:    variable(env, "SSH_CERTIFICATE", plain),
-		Password:       variable(env, "SSH_PASSWORD", secret),
-		Agent:          variable(env, "SSH_AGENT", parseSwitch),
-		ConfigFile:     variable(env, "SSH_CONFIG_FILE", plain),
-		KnownHostsFile: variable(env, "SSH_KNOWN_HOSTS_FILE", plain),
-		AcceptNew:      variable(env, "SSH_ACCEPT_NEW", parseSwitch),
-		Bastion:        variable(env, "SSH_BASTION", plain),
-		Sudo:           variable(env, "SSH_SUDO", parseSwitch),
-		SudoPassword:   variable(env, "SSH_SUDO_PASSWORD", secret),
-		ConnectTimeout: variable(env, "SSH_CONNECT_TIMEOUT", duration),
-		WaitTimeout:    variable(env, "SSH_WAIT_TIMEOUT", duration),
-	}
-}
-
-func parseCount(text string) (int, error) {
-	count, err := strconv.Atoi(strings.TrimSpace(text))
-	if err != nil || count < 1 {
-		return 0, fmt.Errorf("%q is not a whole number from 1 up", text)
-	}
-	return count, nil
-}
-
-func parseSwitch(text string) (bool, error) {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "true", "1", "yes", "on":
-		return true, nil
-	case "false", "0", "no", "off":
-		return false, nil
-	}
-	return false, fmt.Errorf("%q is neither true nor false", text)
 }
 
 func parseKeepState(text string) (bool, error) {
@@ -232,15 +156,4 @@ func parseKeepState(text string) (bool, error) {
 	return false, fmt.Errorf(`%q is neither "error" nor "keep_state"`, text)
 }
 
-// parseDuration takes a bare number as seconds, as ssh does.
-func parseDuration(text string) (time.Duration, error) {
-	spelt := strings.TrimSpace(text)
-	if _, err := strconv.Atoi(spelt); err == nil {
-		spelt += "s"
-	}
-	duration, err := time.ParseDuration(spelt)
-	if err != nil || duration < 0 {
-		return 0, fmt.Errorf(`%q is not a duration such as "30s" or "10m"`, text)
-	}
-	return duration, nil
-}
+var parseDuration = environ.ParseDuration

@@ -2,9 +2,9 @@ package provider
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
+	"terraform.local/fabric/connectx/internal/environ"
 	"terraform.local/fabric/connectx/internal/httpx"
 )
 
@@ -21,24 +21,6 @@ type authModel struct {
 	ClientCertificateFile *string `tfsdk:"client_certificate_file"`
 	ClientKeyFile         *string `tfsdk:"client_key_file"`
 	RequestTimeout        *string `tfsdk:"request_timeout"`
-}
-
-// auth reads CONNECTX_<device>_<NAME>.
-func (env *environment) auth(device string) httpx.Options {
-	model := authModel{
-		Username:              variable(env, device+"_USERNAME", plain),
-		Password:              variable(env, device+"_PASSWORD", secret),
-		Token:                 variable(env, device+"_TOKEN", plain),
-		CAFile:                variable(env, device+"_CA_FILE", plain),
-		CACertificate:         variable(env, device+"_CA_CERTIFICATE", plain),
-		CertificateSHA256:     variable(env, device+"_CERTIFICATE_SHA256", plain),
-		ClientCertificate:     variable(env, device+"_CLIENT_CERTIFICATE", plain),
-		ClientKey:             variable(env, device+"_CLIENT_KEY", plain),
-		ClientCertificateFile: variable(env, device+"_CLIENT_CERTIFICATE_FILE", plain),
-		ClientKeyFile:         variable(env, device+"_CLIENT_KEY_FILE", plain),
-		RequestTimeout:        variable(env, device+"_REQUEST_TIMEOUT", checked(parseTimeout)),
-	}
-	return model.over(httpx.Options{})
 }
 
 // over returns the options with what the model sets. Its timeout has been validated.
@@ -90,17 +72,8 @@ func validateAuth(options httpx.Options) error {
 	return options.Validate()
 }
 
-// parseTimeout refuses zero, which could be read as "no limit" or as "off".
-func parseTimeout(text string) (time.Duration, error) {
-	timeout, err := parseDuration(text)
-	if err == nil && timeout == 0 {
-		return 0, fmt.Errorf("%q is no time at all; leave it out for the default", text)
-	}
-	return timeout, err
-}
-
 func overrideTimeout(timeout *time.Duration, validated *string) {
 	if validated != nil {
-		*timeout, _ = parseTimeout(*validated)
+		*timeout, _ = environ.ParseTimeout(*validated)
 	}
 }

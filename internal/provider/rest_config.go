@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
+	"terraform.local/fabric/connectx/internal/environ"
 	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/httpx"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
@@ -29,12 +30,12 @@ type ufmModel struct {
 }
 
 // resolveSwitches lays each switch's settings over switch_auth, and that over the environment's.
-func (m configModel) resolveSwitches(env *environment) (fleet.SwitchConfig, map[string]fleet.SwitchConfig, error) {
-	defaults := fleet.SwitchConfig{Auth: m.SwitchAuth.over(env.auth("SWITCH"))}
-	tfx.Override(&defaults.Timing.Apply, variable(env, "SWITCH_APPLY_TIMEOUT", parseTimeout))
-	tfx.Override(&defaults.Timing.Confirm, variable(env, "SWITCH_CONFIRM_TIMEOUT", parseTimeout))
-	if env.err != nil {
-		return defaults, nil, env.err
+func (m configModel) resolveSwitches(env *environ.Reader) (fleet.SwitchConfig, map[string]fleet.SwitchConfig, error) {
+	defaults := fleet.SwitchConfig{Auth: m.SwitchAuth.over(env.Auth("SWITCH"))}
+	environ.Override(env, &defaults.Timing.Apply, "SWITCH_APPLY_TIMEOUT", environ.ParseTimeout)
+	environ.Override(env, &defaults.Timing.Confirm, "SWITCH_CONFIRM_TIMEOUT", environ.ParseTimeout)
+	if env.Err() != nil {
+		return defaults, nil, env.Err()
 	}
 	if err := validateAuth(defaults.Auth); err != nil {
 		return defaults, nil, tfx.At(path.Root("switch_auth"), fmt.Errorf("switch_auth or CONNECTX_SWITCH_*: %w", err))
@@ -60,17 +61,17 @@ func (m configModel) resolveSwitches(env *environment) (fleet.SwitchConfig, map[
 }
 
 // resolve returns nil if neither the provider nor the environment names a UFM.
-func (m *ufmModel) resolve(env *environment) (*fleet.UFMConfig, error) {
-	config := &fleet.UFMConfig{Auth: env.auth("UFM")}
-	tfx.Override(&config.Endpoint, variable(env, "UFM_ENDPOINT", checked(httpx.ParseEndpoint)))
+func (m *ufmModel) resolve(env *environ.Reader) (*fleet.UFMConfig, error) {
+	config := &fleet.UFMConfig{Auth: env.Auth("UFM")}
+	environ.Override(env, &config.Endpoint, "UFM_ENDPOINT", checkedEndpoint)
 	if m != nil {
 		tfx.Override(&config.Endpoint, m.Endpoint)
 		config.Auth = m.over(config.Auth)
 	}
 	config.Endpoint = withoutAPIRoot(config.Endpoint)
 	switch {
-	case env.err != nil:
-		return nil, env.err
+	case env.Err() != nil:
+		return nil, env.Err()
 	case config.Endpoint == "" && m == nil:
 		return nil, nil
 	case config.Endpoint == "":
@@ -80,6 +81,11 @@ func (m *ufmModel) resolve(env *environment) (*fleet.UFMConfig, error) {
 		return nil, tfx.At(path.Root("ufm"), fmt.Errorf("ufm or CONNECTX_UFM_*: %w", err))
 	}
 	return config, nil
+}
+
+func checkedEndpoint(text string) (string, error) {
+	_, err := httpx.ParseEndpoint(text)
+	return text, err
 }
 
 var apiRoot = regexp.MustCompile(`([^/])/(nvue_v1|ufmRest(V[23])?)/*$`)

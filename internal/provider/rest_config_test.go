@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"terraform.local/fabric/connectx/internal/environ"
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/httpx"
@@ -69,8 +70,8 @@ func TestAnAlternativeReplacesWhatIsBelowIt(t *testing.T) {
 
 func TestEveryAuthAttributeHasAVariable(t *testing.T) {
 	for name := range authAttributes() {
-		env := environment{getenv: variables{"CONNECTX_UFM_" + strings.ToUpper(name): "7"}.get}
-		if env.auth("UFM") == (httpx.Options{}) {
+		env := environ.Reader{Getenv: variables{"CONNECTX_UFM_" + strings.ToUpper(name): "7"}.get}
+		if env.Auth("UFM") == (httpx.Options{}) {
 			t.Errorf("%s is not read from the environment", name)
 		}
 	}

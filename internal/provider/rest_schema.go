@@ -3,6 +3,7 @@ package provider
 import (
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 
+	"terraform.local/fabric/connectx/internal/environ"
 	"terraform.local/fabric/connectx/internal/httpx"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
@@ -30,7 +31,7 @@ func authAttribute(description string) schema.Attribute {
 }
 
 func timeoutAttribute(description string) schema.Attribute {
-	return textAttribute(description, tfx.Parses(parseTimeout)...)
+	return textAttribute(description, tfx.Parses(environ.ParseTimeout)...)
 }
 
 func endpointAttribute(description string) schema.Attribute {
