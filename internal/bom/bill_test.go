@@ -159,7 +159,7 @@ func TestCardStaysUnsplitIfOnePortHasAllItsLanes(t *testing.T) {
 		t.Fatal(err)
 	}
 	f, err := layOut(catalog.Builtin(), designs[0])
-	if err != nil || f.HostLinks() != 8 || f.host.result.LinkGbps != 400 {
+	if err != nil || f.leafDown.links() != 8 || f.host.result.LinkGbps != 400 {
 		t.Errorf("want 8 links of 400G; got %+v, %v", f, err)
 	}
 }

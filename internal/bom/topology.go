@@ -17,15 +17,6 @@ type Topology struct {
 	leafDown, leafUp, spineDown, spineUp, coreDown ends
 }
 
-// HostLinks counts the links from adapter ports to leaves.
-func (t Topology) HostLinks() int { return t.leafDown.links() }
-
-// SpineLinks counts the links from leaves to spines.
-func (t Topology) SpineLinks() int { return t.leafUp.links() }
-
-// CoreLinks counts the links from spines to cores.
-func (t Topology) CoreLinks() int { return t.spineUp.links() }
-
 // ends lists devices by how many links of one kind end at each.
 type ends []struct{ devices, links int }
 

@@ -26,11 +26,11 @@ func TestSuperPODTables(t *testing.T) {
 		for _, want := range table.rows {
 			d := demand{nodes: want.nodes, rails: 8, railsPerLeaf: 1, ports: table.ports, planes: table.ports, oversubscription: 1}
 			top, err := fatTree(d, table.cages, twin, twin)
-			if got := (row{want.nodes, top.Leaves, top.Spines, top.Cores, top.HostLinks()}); err != nil || got != want {
+			if got := (row{want.nodes, top.Leaves, top.Spines, top.Cores, top.leafDown.links()}); err != nil || got != want {
 				t.Errorf("%s: got %+v, %v, want %+v", name, got, err, want)
 			}
-			if top.SpineLinks() != want.links || (want.cores > 0 && top.CoreLinks() != want.links) {
-				t.Errorf("%s, %d nodes: %d spine and %d core links, want %d", name, want.nodes, top.SpineLinks(), top.CoreLinks(), want.links)
+			if top.leafUp.links() != want.links || (want.cores > 0 && top.spineUp.links() != want.links) {
+				t.Errorf("%s, %d nodes: %d spine and %d core links, want %d", name, want.nodes, top.leafUp.links(), top.spineUp.links(), want.links)
 			}
 		}
 	}
@@ -55,7 +55,7 @@ func TestEveryTopologyCanBeCabled(t *testing.T) {
 						return n
 					}
 					for rule, holds := range map[string]bool{
-						"every port has a link":       top.HostLinks() == nodes*4,
+						"every port has a link":       top.leafDown.links() == nodes*4,
 						"leaf links reach a spine":    top.leafUp.links() == top.spineDown.links(),
 						"spine links reach a core":    top.spineUp.links() == top.coreDown.links(),
 						"leaves have the cages":       most(top.leafDown, host)+most(top.leafUp, trunk) <= cages,

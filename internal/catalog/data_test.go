@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -78,7 +79,8 @@ func TestMediaAreConsistent(t *testing.T) {
 		check(m.IsCable() == (m.FarPlug != "") && (m.Type == Transceiver) == (m.Branches == 0), "has the ends of its type")
 		check(m.IsCable() == (m.Fibre == ""), "names its glass unless it is a cable")
 		check(m.IsCable() == (m.Connector == "") && (m.Type == Transceiver) == (m.Standard != ""), "has the optics of its type")
-		check(m.Type == Fibre || m.Links*m.HostMode().Lanes == lanes[m.Plug] && m.HostMode().Gbps() == m.LinkGbps(), "fills its plug")
+		electrical := cmp.Or(m.Gearbox, Mode{m.Lanes, m.LaneGbps})
+		check(m.Type == Fibre || m.Links*electrical.Lanes == lanes[m.Plug] && electrical.Gbps() == m.LinkGbps(), "fills its plug")
 		check(m.Branches < 2 || m.Branches == m.Links, "has a link a branch")
 		check(m.ReachOM3M == 0 || m.Fibre == Multimode && m.ReachOM3M < m.ReachM, "reaches less on OM3")
 		check(len(m.LengthsM) == 0 || slices.IsSorted(m.LengthsM) && slices.Max(m.LengthsM) == m.ReachM, "is made up to its reach")

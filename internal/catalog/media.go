@@ -1,9 +1,6 @@
 package catalog
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // MediumType is the technology of a medium. A splitter is one with more than one branch.
 type MediumType string
@@ -100,9 +97,6 @@ func (m Medium) IsCable() bool { return m.Type == DAC || m.Type == ACC || m.Type
 
 // IsCopper reports whether it is a DAC or an ACC.
 func (m Medium) IsCopper() bool { return m.Type == DAC || m.Type == ACC }
-
-// HostMode is the top mode of one link, as the port that it is plugged into sees it.
-func (m Medium) HostMode() Mode { return cmp.Or(m.Gearbox, Mode{m.Lanes, m.LaneGbps}) }
 
 // LinkGbps is the top rate of one link, or 0 for a fibre.
 func (m Medium) LinkGbps() int { return m.Lanes * m.LaneGbps }

@@ -1,7 +1,6 @@
 package drain
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -88,22 +87,6 @@ func (s Spec) Validate() error {
 		return errors.New("drain.command has no resume command; add one, or set resume = false to leave the node drained")
 	}
 	return checkArgv("drain", s.Command.Drain)
-}
-
-// Cluster is equal for two nodes that ask the same scheduler in the same way,
-// so that one answer of Held serves both. It is empty for a command.
-func (s Spec) Cluster(node Node) string {
-	host := ""
-	if !s.Local {
-		host = cmp.Or(s.RunOn, node.Host)
-	}
-	switch {
-	case s.Slurm != nil:
-		return fmt.Sprintf("slurm %q", []string{host, s.Slurm.BinDir, s.Slurm.ConfigFile})
-	case s.Kubernetes != nil:
-		return fmt.Sprintf("kubernetes %q", []string{host, s.Kubernetes.Kubeconfig, s.Kubernetes.Context})
-	}
-	return ""
 }
 
 func optional(text string, check func(string) error) error {

@@ -37,10 +37,3 @@ func TestMatchNames(t *testing.T) {
 		equal(t, host, strings.Join(matchNames(host, names), " "), want)
 	}
 }
-
-func TestCluster(t *testing.T) {
-	other, onNode := Node{Host: "gpu-02"}, Spec{Slurm: &Slurm{}}
-	equal(t, "one login node", onLogin.Cluster(gpu01) == onLogin.Cluster(other), true)
-	equal(t, "each node's own", onNode.Cluster(gpu01) == onNode.Cluster(other), false)
-	equal(t, "a command", Spec{Command: &Command{}}.Cluster(gpu01), "")
-}

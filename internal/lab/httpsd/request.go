@@ -72,12 +72,6 @@ type exchange struct {
 	record *Request
 }
 
-// Front is the server that a request came through, or nil.
-func Front(r *http.Request) *Server {
-	e, _ := r.Context().Value(exchangeKey{}).(exchange)
-	return e.server
-}
-
 // CountAsRead is for a POST that changes nothing.
 func CountAsRead(r *http.Request) {
 	if e, ok := r.Context().Value(exchangeKey{}).(exchange); ok {

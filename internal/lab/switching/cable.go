@@ -142,13 +142,6 @@ func (n *Network) Connect(a, b End, module Module) (*Cable, error) {
 	return cable, nil
 }
 
-// CableAt finds the cable in an end, or is nil.
-func (n *Network) CableAt(end End) *Cable {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.cableAt(end)
-}
-
 func (n *Network) cableAt(end End) *Cable {
 	for _, c := range n.cables {
 		if end.Overlaps(c.ends[0]) || end.Overlaps(c.ends[1]) {
