@@ -10,9 +10,9 @@ package=./internal/provider/soak
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# sequences GO_FLAG TEST_FLAG...
+# sequences OVERLAY TEST_FLAG...
 sequences() {
-	go test -c "$1" -o "$scratch/soak" "$package" || fail "the test does not build"
+	go test -c -vet=off -overlay="$1" -o "$scratch/soak" "$package" || fail "the test does not build"
 	shift
 	"$scratch/soak" -test.v -test.run '^TestSequences$' -sequences "${SEQUENCES:-1000}" -shards "${SHARDS:-24}" "$@"
 }
@@ -22,7 +22,7 @@ mutant() {
 	sed "$5" "$4" >"$scratch/mutant.go"
 	! cmp -s "$4" "$scratch/mutant.go" || fail "the mutant \"$1\" no longer changes $4"
 	printf '{"Replace": {"%s": "%s"}}\n' "$4" "$scratch/mutant.go" >"$scratch/overlay.json"
-	sequences -overlay="$scratch/overlay.json" -seed "${SEED:-1}" -fault "$3" -failures 1 -longest-run 90s >"$scratch/log" || true
+	sequences "$scratch/overlay.json" -seed "${SEED:-1}" -fault "$3" -failures 1 -longest-run 90s >"$scratch/log" || true
 	first=$(sed -n "s/.*: sequence \([0-9]*\), .* breaks: $2.*/\1/p" "$scratch/log" | sort -n | head -n 1)
 	if [ -z "$first" ]; then
 		cat "$scratch/log"
@@ -35,7 +35,7 @@ case ${1:-} in
 '')
 	seed=${SEED:-$(date +%s)}
 	echo "SEED=$seed"
-	sequences -vet=off -seed "$seed" -fault "${FAULT:-}" ||
+	sequences "" -seed "$seed" -fault "${FAULT:-}" ||
 		fail "replay one with: SEED=ITS_SEED SEQUENCES=1 sh tools/dev/soak.sh; cut it down with: SEED=ITS_SEED sh tools/dev/soak.sh shrink"
 	;;
 shrink)
