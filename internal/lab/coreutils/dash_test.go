@@ -50,6 +50,7 @@ var scripts = []string{
 	// The shell.
 	`echo a | read x; echo "[$x]"; echo 'a\tb' -n; echo -n x; echo -e y`,
 	`f() ( return 3; echo no ); f; echo $?; g() { echo a | { return 4; }; echo $?; x=$(return 5); echo $?; }; g`,
+	`f() { false; return; }; f; echo $?; g() ( (exit 3); return ); g; echo $?; h() { true && return; }; h; echo $?`,
 	`y='a b'; export X=$y Y; f() { local z=$y; echo "$z"; }; f; echo "[$z]"; sh -c 'echo "$X[$y]$0$1"' n m; unset X; env | grep -c ^X=`,
 	`[ a == a ]; echo $?; [ x -eq 1 ]; echo $?; [ l -ef d/e ]; echo $?; [ -L broken ] && [ ! -e broken ] && [ -d l ] && [ -s a ] && [ ! -x a ]`,
 	`[[ a ]]; echo $?; source a; echo $?; nonsense; echo $?; ./a; echo $?`,

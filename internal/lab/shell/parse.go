@@ -38,6 +38,9 @@ func (s *shell) parse(name, script string) (*syntax.File, error) {
 			returnsExit(node.Stmts)
 		case *syntax.Stmt:
 			if call, ok := node.Cmd.(*syntax.CallExpr); ok {
+				if len(call.Args) == 1 && call.Args[0].Lit() == "return" { // the interpreter would return 0
+					call.Args = append(call.Args, &syntax.Word{Parts: []syntax.WordPart{&syntax.ParamExp{Short: true, Param: &syntax.Lit{Value: "?"}}}})
+				}
 				node.Cmd = declaration(call)
 			}
 			if node.Background {
