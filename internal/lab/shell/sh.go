@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
@@ -146,6 +147,7 @@ func (s *shell) runInput(ctx context.Context) int {
 		}
 		file, err := s.parse("", ready)
 		if readErr == nil && (syntax.IsIncomplete(err) || strings.HasSuffix(ready, "\\\n")) {
+			time.Sleep(time.Millisecond) // lets the rest arrive, instead of parsing it all again for each piece
 			continue
 		}
 		if err != nil {
