@@ -15,6 +15,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/printable"
 	"terraform.local/fabric/connectx/internal/remote"
 )
@@ -26,12 +27,7 @@ func startLab(t *testing.T, text string) *lab.Fleet {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fleet, err := lab.Start(spec, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(fleet.Close)
-	return fleet
+	return labtest.Start(t, spec)
 }
 
 func run(t *testing.T, host *lab.Host, script string) {

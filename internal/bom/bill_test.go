@@ -12,6 +12,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/catalog"
 	"terraform.local/fabric/connectx/internal/catalog/link"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // small is five lines of a design with 8 adapters, 1 switch and 4 cables.
@@ -45,15 +46,6 @@ func mustBuild(t *testing.T, design string) *Bill {
 		t.Fatal(err)
 	}
 	return bill
-}
-
-func wantError(t *testing.T, err error, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
-			t.Errorf("got error %v, want one with %q", err, word)
-		}
-	}
 }
 
 func TestParts(t *testing.T) {
@@ -149,7 +141,7 @@ func TestDesignsThatCannotBeBuilt(t *testing.T) {
 		"{adapter: DGX H100, switch: QM9700, nodes: 32, rails: 8, reach: 3, media: MCA4J80-N003-FTF}": {"rails_per_leaf"},
 	} {
 		_, err := build(t, design)
-		wantError(t, err, words...)
+		testkit.FailsWith(t, err, words...)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestFaultsNameFileLineAndKey(t *testing.T) {
@@ -42,7 +44,7 @@ func TestFaultsNameFileLineAndKey(t *testing.T) {
 		strings.Repeat(small+"---\n", maxDesigns) + small: `at most 32 designs`,
 	} {
 		_, err := read(t, design, "")
-		wantError(t, err, want)
+		testkit.FailsWith(t, err, want)
 	}
 }
 
@@ -108,6 +110,6 @@ func TestPriceListsThatAreRefused(t *testing.T) {
 		"PK\x03\x04": `save the sheet as CSV`,
 	} {
 		_, err := read(t, small+"prices: prices.csv", sheet)
-		wantError(t, err, "design.yaml:6: prices:", want)
+		testkit.FailsWith(t, err, "design.yaml:6: prices:", want)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/catalog"
 	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func FuzzNumber(f *testing.F) {
@@ -33,7 +34,7 @@ func FuzzDesign(f *testing.F) {
 		f.Add(design, prices)
 	}
 	f.Add(design+"designs:\n- &a {name: '=a', nodes: 2}\n- {<<: *a, rails: 1}", "part,price\nQM9700,5")
-	path := inputtest.File(f, "design.yaml", "")
+	path := testkit.File(f, "design.yaml", "")
 	f.Fuzz(func(t *testing.T, text, prices string) {
 		// The key could name any file of this machine.
 		if strings.Contains(strings.ToLower(text), "prices") || strings.ContainsAny(text, "\\\x00") {

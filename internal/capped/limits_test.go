@@ -8,16 +8,17 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestTheLimitItselfIsTaken(t *testing.T) {
 	limit, text := Limit{"a test", 1}, strings.Repeat("x", 1<<20)
-	if content, err := limit.ReadFile(inputtest.File(t, "full", text)); err != nil || string(content) != text {
+	if content, err := limit.ReadFile(testkit.File(t, "full", text)); err != nil || string(content) != text {
 		t.Errorf("got %d bytes, %v", len(content), err)
 	}
 	path := inputtest.Oversize(t, 1)
 	_, err := limit.ReadFile(path)
-	inputtest.Refused(t, err, path+": it is larger than 1 MiB, the limit for a test")
+	testkit.FailsWith(t, err, path+": it is larger than 1 MiB, the limit for a test")
 	if _, err = limit.ReadFile(path + "-absent"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}

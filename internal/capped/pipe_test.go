@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestDevices(t *testing.T) {
 	_, err := Key.ReadFile("/dev/zero")
-	inputtest.Refused(t, err, "/dev/zero: it is larger than 4 MiB")
+	testkit.FailsWith(t, err, "/dev/zero: it is larger than 4 MiB")
 	if content, err := Key.ReadFile(os.DevNull); err != nil || len(content) != 0 {
 		t.Errorf("got %q, %v", content, err)
 	}
@@ -31,5 +31,5 @@ func TestPipes(t *testing.T) {
 		t.Errorf("got %q, %v", content, err)
 	}
 	_, err := open(idle, time.Millisecond)
-	inputtest.Refused(t, err, idle, "a pipe that got no writer")
+	testkit.FailsWith(t, err, idle, "a pipe that got no writer")
 }

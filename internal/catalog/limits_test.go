@@ -6,14 +6,15 @@ import (
 
 	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestFilesAreLimited(t *testing.T) {
 	for path, want := range map[string]string{
-		inputtest.Oversize(t, capped.Catalog.MiB):                                             "4 MiB, the limit for a catalog file",
-		inputtest.File(t, "parts.csv", "kind,name\n"+strings.Repeat("medium,a\n", maxRows+1)): "more than 10000 parts",
+		inputtest.Oversize(t, capped.Catalog.MiB):                                           "4 MiB, the limit for a catalog file",
+		testkit.File(t, "parts.csv", "kind,name\n"+strings.Repeat("medium,a\n", maxRows+1)): "more than 10000 parts",
 	} {
 		_, err := Load(func(string) string { return path })
-		inputtest.Refused(t, err, Variable, path, want)
+		testkit.FailsWith(t, err, Variable, path, want)
 	}
 }

@@ -11,39 +11,16 @@ import (
 
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(fmt.Sprintf("%+v", want), fmt.Sprintf("%+v", got)); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func failsWith(t *testing.T, err error, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if err == nil || !strings.Contains(err.Error(), text) {
-			t.Errorf("got error %v, want %q in it", err, text)
-		}
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
 	}
 }
 
@@ -75,9 +52,7 @@ func newBench(t *testing.T, spec lab.HostSpec) *bench {
 	}
 	specs := []lab.HostSpec{spec, spec}
 	specs[0].Name, specs[1].Name = "a", "b"
-	fleet, err := lab.Start(lab.Spec{Hosts: specs}, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
+	fleet := labtest.Start(t, lab.Spec{Hosts: specs})
 	pool := remote.NewPool()
 	t.Cleanup(pool.Close)
 	end := func(name string) End {
@@ -116,13 +91,13 @@ func (b *bench) both(script string) {
 
 func (b *bench) fault(host *lab.Host, faults ...lab.CommandFault) {
 	b.t.Helper()
-	must(b.t, host.SetFaults(lab.Faults{Commands: faults}))
+	testkit.Must(b.t, host.SetFaults(lab.Faults{Commands: faults}))
 }
 
 func (b *bench) passes() Result {
 	b.t.Helper()
 	result, err := b.Run(b.t.Context())
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	b.expectClean()
 	return result
 }
@@ -130,7 +105,7 @@ func (b *bench) passes() Result {
 func (b *bench) fails(texts ...string) {
 	b.t.Helper()
 	_, err := b.Run(b.t.Context())
-	failsWith(b.t, err, texts...)
+	testkit.FailsWith(b.t, err, texts...)
 	b.expectClean()
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // realShell runs the scripts under a real shell, with their files in a temporary directory.
@@ -40,33 +41,33 @@ func TestJobsUnderRealShells(t *testing.T) {
 			end := End{Host: realShell{shell: shell, directory: directory}}
 
 			finished, err := run(t.Context(), end, time.Minute, "sh", "-c", `echo "$0"; exit 3`, "it's $HOME")
-			must(t, err)
+			testkit.Must(t, err)
 			equal(t, "a job that ends", *finished, outcome{output: "it's $HOME\n", status: 3})
 
 			// The lock is free again only once every process that inherited it is gone.
 			lock := filepath.Join(t.TempDir(), "lock")
 			stubborn := []string{"flock", lock, "sh", "-c", "trap '' TERM; sleep 600 & echo up; wait"}
-			expectGone := func() { must(t, exec.CommandContext(t.Context(), "flock", "-w", "60", lock, "true").Run()) }
+			expectGone := func() { testkit.Must(t, exec.CommandContext(t.Context(), "flock", "-w", "60", lock, "true").Run()) }
 
 			expired, err := run(t.Context(), end, time.Second, stubborn...)
-			must(t, err)
+			testkit.Must(t, err)
 			equal(t, "killed at its limit", expired.killed, true)
 			expectGone()
 
 			server := &job{end: end, command: stubborn, limit: 5 * time.Minute, ready: "has_spoken"}
-			must(t, server.start(t.Context()))
+			testkit.Must(t, server.start(t.Context()))
 			equal(t, "outcome while it runs", server.outcome, nil)
-			must(t, server.stop(t.Context()))
+			testkit.Must(t, server.stop(t.Context()))
 			expectGone()
 
 			left, err := os.ReadDir(directory)
-			must(t, err)
+			testkit.Must(t, err)
 			equal(t, "files left", len(left), 0)
 
 			overtaken := &job{end: end, command: stubborn, directory: runDirectory + "late"}
-			must(t, overtaken.stop(t.Context()))
+			testkit.Must(t, overtaken.stop(t.Context()))
 			_, err = overtaken.send(t.Context(), "start", "start 1 true")
-			failsWith(t, err, "exit status 1")
+			testkit.FailsWith(t, err, "exit status 1")
 		})
 	}
 }

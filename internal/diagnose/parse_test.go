@@ -8,42 +8,43 @@ import (
 	"time"
 
 	"terraform.local/fabric/connectx/internal/captures"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestPerftestCaptures(t *testing.T) {
 	inMiB := captures.Read(t, "host/ib_write_bw_400g_mib.txt")
 	for _, unit := range []string{"MiB", "MB"} {
 		measured, err := parseBandwidth(strings.ReplaceAll(inMiB, "MiB", unit))
-		must(t, err)
+		testkit.Must(t, err)
 		equal(t, unit, measured, bandwidth{gbps: 381.081543, mtu: 4096})
 	}
 
 	measured, err := parseBandwidth(captures.Read(t, "host/ib_write_bw_400g_then_error.txt"))
-	failsWith(t, err, "a write failed")
+	testkit.FailsWith(t, err, "a write failed")
 	equal(t, "the row before the error", measured, bandwidth{gbps: 381.41, mtu: 4096})
 
 	down := captures.Read(t, "host/ib_write_bw_port_down.txt")
 	equal(t, "cause", likelyCause(down), "the link is down. Check the cable and the switch port")
 	for _, output := range []string{down, captures.Read(t, "host/perftest_out_json_old_invalid.txt")} {
 		_, err = parseBandwidth(output)
-		failsWith(t, err, "no result")
+		testkit.FailsWith(t, err, "no result")
 	}
 }
 
 func TestRPingCapture(t *testing.T) {
 	output := captures.Read(t, "host/rping_client.txt")
 	rounds, err := parseRPing(output)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "rounds", rounds, 3)
 	_, shortened, _ := strings.Cut(output, "\n")
 	_, err = parseRPing(shortened)
-	failsWith(t, err, "only 2 of 3 rounds")
+	testkit.FailsWith(t, err, "only 2 of 3 rounds")
 }
 
 func TestSlowLinks(t *testing.T) {
 	const header = " #bytes     #iterations    BW peak[Gb/sec]    BW average[Gb/sec]   MsgRate[Mpps]\n"
 	measured, err := parseBandwidth(header + " 65536      24               0.00               0.00   \t\t   0.000008\n")
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "rate", measured.gbps, 0.004194)
 	_, err = parseBandwidth(header + " 65536      0                0.000000            0.000000            0.000000\n")
 	equal(t, "cause", likelyCause(fmt.Sprint(err)), noRoCEPath)
@@ -59,24 +60,24 @@ func TestPingIsJudgedByItsReplies(t *testing.T) {
 			"rtt min/avg/max/mdev = 0.028/0.049/0.071/0.021 ms\n"}
 	}
 	rtt, err := judgePing(replies(1, 2, 3, 4, 5), 9000)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "round trip with a slow last reply", rtt, 0.049)
 	_, err = judgePing(replies(1, 2, 4, 5, 6), 9000)
-	failsWith(t, err, "1 of 5 packets of 9000 bytes were lost")
+	testkit.FailsWith(t, err, "1 of 5 packets of 9000 bytes were lost")
 	for _, said := range []string{"ping: local error: message too long, mtu=1500", "From 10.0.0.254 icmp_seq=1 Frag needed and DF set (mtu = 1500)"} {
 		_, err = judgePing(&outcome{output: said, status: 1}, 9000)
-		failsWith(t, err, "the path carries only 1500 bytes")
+		testkit.FailsWith(t, err, "the path carries only 1500 bytes")
 	}
 }
 
 func TestIPerfReports(t *testing.T) {
 	gbps, err := parseIPerf("warning: odd\n" + `{"end":{"sum_sent":{"bits_per_second":2e9},"sum_received":{"bits_per_second":1.5e9}}}` + "\niperf3: done")
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "rate", gbps, 1.5)
 	_, err = parseIPerf(`{"end":{},"error":"unable to connect to server: Connection refused"}`)
-	failsWith(t, err, "Connection refused")
+	testkit.FailsWith(t, err, "Connection refused")
 	_, err = parseIPerf("")
-	failsWith(t, err, "cannot be read")
+	testkit.FailsWith(t, err, "cannot be read")
 }
 
 func TestGIDsMatchByTypeAddressAndInterface(t *testing.T) {
@@ -120,12 +121,12 @@ func TestRendezvous(t *testing.T) {
 func TestInput(t *testing.T) {
 	for text, want := range map[string]string{"10.0.0.0/31": "10.0.0.0", "FD00::1": "fd00::1", "::ffff:10.0.0.1": "10.0.0.1"} {
 		address, err := ParseAddress(" " + text + " ")
-		must(t, err)
+		testkit.Must(t, err)
 		equal(t, text, address.String(), want)
 	}
 	for text, want := range map[string]time.Duration{"5": 5 * time.Second, "1M": time.Minute} {
 		duration, err := ParseDuration(text)
-		must(t, err)
+		testkit.Must(t, err)
 		equal(t, text, duration, want)
 	}
 	for _, text := range []string{"", "-f", "eth0\n", "a\x1bb", "a b", "$(id)", "fe80::1", "fd00::1%eth0", "127.0.0.1/8", "-5s", "1.5s/", "../x"} {
@@ -134,7 +135,7 @@ func TestInput(t *testing.T) {
 		_, notDuration := ParseDuration(text)
 		_, notTool := ParseTool(text)
 		for _, err := range []error{notInterface, notAddress, notDuration, notTool} {
-			failsWith(t, err, fmt.Sprintf("%q", text))
+			testkit.FailsWith(t, err, fmt.Sprintf("%q", text))
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/netstack"
 	"terraform.local/fabric/connectx/internal/pci"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // lineRate is the payload of 200 Gb/s at an RDMA MTU of 4096.
@@ -44,8 +45,8 @@ func TestTheDriversTrafficClassWins(t *testing.T) {
 func TestIPv6OnAVLANOnABondIsFoundFromThePCIAddress(t *testing.T) {
 	b := newBench(t, lab.HostSpec{LinkType: "ethernet"})
 	for _, host := range []*lab.Host{b.a, b.b} {
-		must(t, host.Network().AddBond(netstack.Bond{Name: "bond7", Members: []string{port0, port1}, RDMAName: "mlx5_bond_0"}))
-		must(t, host.Network().AddVLAN("bond7.100", "bond7", 100))
+		testkit.Must(t, host.Network().AddBond(netstack.Bond{Name: "bond7", Members: []string{port0, port1}, RDMAName: "mlx5_bond_0"}))
+		testkit.Must(t, host.Network().AddVLAN("bond7.100", "bond7", 100))
 	}
 	b.both("ip link set bond7 up; ip link set bond7.100 up; ip addr add fd00::$n/64 dev bond7.100 nodad")
 	b.Server.Function = pci.MustParse("3b:00.1")
@@ -65,7 +66,7 @@ ip route add default via 10.$n.0.0 dev $d table 101; ip rule add from 10.$n.0.1 
 func TestSoftRoCEOnAVLAN(t *testing.T) {
 	b := newBench(t, lab.HostSpec{})
 	for _, host := range []*lab.Host{b.a, b.b} {
-		must(t, host.Network().Run("rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "eno1"))
+		testkit.Must(t, host.Network().Run("rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "eno1"))
 	}
 	b.both(`ip link add link eno1 name eno1.7 type vlan id 7
 ip link set eno1.7 up; ip addr add 10.7.0.$n/24 dev eno1.7`)
@@ -100,7 +101,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		"a switch port on the way has a smaller MTU": func(b *bench) {
 			b.fault(b.a, lab.CommandFault{Command: "ping", Args: "-M do -s 8972", Action: lab.Fail, Output: "50 packets transmitted, 0 received"})
 		},
-		"the link is down: " + port0 + " has no carrier": func(b *bench) { must(b.t, b.b.Network().SetCable(card, false)) },
+		"the link is down: " + port0 + " has no carrier": func(b *bench) { testkit.Must(b.t, b.b.Network().SetCable(card, false)) },
 		"not even a small packet is answered":            oneWay(Ping),
 		"Likely cause: there is no RDMA path":            oneWay(RPing),
 		"the client cannot reach the server over TCP":    oneWay(IPerf),
@@ -132,13 +133,13 @@ func TestTheNVSwitchAdapterIsRefusedByAddressAndByName(t *testing.T) {
 	b.Client.Function, b.Server.Function = pci.MustParse("18:00.0"), pci.MustParse("05:00.3")
 	b.fails("is the NVSwitch management adapter")
 	b.Server.Interface = "ibp5s0f3"
-	failsWith(t, b.Preflight(t.Context(), b.Server, false), "is the NVSwitch management adapter")
+	testkit.FailsWith(t, b.Preflight(t.Context(), b.Server, false), "is the NVSwitch management adapter")
 }
 
 func TestALinkThatComesUpLateIsWaitedFor(t *testing.T) {
 	b := roceBench(t, lab.HostSpec{})
 	b.Settle = 10 * time.Minute
-	must(t, b.b.Network().SetCable(card, false))
+	testkit.Must(t, b.b.Network().SetCable(card, false))
 	b.fault(b.b, lab.CommandFault{Command: "grep", Args: "dev_port", Skip: 1, Call: func() { _ = b.b.Network().SetCable(card, true) }})
 	equal(t, "rate", b.passes().WriteGbps, lineRate)
 }
@@ -183,11 +184,11 @@ func TestAStrangersServerIsLeftAlone(t *testing.T) {
 	b.Server.Host = watchedHost{b.Server.Host, func(port string) {
 		taken.Do(func() {
 			b.shell(b.b, "iperf3 -s -1 -p "+port+" >/dev/null 2>&1 &")
-			eventually(t, "the stranger listens", func() bool { return len(b.b.TrafficServers()) == 1 })
+			testkit.Eventually(t, "the stranger listens", func() bool { return len(b.b.TrafficServers()) == 1 })
 		})
 	}}
 	_, err := b.Run(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "servers", len(b.b.TrafficServers()), 1)
 }
 

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -32,12 +34,12 @@ func TestRealKubernetes(t *testing.T) {
 	ctx := t.Context()
 	t.Chdir(t.TempDir())
 	config, err := filepath.Abs("kubeconfig")
-	must(t, err)
+	testkit.Must(t, err)
 	for name, text := range map[string]string{
 		config: kubeconfig, "tokens": "test,admin,1,system:masters\n",
 		"objects": fmt.Sprintf(kubeObjects, run(t, "cat", "/proc/sys/kernel/random/boot_id")),
 	} {
-		must(t, os.WriteFile(name, []byte(text), 0o600))
+		testkit.Must(t, os.WriteFile(name, []byte(text), 0o600))
 	}
 	run(t, "openssl", "genrsa", "-out", "key", "2048")
 	daemon(t, "etcd")
@@ -58,18 +60,18 @@ func TestRealKubernetes(t *testing.T) {
 	}
 	scheduler := with(0, "--force")
 	wantState(t, scheduler, InService)
-	wantError(t, with(0).Drain(ctx), "declare no controller", "default/db-0")
-	wantError(t, with(5*time.Second, "--force").Drain(ctx), "disruption budget refused the eviction of default/db-0")
+	testkit.FailsWith(t, with(0).Drain(ctx), "declare no controller", "default/db-0")
+	testkit.FailsWith(t, with(5*time.Second, "--force").Drain(ctx), "disruption budget refused the eviction of default/db-0")
 	run(t, kubectl("delete", "poddisruptionbudget", "db")...)
-	must(t, scheduler.Drain(ctx))
+	testkit.Must(t, scheduler.Drain(ctx))
 	wantState(t, scheduler, HeldByUs, gpu01)
-	must(t, scheduler.Resume(ctx))
+	testkit.Must(t, scheduler.Resume(ctx))
 	wantState(t, scheduler, InService)
 
 	run(t, kubectl("cordon", "gpu-01.cluster.example")...)
-	must(t, errors.Join(scheduler.Drain(ctx), scheduler.Resume(ctx)))
+	testkit.Must(t, errors.Join(scheduler.Drain(ctx), scheduler.Resume(ctx)))
 	wantState(t, scheduler, HeldByOthers)
 
 	stop(syscall.SIGKILL)
-	equal(t, "a stopped server is waited for", errors.Is(with(time.Millisecond).Check(ctx), ErrTimeout), true)
+	testkit.Equal(t, "a stopped server is waited for", errors.Is(with(time.Millisecond).Check(ctx), ErrTimeout), true)
 }

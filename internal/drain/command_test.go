@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestCommand(t *testing.T) {
@@ -22,19 +23,19 @@ func TestCommand(t *testing.T) {
 			}
 			file, awkward := filepath.Join(t.TempDir(), "seen"), "a b;'$HOME' `id`\n*"
 			scheduler := with(0, "sh", "-c", `printf '%s|' "$CONNECTX_HOST" "$CONNECTX_GROUP" "$@" >"$0"`, file, awkward, "")
-			must(t, scheduler.Check(t.Context()))
+			testkit.Must(t, scheduler.Check(t.Context()))
 			_, err := os.Stat(file)
-			equal(t, "Check ran nothing", errors.Is(err, os.ErrNotExist), true)
-			must(t, scheduler.Drain(t.Context()))
+			testkit.Equal(t, "Check ran nothing", errors.Is(err, os.ErrNotExist), true)
+			testkit.Must(t, scheduler.Drain(t.Context()))
 			seen, err := os.ReadFile(file)
-			must(t, err)
-			equal(t, "what the program got", string(seen), "gpu-01|"+gpu01.Group+"|"+awkward+"||")
+			testkit.Must(t, err)
+			testkit.Equal(t, "what the program got", string(seen), "gpu-01|"+gpu01.Group+"|"+awkward+"||")
 			wantState(t, scheduler, Unknown)
 
-			wantError(t, scheduler.Resume(t.Context()), "cannot resume gpu-01", "status 1")
-			wantError(t, with(0, "sh", "-c", `echo 3 jobs; printf '\033no\n' >&2; exit 124`).Drain(t.Context()), "status 124: 3 jobs\nno")
-			wantError(t, with(0, "drain-node --wait").Check(t.Context()), "not installed", "string of its own")
-			equal(t, "ErrTimeout", errors.Is(with(time.Millisecond, "sh", "-c", "sleep 3600; true").Drain(t.Context()), ErrTimeout), true)
+			testkit.FailsWith(t, scheduler.Resume(t.Context()), "cannot resume gpu-01", "status 1")
+			testkit.FailsWith(t, with(0, "sh", "-c", `echo 3 jobs; printf '\033no\n' >&2; exit 124`).Drain(t.Context()), "status 124: 3 jobs\nno")
+			testkit.FailsWith(t, with(0, "drain-node --wait").Check(t.Context()), "not installed", "string of its own")
+			testkit.Equal(t, "ErrTimeout", errors.Is(with(time.Millisecond, "sh", "-c", "sleep 3600; true").Drain(t.Context()), ErrTimeout), true)
 		})
 	}
 }
@@ -42,7 +43,7 @@ func TestCommand(t *testing.T) {
 func TestLocalCommandDiesWithItsChildren(t *testing.T) {
 	fifo := filepath.Join(t.TempDir(), "fifo")
 	_, err := realShell(t.Context(), remote.Script{Body: "mkfifo " + remote.Quote(fifo)})
-	must(t, err)
+	testkit.Must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	done := make(chan error)
@@ -52,25 +53,25 @@ func TestLocalCommandDiesWithItsChildren(t *testing.T) {
 	}()
 	// Opening waits for the child, and reading for its death.
 	pipe, err := os.Open(fifo)
-	must(t, err)
+	testkit.Must(t, err)
 	defer pipe.Close()
 	cancel()
 	_, err = pipe.Read(make([]byte, 1))
-	wantError(t, err, "EOF")
-	equal(t, "Canceled", errors.Is(<-done, context.Canceled), true)
+	testkit.FailsWith(t, err, "EOF")
+	testkit.Equal(t, "Canceled", errors.Is(<-done, context.Canceled), true)
 }
 
 func TestCommandIsRepeatedOnlyIfItNeverStarted(t *testing.T) {
 	failures := []error{remote.ErrUnreachable, remote.ErrInterrupted, nil}
 	flaky := runnerFunc(func(_ context.Context, script remote.Script) (_ remote.Result, err error) {
-		equal(t, "marked as a write", script.Writes, true)
+		testkit.Equal(t, "marked as a write", script.Writes, true)
 		err, failures = failures[0], failures[1:]
 		return remote.Result{}, err
 	})
 	spec := Spec{Command: &Command{Drain: []string{"true"}}, KeepDrained: true}
-	wantError(t, New(spec, gpu01, always(flaky)).Drain(t.Context()), "may or may not have finished")
-	equal(t, "attempts left", len(failures), 1)
+	testkit.FailsWith(t, New(spec, gpu01, always(flaky)).Drain(t.Context()), "may or may not have finished")
+	testkit.Equal(t, "attempts left", len(failures), 1)
 
 	spec.Local, spec.ReadOnly = true, true
-	equal(t, "ErrReadOnly", errors.Is(New(spec, gpu01, nil).Drain(t.Context()), ErrReadOnly), true)
+	testkit.Equal(t, "ErrReadOnly", errors.Is(New(spec, gpu01, nil).Drain(t.Context()), ErrReadOnly), true)
 }

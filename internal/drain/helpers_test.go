@@ -9,7 +9,9 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 var gpu01 = Node{Host: "gpu-01", Group: "rack 1 [a@b] : '$(x)'\n"}
@@ -52,9 +54,7 @@ func newSite(t *testing.T, spec lab.Spec) *site {
 	t.Helper()
 	t.Parallel()
 	spec.Hosts = []lab.HostSpec{{Name: "gpu-01", Model: lab.Models()[0]}, {Name: "gpu-02", Model: lab.Models()[0]}, {Name: "login", Model: lab.LoginModel}}
-	fleet, err := lab.Start(spec, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
+	fleet := labtest.Start(t, spec)
 	return &site{Fleet: fleet}
 }
 
@@ -95,36 +95,13 @@ func do(act func()) func(*remote.Result) error {
 
 func interrupt(*remote.Result) error { return remote.ErrInterrupted }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("got %v, want an error with %q", err, part)
-		}
-	}
-}
-
 func wantState(t *testing.T, s Scheduler, want State, held ...Node) {
 	t.Helper()
 	state, err := s.State(t.Context())
-	must(t, err)
-	equal(t, "state", state, want)
+	testkit.Must(t, err)
+	testkit.Equal(t, "state", state, want)
 	got, err := s.Held(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 	if !slices.Equal(got, held) {
 		t.Fatalf("held: got %q, want %q", got, held)
 	}

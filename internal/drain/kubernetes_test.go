@@ -9,6 +9,7 @@ import (
 	"terraform.local/fabric/connectx/internal/lab"
 	labkube "terraform.local/fabric/connectx/internal/lab/kubernetes"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func kubeSite(t *testing.T, options labkube.Options) (*site, Scheduler) {
@@ -22,30 +23,30 @@ func TestKubernetesDrainsAndResumes(t *testing.T) {
 		{Node: "gpu-01", Name: "train", EmptyDir: true}, {Node: "gpu-01", Name: "agent", DaemonSet: true},
 	}})
 	wantState(t, scheduler, InService)
-	s.after("'annotate'", 1, do(func() { equal(t, "cordoned before the mark", s.Kubernetes().Node("gpu-01").Cordoned, false) }))
-	must(t, errors.Join(scheduler.Drain(t.Context()), scheduler.Drain(t.Context())))
-	equal(t, "pods", len(s.Kubernetes().Node("gpu-01").Pods), 1)
+	s.after("'annotate'", 1, do(func() { testkit.Equal(t, "cordoned before the mark", s.Kubernetes().Node("gpu-01").Cordoned, false) }))
+	testkit.Must(t, errors.Join(scheduler.Drain(t.Context()), scheduler.Drain(t.Context())))
+	testkit.Equal(t, "pods", len(s.Kubernetes().Node("gpu-01").Pods), 1)
 	wantState(t, scheduler, HeldByUs, gpu01)
 
 	s.Kubernetes().NodeDown("gpu-01")
 	s.after("'get'", 2, do(func() {
-		equal(t, "uncordons before Ready", s.sent("uncordon"), 0)
+		testkit.Equal(t, "uncordons before Ready", s.sent("uncordon"), 0)
 		s.Kubernetes().NodeUp("gpu-01")
 	}))
-	must(t, errors.Join(scheduler.Resume(t.Context()), scheduler.Resume(t.Context())))
+	testkit.Must(t, errors.Join(scheduler.Resume(t.Context()), scheduler.Resume(t.Context())))
 	wantState(t, scheduler, InService)
 }
 
 func TestKubernetesKeepsAnAdministratorsCordon(t *testing.T) {
 	s, scheduler := kubeSite(t, labkube.Options{Cordoned: []string{"gpu-01"}, Pods: []labkube.Pod{{Node: "gpu-01", Name: "train"}}})
-	must(t, errors.Join(scheduler.Drain(t.Context()), scheduler.Resume(t.Context()), scheduler.Leave(t.Context())))
-	equal(t, "pods", len(s.Kubernetes().Node("gpu-01").Pods), 0)
+	testkit.Must(t, errors.Join(scheduler.Drain(t.Context()), scheduler.Resume(t.Context()), scheduler.Leave(t.Context())))
+	testkit.Equal(t, "pods", len(s.Kubernetes().Node("gpu-01").Pods), 0)
 	wantState(t, scheduler, HeldByOthers)
 }
 
 func TestKubernetesLeave(t *testing.T) {
 	_, scheduler := kubeSite(t, labkube.Options{})
-	must(t, errors.Join(scheduler.Drain(t.Context()), scheduler.Leave(t.Context()), scheduler.Resume(t.Context())))
+	testkit.Must(t, errors.Join(scheduler.Drain(t.Context()), scheduler.Leave(t.Context()), scheduler.Resume(t.Context())))
 	wantState(t, scheduler, HeldByOthers)
 }
 
@@ -54,22 +55,22 @@ func TestKubernetesBudget(t *testing.T) {
 		{Node: "gpu-01", Name: "db-0", Protected: true}, {Node: "gpu-01", Name: "agent", DaemonSet: true},
 	}})
 	err := New(Spec{Kubernetes: &Kubernetes{}, Timeout: time.Millisecond}, gpu01, s.runOn).Drain(t.Context())
-	wantError(t, err, "the pods default/db-0;", "disruption budget refused the eviction of default/db-0", "stays cordoned")
-	equal(t, "ErrTimeout", errors.Is(err, ErrTimeout), true)
+	testkit.FailsWith(t, err, "the pods default/db-0;", "disruption budget refused the eviction of default/db-0", "stays cordoned")
+	testkit.Equal(t, "ErrTimeout", errors.Is(err, ErrTimeout), true)
 	wantState(t, scheduler, HeldByUs, gpu01)
 }
 
 func TestKubernetesNamesThePodsWhenKubectlOverruns(t *testing.T) {
 	s, scheduler := kubeSite(t, labkube.Options{Pods: []labkube.Pod{{Node: "gpu-01", Name: "stuck", Bare: true}}})
 	s.after("'drain'", 1, func(*remote.Result) error { return errKilled })
-	wantError(t, scheduler.Drain(t.Context()), "timed out", "still has the pods default/stuck")
+	testkit.FailsWith(t, scheduler.Drain(t.Context()), "timed out", "still has the pods default/stuck")
 }
 
 func TestKubernetesBarePodNeedsForce(t *testing.T) {
 	s, scheduler := kubeSite(t, labkube.Options{Pods: []labkube.Pod{{Node: "gpu-01", Name: "bare", Bare: true}}})
-	wantError(t, scheduler.Drain(t.Context()), "default/bare", "--force", "drain.kubernetes.args")
-	must(t, New(Spec{Kubernetes: &Kubernetes{Args: []string{"--force"}}, RunOn: "login"}, Node{Host: "GPU-01.example"}, s.runOn).Drain(t.Context()))
-	equal(t, "pods", len(s.Kubernetes().Node("gpu-01").Pods), 0)
+	testkit.FailsWith(t, scheduler.Drain(t.Context()), "default/bare", "--force", "drain.kubernetes.args")
+	testkit.Must(t, New(Spec{Kubernetes: &Kubernetes{Args: []string{"--force"}}, RunOn: "login"}, Node{Host: "GPU-01.example"}, s.runOn).Drain(t.Context()))
+	testkit.Equal(t, "pods", len(s.Kubernetes().Node("gpu-01").Pods), 0)
 }
 
 func TestKubernetesObservesAfterALostAnswer(t *testing.T) {
@@ -78,35 +79,35 @@ func TestKubernetesObservesAfterALostAnswer(t *testing.T) {
 	for _, verb := range []string{"'cordon'", "'drain'", "'uncordon'"} {
 		s.after(verb, 1, interrupt)
 	}
-	must(t, errors.Join(scheduler.Drain(t.Context()), scheduler.Resume(t.Context())))
-	equal(t, "cordons and uncordons", s.sent("cordon'"), 2)
+	testkit.Must(t, errors.Join(scheduler.Drain(t.Context()), scheduler.Resume(t.Context())))
+	testkit.Equal(t, "cordons and uncordons", s.sent("cordon'"), 2)
 	wantState(t, scheduler, InService)
 }
 
 func TestKubernetesUncordonedWhileDraining(t *testing.T) {
 	s, scheduler := kubeSite(t, labkube.Options{})
 	s.after("'drain'", 1, do(func() { s.Host("login").Run("kubectl uncordon gpu-01") }))
-	wantError(t, scheduler.Drain(t.Context()), "someone uncordoned")
+	testkit.FailsWith(t, scheduler.Drain(t.Context()), "someone uncordoned")
 	wantState(t, scheduler, HeldByUs)
-	must(t, scheduler.Resume(t.Context()))
+	testkit.Must(t, scheduler.Resume(t.Context()))
 	wantState(t, scheduler, InService)
 }
 
 func TestKubernetesWaitsForThisBoot(t *testing.T) {
 	s, scheduler := kubeSite(t, labkube.Options{})
-	must(t, scheduler.Drain(t.Context()))
+	testkit.Must(t, scheduler.Drain(t.Context()))
 	s.after("'get'", 1, func(result *remote.Result) error {
 		result.Stdout = strings.TrimSuffix(strings.TrimSpace(result.Stdout), "}") + `, "status": {"nodeInfo": {"bootID": "earlier"}}}`
 		return nil
 	})
-	s.after("'get'", 2, do(func() { equal(t, "uncordons on the earlier boot's word", s.sent("uncordon"), 0) }))
-	must(t, scheduler.Resume(t.Context()))
-	equal(t, "looks at the boot", s.sent("boot_id"), 2)
+	s.after("'get'", 2, do(func() { testkit.Equal(t, "uncordons on the earlier boot's word", s.sent("uncordon"), 0) }))
+	testkit.Must(t, scheduler.Resume(t.Context()))
+	testkit.Equal(t, "looks at the boot", s.sent("boot_id"), 2)
 }
 
 func TestKubernetesMarkEvictsNothing(t *testing.T) {
 	s, scheduler := kubeSite(t, labkube.Options{Pods: []labkube.Pod{{Node: "gpu-01", Name: "train"}}})
-	must(t, scheduler.Mark(t.Context()))
+	testkit.Must(t, scheduler.Mark(t.Context()))
 	wantState(t, scheduler, HeldByUs, gpu01)
-	equal(t, "pods", len(s.Kubernetes().Node("gpu-01").Pods), 1)
+	testkit.Equal(t, "pods", len(s.Kubernetes().Node("gpu-01").Pods), 1)
 }

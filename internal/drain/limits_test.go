@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestLocalOutputIsLimited(t *testing.T) {
 	_, err := local{}.run(t.Context(), call{argv: []string{"yes"}, timeout: time.Hour})
-	inputtest.Refused(t, err, "128 MiB, the limit for the output of a local command")
+	testkit.FailsWith(t, err, "128 MiB, the limit for the output of a local command")
 }

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // isolated reruns the test with a network and a process table of its own, so that its
@@ -56,10 +58,10 @@ func run(t *testing.T, argv ...string) string {
 func daemon(t *testing.T, argv ...string) (stop func(syscall.Signal)) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	must(t, err)
+	testkit.Must(t, err)
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdout, cmd.Stderr = log, log
-	must(t, errors.Join(cmd.Start(), log.Close()))
+	testkit.Must(t, errors.Join(cmd.Start(), log.Close()))
 	stop = func(signal syscall.Signal) {
 		_ = cmd.Process.Signal(signal)
 		_ = cmd.Wait()

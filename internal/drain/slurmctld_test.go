@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const slurmConf = `ClusterName=test
@@ -42,7 +43,7 @@ func TestRealSlurm(t *testing.T) {
 	}
 	ctx, dir := t.Context(), t.TempDir()
 	conf := filepath.Join(dir, "slurm.conf")
-	must(t, os.WriteFile(conf, []byte(strings.ReplaceAll(slurmConf, "DIR", dir)), 0o600))
+	testkit.Must(t, os.WriteFile(conf, []byte(strings.ReplaceAll(slurmConf, "DIR", dir)), 0o600))
 	t.Setenv("SLURM_CONF", conf)
 	show := []string{"scontrol", "show", "node", "gpu-01"}
 	daemon(t, "slurmctld", "-D", "-c", "-i")
@@ -62,19 +63,19 @@ func TestRealSlurm(t *testing.T) {
 	scheduler := New(Spec{Slurm: &Slurm{ConfigFile: conf}}, node, runOn)
 	impatient := New(Spec{Slurm: &Slurm{}, Local: true, Timeout: time.Millisecond}, node, runOn)
 	wantState(t, scheduler, InService)
-	wantError(t, New(Spec{Slurm: &Slurm{Node: "gpu-99", ConfigFile: conf}}, node, runOn).Check(ctx), `no node "gpu-99"`)
+	testkit.FailsWith(t, New(Spec{Slurm: &Slurm{Node: "gpu-99", ConfigFile: conf}}, node, runOn).Check(ctx), `no node "gpu-99"`)
 
 	t.Log("a job holds the drain up, even while it is suspended or the user's own squeue would hide it")
 	finish := filepath.Join(dir, "finish")
 	job := run(t, "sbatch", "--parsable", "--output=/dev/null", "--job-name=train|a", "--wrap=until [ -e "+finish+" ]; do sleep 0.1; done")
 	await(t, "RUNNING", "squeue", "--format=%T")
 	t.Setenv("SQUEUE_USERS", "nobody")
-	wantError(t, impatient.Drain(ctx), "ALLOCATED+DRAIN", `job `+job+` ("train|a" of root, RUNNING`)
+	testkit.FailsWith(t, impatient.Drain(ctx), "ALLOCATED+DRAIN", `job `+job+` ("train|a" of root, RUNNING`)
 	run(t, "scontrol", "suspend", job)
-	wantError(t, impatient.Drain(ctx), "IDLE+DRAIN", "SUSPENDED")
+	testkit.FailsWith(t, impatient.Drain(ctx), "IDLE+DRAIN", "SUSPENDED")
 	run(t, "scontrol", "resume", job)
-	must(t, os.WriteFile(finish, nil, 0o600))
-	must(t, scheduler.Drain(ctx))
+	testkit.Must(t, os.WriteFile(finish, nil, 0o600))
+	testkit.Must(t, scheduler.Drain(ctx))
 	await(t, "JobState=COMPLETED", "scontrol", "show", "job", job)
 
 	t.Log("the mark survives a reboot, and the resume waits for a slurmd that is late")
@@ -91,15 +92,15 @@ func TestRealSlurm(t *testing.T) {
 		}
 		return fmt.Sprintf("cpu 1 2 3\nbtime %d\n", boot)
 	}
-	must(t, scheduler.Resume(ctx))
-	equal(t, "waited for slurmd", looks > 2, true)
-	equal(t, "sinfo", run(t, "sinfo", "--noheader", "--partition=main", "--format=%T %E"), "idle none")
-	must(t, scheduler.Resume(ctx))
+	testkit.Must(t, scheduler.Resume(ctx))
+	testkit.Equal(t, "waited for slurmd", looks > 2, true)
+	testkit.Equal(t, "sinfo", run(t, "sinfo", "--noheader", "--partition=main", "--format=%T %E"), "idle none")
+	testkit.Must(t, scheduler.Resume(ctx))
 
 	t.Log("a node that was left drained, or that an administrator drained, stays so")
-	must(t, errors.Join(scheduler.Drain(ctx), scheduler.Leave(ctx)))
+	testkit.Must(t, errors.Join(scheduler.Drain(ctx), scheduler.Leave(ctx)))
 	wantState(t, scheduler, HeldByOthers)
 	run(t, "scontrol", "update", "NodeName=gpu-01", "State=DRAIN", "Reason=bad DIMM")
-	must(t, errors.Join(scheduler.Drain(ctx), scheduler.Resume(ctx)))
-	equal(t, "sinfo", run(t, "sinfo", "--noheader", "--partition=main", "--format=%T %E"), "drained bad DIMM")
+	testkit.Must(t, errors.Join(scheduler.Drain(ctx), scheduler.Resume(ctx)))
+	testkit.Equal(t, "sinfo", run(t, "sinfo", "--noheader", "--partition=main", "--format=%T %E"), "drained bad DIMM")
 }

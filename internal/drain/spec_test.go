@@ -3,6 +3,8 @@ package drain
 import (
 	"strings"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestInvalidSpecs(t *testing.T) {
@@ -23,7 +25,7 @@ func TestInvalidSpecs(t *testing.T) {
 		"start with a program": {{Command: &Command{Drain: []string{" "}}, KeepDrained: true}},
 	} {
 		for _, spec := range specs {
-			wantError(t, New(spec, gpu01, nil).Drain(t.Context()), want)
+			testkit.FailsWith(t, New(spec, gpu01, nil).Drain(t.Context()), want)
 		}
 	}
 }
@@ -34,6 +36,6 @@ func TestMatchNames(t *testing.T) {
 		"GPU-01": "gpu-01", "gpu-01.a.example.": "gpu-01", "gpu-02": "GPU-02.a.example", "gpu-02.b.example": "",
 		"gpu-03": "gpu-03.a.example gpu-03.b.example", "GPU-04": "gpu-04", "10.0.0.1": "", "gpu-0": "",
 	} {
-		equal(t, host, strings.Join(matchNames(host, names), " "), want)
+		testkit.Equal(t, host, strings.Join(matchNames(host, names), " "), want)
 	}
 }

@@ -16,9 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // The examples wait for hours for a cable or a job, which a broken one must not do here.
@@ -41,9 +40,9 @@ func start(t *testing.T, name string) *example {
 	e := &example{t: t, dir: filepath.Join(work, "complete", name)}
 
 	spec, err := lab.Parse([]byte(e.read("lab.yaml")))
-	must(t, err)
+	testkit.Must(t, err)
 	e.Fleet, err = lab.Start(spec, filepath.Join(e.dir, "lab"))
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(e.Close)
 
 	// With a mirror as the only source, init asks no registry.
@@ -63,7 +62,7 @@ func start(t *testing.T, name string) *example {
 func copySources(t *testing.T, dir, to string) {
 	t.Helper()
 	entries := os.DirFS("../../examples")
-	must(t, fs.WalkDir(entries, filepath.ToSlash(dir), func(path string, entry fs.DirEntry, err error) error {
+	testkit.Must(t, fs.WalkDir(entries, filepath.ToSlash(dir), func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -83,23 +82,16 @@ func copySources(t *testing.T, dir, to string) {
 	}))
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (e *example) read(name string) string {
 	e.t.Helper()
 	content, err := os.ReadFile(filepath.Join(e.dir, name))
-	must(e.t, err)
+	testkit.Must(e.t, err)
 	return string(content)
 }
 
 func (e *example) write(name, content string) {
 	e.t.Helper()
-	must(e.t, os.WriteFile(filepath.Join(e.dir, name), []byte(content), 0o600))
+	testkit.Must(e.t, os.WriteFile(filepath.Join(e.dir, name), []byte(content), 0o600))
 }
 
 // set replaces terraform.tfvars.
@@ -139,7 +131,7 @@ func (e *example) expectPlanError(texts ...string) {
 
 func (e *example) output(name string, into any) {
 	e.t.Helper()
-	must(e.t, json.Unmarshal([]byte(e.expectExit(0, cli, "output", "-json", name)), into))
+	testkit.Must(e.t, json.Unmarshal([]byte(e.expectExit(0, cli, "output", "-json", name)), into))
 }
 
 func (e *example) resetCounts() {
@@ -166,7 +158,7 @@ func (e *example) expectReboots(hosts ...string) {
 	for _, host := range e.Hosts() {
 		rebooted = append(rebooted, slices.Repeat([]string{host.Name()}, host.Stats().Reboots)...)
 	}
-	expectEqual(e.t, "reboots", rebooted, hosts)
+	testkit.Equal(e.t, "reboots", rebooted, hosts)
 }
 
 func (e *example) expectUntouched(hosts ...string) {
@@ -176,13 +168,6 @@ func (e *example) expectUntouched(hosts ...string) {
 		if s.FirmwareWrites+s.FileWrites+s.Reboots+s.Resets+s.PowerCommands+s.Drains+len(s.LinkFlaps)+len(s.NetworkChanges)+len(s.VFResets) > 0 {
 			e.t.Errorf("%s was changed: %+v", host, s)
 		}
-	}
-}
-
-func expectEqual[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 

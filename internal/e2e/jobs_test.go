@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestTheDriftCheckTellsDriftFromADeadNode(t *testing.T) {
@@ -22,14 +24,14 @@ func TestTheDriftCheckTellsDriftFromADeadNode(t *testing.T) {
 		e.resetCounts()
 		output := e.expectExit(status, "./check.sh")
 		e.expectUntouched("gpu-01", "gpu-02")
-		expectEqual(t, "the state", e.read("terraform.tfstate"), state)
+		testkit.Equal(t, "the state", e.read("terraform.tfstate"), state)
 		return output
 	}
 
-	expectEqual(t, "the output of a clean check", check(0), "")
+	testkit.Equal(t, "the output of a clean check", check(0), "")
 
 	e.Host("gpu-02").Stop()
-	expectEqual(t, "the output for a dead node", check(3), "Down, and so not checked: gpu-02")
+	testkit.Equal(t, "the output for a dead node", check(3), "Down, and so not checked: gpu-02")
 
 	e.shell("gpu-01", "ip link set dev enp24s0np0 mtu 1500")
 	expectText(t, check(2), "1500 -> 9000", "not checked: gpu-02")
@@ -70,13 +72,13 @@ cp "$2" gh-comment
 func TestTheWorkflowPostsTheReview(t *testing.T) {
 	e := start(t, "pull-request-review")
 	var w workflow
-	must(t, yaml.Unmarshal([]byte(e.read("workflow.yml")), &w))
-	expectEqual(t, "the default permissions", w.Permissions, map[string]string{})
-	expectEqual(t, "the plan's permissions", w.Jobs["plan"].Permissions, map[string]string{"contents": "read"})
-	expectEqual(t, "the comment's permissions", w.Jobs["comment"].Permissions, map[string]string{"pull-requests": "write"})
+	testkit.Must(t, yaml.Unmarshal([]byte(e.read("workflow.yml")), &w))
+	testkit.Equal(t, "the default permissions", w.Permissions, map[string]string{})
+	testkit.Equal(t, "the plan's permissions", w.Jobs["plan"].Permissions, map[string]string{"contents": "read"})
+	testkit.Equal(t, "the comment's permissions", w.Jobs["comment"].Permissions, map[string]string{"pull-requests": "write"})
 
 	standIns := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(standIns, "gh"), []byte(recordingGH), 0o700))
+	testkit.Must(t, os.WriteFile(filepath.Join(standIns, "gh"), []byte(recordingGH), 0o700))
 	comment := func(maxImpact string, passes bool) string {
 		t.Helper()
 		e.resetCounts()

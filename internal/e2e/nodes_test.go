@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestConnectX8IsSplitAndJoined(t *testing.T) {
@@ -17,16 +19,16 @@ func TestConnectX8IsSplitAndJoined(t *testing.T) {
 		for _, host := range e.Hosts() {
 			want := map[string]string{}
 			for _, bus := range []string{"18", "40", "9a", "c0"} {
-				expectEqual(t, "ports of "+bus, host.Chip("0000:"+bus+":00.0").Ports(), functions)
+				testkit.Equal(t, "ports of "+bus, host.Chip("0000:"+bus+":00.0").Ports(), functions)
 				for function := range functions {
 					want[fmt.Sprintf("0000:%s:00.%d", bus, function)] = state
 				}
 			}
-			expectEqual(t, host.Name(), ports[host.Name()], want)
+			testkit.Equal(t, host.Name(), ports[host.Name()], want)
 			s := host.Stats()
-			expectEqual(t, "power cycles, unclean cuts and reboots", []int{s.PowerCycles, s.UncleanCuts, s.Reboots}, []int{1, 0, reboots})
+			testkit.Equal(t, "power cycles, unclean cuts and reboots", []int{s.PowerCycles, s.UncleanCuts, s.Reboots}, []int{1, 0, reboots})
 		}
-		expectEqual(t, "nodes down at once", e.MaxUnavailable(), 1)
+		testkit.Equal(t, "nodes down at once", e.MaxUnavailable(), 1)
 	}
 
 	e.apply()
@@ -60,7 +62,7 @@ func TestTenantsComeAndGo(t *testing.T) {
 		var guids map[string]map[string]string
 		e.output("guids", &guids)
 		partition, _ := e.UFM().Server().Partition(pkey)
-		expectEqual(t, name+"'s members", len(partition.Members), 2*len(dgxRails))
+		testkit.Equal(t, name+"'s members", len(partition.Members), 2*len(dgxRails))
 		for _, host := range e.Hosts() {
 			for rail, address := range dgxRails {
 				guid := hexDigits(guids[name][fmt.Sprintf("%s/rail%d", host.Name(), rail)])

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 var podNodes = flag.Int("pod-nodes", 32, "how many of the pod's nodes to apply, from 3")
@@ -27,7 +28,7 @@ func TestThePodRollsForwardAndBack(t *testing.T) {
 	e.apply()
 	e.expectRolled("gpu-01", "gpu-02")
 	e.expectOnRoCE("gpu-01", "gpu-02")
-	expectEqual(t, "nodes of one rack out at once", e.MaxUnavailable("gpu-01", "gpu-02"), 1)
+	testkit.Equal(t, "nodes of one rack out at once", e.MaxUnavailable("gpu-01", "gpu-02"), 1)
 
 	// One edit rolls gpu-02 back and the last node forward.
 	e.set(size, fmt.Sprintf(`converted_nodes = ["gpu-01", %q]`, last))
@@ -46,7 +47,7 @@ func (e *example) expectRolled(hosts ...string) {
 			e.expectUntouched(host.Name())
 			continue
 		}
-		expectEqual(e.t, host.Name(), host.Events(), []lab.EventKind{lab.EventDrained, lab.EventDown, lab.EventUp, lab.EventResumed})
+		testkit.Equal(e.t, host.Name(), host.Events(), []lab.EventKind{lab.EventDrained, lab.EventDown, lab.EventUp, lab.EventResumed})
 	}
 }
 
@@ -60,13 +61,13 @@ func (e *example) expectOnRoCE(hosts ...string) {
 		if slices.Contains(hosts, host) {
 			want = "ethernet"
 		}
-		expectEqual(e.t, host+" in link_types", reported[host], want)
+		testkit.Equal(e.t, host+" in link_types", reported[host], want)
 		addresses := e.shell(host, "ip addr show")
 		for rail, address := range dgxRails {
 			port := e.shell(host, "cd /sys/bus/pci/devices/0000:"+address+"/infiniband/*/ports/1 && cat link_layer state")
 			expectText(e.t, strings.ToLower(port), want, "active")
 			own := fmt.Sprintf("inet 10.1.%d.%d/24", rail, number)
-			expectEqual(e.t, host+" has "+own, strings.Contains(addresses, own), want == "ethernet")
+			testkit.Equal(e.t, host+" has "+own, strings.Contains(addresses, own), want == "ethernet")
 		}
 	}
 }

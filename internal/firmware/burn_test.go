@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const standInFlint = `#!/bin/sh
@@ -51,12 +52,12 @@ func TestBackupAndBurnUnderDash(t *testing.T) {
 	// The stand-ins come first on PATH, so no real tool is run.
 	card, host := paperCard("mstconfig", "4.33"), relocated{dash(dir)}
 	card.bootID = "first"
-	must(t, errors.Join(write("mstconfig", standInConfig), write("mstflint", standInFlint), write("boot_id", "first\n"),
+	testkit.Must(t, errors.Join(write("mstconfig", standInConfig), write("mstflint", standInFlint), write("boot_id", "first\n"),
 		write("ip", "#!/bin/sh\necho links\n"), write("rdma", "#!/bin/sh\nexit 127\n"), os.MkdirAll(dir+"/connectx/images", 0o700),
 		write("flash", "FW Version: 28.41.1000\nPSID: MT_1\n"), write("new.bin", "FW Version: 28.43.1014\nPSID: MT_1\n")))
 	binary, err := openLocal(dir + "/new.bin")
-	must(t, err)
-	must(t, os.Link(dir+"/new.bin", dir+"/connectx/images/"+binary.sha256+".bin"))
+	testkit.Must(t, err)
+	testkit.Must(t, os.Link(dir+"/new.bin", dir+"/connectx/images/"+binary.sha256+".bin"))
 
 	var survey Survey
 	burn := Burn{
@@ -73,7 +74,7 @@ func TestBackupAndBurnUnderDash(t *testing.T) {
 	}
 	for range 2 {
 		flash, err := card.Burn(t.Context(), host, burn)
-		must(t, err)
+		testkit.Must(t, err)
 		equal(t, "stored", flash.Stored, "28.43.1014")
 	}
 	burns, _ := os.ReadFile(dir + "/burns")

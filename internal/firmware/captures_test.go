@@ -9,6 +9,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/captures"
 	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 type captured struct {
@@ -63,7 +64,7 @@ func TestEveryCaptureIsCovered(t *testing.T) {
 	var found []string
 	for _, tool := range []string{"mlxconfig", "mlxprivhost", "mstconfig", "mstprivhost"} {
 		files, err := filepath.Glob(filepath.Join(captures.Dir(t), "firmware", tool+"*"))
-		must(t, err)
+		testkit.Must(t, err)
 		for _, file := range files {
 			found = append(found, strings.TrimSuffix(filepath.Base(file), ".txt"))
 		}
@@ -139,7 +140,7 @@ func TestHealthyCardsNeedNothing(t *testing.T) {
 				current[name], _ = out.number(name, columnCurrent)
 			}
 		}
-		must(t, paperCard("mlxconfig", "4.33").readRows(out, stored.Names(), rows))
+		testkit.Must(t, paperCard("mlxconfig", "4.33").readRows(out, stored.Names(), rows))
 		equal(t, "rows that differ", len(Differing(stored, current)), differing)
 		equal(t, name, Assess(stored, rows.Running(stored, nil)), Assessment{Pending: map[string]string{}, Impact: impact.None})
 	}

@@ -11,6 +11,7 @@ import (
 	"terraform.local/fabric/connectx/internal/captures"
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestFlintCaptures(t *testing.T) {
@@ -21,7 +22,7 @@ func TestFlintCaptures(t *testing.T) {
 		"mstflint-cx6-query-pending": {"MT_0000000228", "20.34.1002", "20.35.1012"},
 	} {
 		got, err := paperCard("mlxconfig", "4.33").flashFrom(remote.Report{Output: captures.Read(t, "firmware/"+name+".txt")})
-		must(t, err)
+		testkit.Must(t, err)
 		equal(t, name, got, want)
 	}
 }
@@ -90,10 +91,10 @@ func TestRealMstflintAndMstfwreset(t *testing.T) {
 	failsWith(t, card.CheckReset(t.Context(), dash(dir)), "cannot take a firmware reset")
 
 	page := filepath.Join(dir, "page.bin")
-	must(t, os.WriteFile(page, []byte(strings.Repeat("<html>", 1000)), 0o600))
+	testkit.Must(t, os.WriteFile(page, []byte(strings.Repeat("<html>", 1000)), 0o600))
 	binary, err := openLocal(page)
-	must(t, err)
-	must(t, os.MkdirAll(dir+"/connectx/images", 0o700))
-	must(t, os.Link(page, dir+"/connectx/images/"+binary.sha256+".bin"))
+	testkit.Must(t, err)
+	testkit.Must(t, os.MkdirAll(dir+"/connectx/images", 0o700))
+	testkit.Must(t, os.Link(page, dir+"/connectx/images/"+binary.sha256+".bin"))
 	failsWith(t, card.checkImage(t.Context(), dash(dir), Image{Path: page}, binary), "No valid image found")
 }

@@ -6,6 +6,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestResetLoadsWhatIsStaged(t *testing.T) {
@@ -19,10 +20,10 @@ func TestResetLoadsWhatIsStaged(t *testing.T) {
 			b := newBench(t, spec)
 			// The tool's default would then be a live patch.
 			b.chip.SetFaults(nvconfig.Faults{LivePatch: true})
-			must(t, b.chip.Stage(0, "CNP_DSCP_P1", "40"))
-			must(t, b.card.CheckReset(t.Context(), b.client))
+			testkit.Must(t, b.chip.Stage(0, "CNP_DSCP_P1", "40"))
+			testkit.Must(t, b.card.CheckReset(t.Context(), b.client))
 			equal(t, "resets by the check", b.host.Stats().Resets, 0)
-			must(t, b.card.Reset(t.Context(), b.client))
+			testkit.Must(t, b.card.Reset(t.Context(), b.client))
 			value, _ := b.chip.Value(0, "CNP_DSCP_P1")
 			equal(t, "value, resets and reboots", []int{int(value.Current), b.host.Stats().Resets, b.host.Stats().Reboots}, []int{40, 1, 0})
 		})
@@ -54,7 +55,7 @@ func TestResetIsRefused(t *testing.T) {
 
 func TestResetLooksForVFsUnderTheLock(t *testing.T) {
 	b := newBench(t, lab.HostSpec{MaxVFs: 4})
-	must(t, b.host.SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "flock", Call: func() {
+	testkit.Must(t, b.host.SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "flock", Call: func() {
 		b.host.Run("echo 1 >/sys/bus/pci/devices/0000:3b:00.1/sriov_numvfs")
 	}}}}))
 	failsWith(t, b.card.Reset(t.Context(), b.client), "0000:3b:00.1 has 1 virtual functions")

@@ -11,21 +11,16 @@ import (
 
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
 	retryPauses = []time.Duration{time.Millisecond, time.Millisecond, time.Millisecond}
 	os.Exit(m.Run())
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func equal[T any](t *testing.T, what string, got, want T) {
@@ -61,9 +56,7 @@ func newBench(t *testing.T, spec lab.HostSpec) *bench {
 	if spec.Model == "" {
 		spec.Model = "dual-port"
 	}
-	fleet, err := lab.Start(lab.Spec{Hosts: []lab.HostSpec{spec}}, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
+	fleet := labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{spec}})
 	pool := remote.NewPool()
 	t.Cleanup(pool.Close)
 	b := &bench{t: t, host: fleet.Host("node")}
@@ -76,7 +69,7 @@ func (b *bench) discover() {
 	b.t.Helper()
 	var err error
 	b.seen, err = inventory.Read(b.t.Context(), b.client)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	for _, function := range b.seen.Functions() {
 		if function.CheckTouch(inventory.OptIns{}) == nil {
 			b.card, b.chip = b.open(function), b.host.Chip(function.Address.String())
@@ -89,20 +82,20 @@ func (b *bench) discover() {
 func (b *bench) open(function *inventory.Function) Card {
 	b.t.Helper()
 	card, err := Open(b.seen, function)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	return card
 }
 
 func (b *bench) reboot() {
 	b.t.Helper()
-	must(b.t, b.host.Reboot())
+	testkit.Must(b.t, b.host.Reboot())
 	b.discover()
 }
 
 func (b *bench) rows(want Values) Rows {
 	b.t.Helper()
 	answer, err := b.card.read(b.t.Context(), b.client, want)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	return answer.Rows
 }
 
@@ -113,7 +106,7 @@ func (b *bench) stage(want Values) (Outcome, error) {
 
 func (b *bench) strike(fault lab.CommandFault) {
 	fault.Command = b.card.tool.program
-	must(b.t, b.host.SetFaults(lab.Faults{Commands: []lab.CommandFault{fault}}))
+	testkit.Must(b.t, b.host.SetFaults(lab.Faults{Commands: []lab.CommandFault{fault}}))
 }
 
 // stored asks the lab, not the code under test.

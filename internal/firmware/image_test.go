@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const imageText = "an image"
@@ -26,10 +28,10 @@ func zipOf(t *testing.T, names ...string) string {
 	archive := zip.NewWriter(&packed)
 	for _, name := range names {
 		file, err := archive.Create(name)
-		must(t, err)
+		testkit.Must(t, err)
 		_, _ = io.WriteString(file, imageText)
 	}
-	must(t, archive.Close())
+	testkit.Must(t, archive.Close())
 	return packed.String()
 }
 
@@ -76,7 +78,7 @@ func TestLocalImages(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			file := filepath.Join(t.TempDir(), "fw image")
-			must(t, os.WriteFile(file, []byte(test.content), 0o600))
+			testkit.Must(t, os.WriteFile(file, []byte(test.content), 0o600))
 			opens(t, &Library{}, Image{Path: file, SHA256: sumOf(test.sumOf)}, test.failure)
 		})
 	}

@@ -8,18 +8,19 @@ import (
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func layoutOf(t *testing.T, name string) Layout {
 	t.Helper()
 	layout, err := ParseLayout(name)
-	must(t, err)
+	testkit.Must(t, err)
 	return layout
 }
 
 func (b *bench) powerCycle() {
 	b.t.Helper()
-	must(b.t, b.host.PowerCycle())
+	testkit.Must(b.t, b.host.PowerCycle())
 	b.discover()
 }
 
@@ -56,7 +57,7 @@ func TestLayoutRecipes(t *testing.T) {
 		"4x100GbE":   {[]int64{1, 2, 3, 4}, "LINK_TYPE_P1=2 LINK_TYPE_P2=2 LINK_TYPE_P3=2 LINK_TYPE_P4=2 NUM_OF_PF=4"},
 	} {
 		want, err := DecodeValues(test.rest)
-		must(t, err)
+		testkit.Must(t, err)
 		for lane := range 16 {
 			if want[laneName(lane)] = 0xFF; lane < len(test.lanes) {
 				want[laneName(lane)] = test.lanes[lane]
@@ -94,13 +95,13 @@ func TestASplitTakesTwoRoundsAndTheWayBackOne(t *testing.T) {
 			layout := layoutOf(t, test.split)
 			want := layout.Values()
 			before := b.rows(want)
-			must(t, b.card.CheckLayout(layout, before))
+			testkit.Must(t, b.card.CheckLayout(layout, before))
 			assessment := Assess(want, before.Running(want, nil))
 			equal(t, "impact", assessment.Impact, impact.PowerCycle)
 			equal(t, "port 2", assessment.Pending["LINK_TYPE_P2"], "hidden -> ETH(2)")
 
 			outcome, err := b.stage(want)
-			must(t, err)
+			testkit.Must(t, err)
 			equal(t, "ports that wait", len(outcome.Waiting), layout.Ports-1)
 			staged := b.rows(want)
 			equal(t, "running once staged", staged.Running(want, nil), before.Running(want, nil))
@@ -111,16 +112,16 @@ func TestASplitTakesTwoRoundsAndTheWayBackOne(t *testing.T) {
 			b.powerCycle()
 			equal(t, "functions", len(b.card.Chip.Functions), layout.Ports)
 			_, err = b.stage(want)
-			must(t, err)
+			testkit.Must(t, err)
 			b.reboot()
 			equal(t, "running", b.rows(want).Running(want, nil).Only(want), want)
 
 			back := layoutOf(t, test.back)
 			rows := b.rows(back.Values().With(want))
-			must(t, b.card.CheckLayout(back, rows))
+			testkit.Must(t, b.card.CheckLayout(back, rows))
 			equal(t, "lasting", rows.Lasting(Values{"LINK_TYPE_P2": 1, "CNP_DSCP_P1": 4}, back.Values()), Values{"CNP_DSCP_P1": 4})
 			_, err = b.stage(back.Values())
-			must(t, err)
+			testkit.Must(t, err)
 			b.powerCycle()
 			equal(t, "functions", len(b.card.Chip.Functions), 1)
 			equal(t, "running", b.rows(back.Values()).Running(back.Values(), nil).Only(back.Values()), back.Values())

@@ -5,12 +5,13 @@ import (
 
 	"terraform.local/fabric/connectx/internal/captures"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func presetOf(t *testing.T, name string, port int) Preset {
 	t.Helper()
 	preset, err := ParsePreset(name, port)
-	must(t, err)
+	testkit.Must(t, err)
 	return preset
 }
 
@@ -41,9 +42,9 @@ func TestTheSecondLinkIsOnlyForAC8240(t *testing.T) {
 	failsWith(t, newBench(t, lab.HostSpec{Model: "connectx-8"}).card.CheckPreset(preset), "is not a ConnectX-8 C8240")
 
 	b, want := newBench(t, lab.HostSpec{Model: "c8240"}), preset.Values(WholeChip)
-	must(t, b.card.CheckPreset(preset))
+	testkit.Must(t, b.card.CheckPreset(preset))
 	_, err := b.stage(want)
-	must(t, err)
+	testkit.Must(t, err)
 	b.powerCycle()
 	equal(t, "functions on both links", len(b.card.Chip.Functions), 4)
 	equal(t, "running", b.rows(want).Running(want, nil), want)

@@ -10,6 +10,7 @@ import (
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // printing is a host on which every script prints this text.
@@ -29,7 +30,7 @@ func TestEveryToolVersion(t *testing.T) {
 				// A long label, a label of 16 characters, an array element and a name with lower case.
 				want := Values{"PCI_ATOMIC_MODE": 3, "ROCE_CONTROL": 1, "PHY_AUTO_NEG_P2": 2, "ESWITCH_HAIRPIN_DESCRIPTORS[7]": 9, "EXP_ROM_UEFI_x86_ENABLE": 0}
 				outcome, err := b.stage(want)
-				must(t, err)
+				testkit.Must(t, err)
 				equal(t, "stored", b.stored(want), want)
 				equal(t, "row", outcome.After["ROCE_CONTROL"], Row{Default: 2, Current: 2, Next: 1})
 
@@ -68,10 +69,10 @@ func TestOneCardsFailureStaysItsOwn(t *testing.T) {
 	}
 	b.host.ResetStats()
 	answers, err := Query(t.Context(), b.client, requests...)
-	must(t, err)
+	testkit.Must(t, err)
 	failsWith(t, answers[0].Err, "0000:18:00.0")
 	for _, answer := range answers[1:] {
-		must(t, answer.Err)
+		testkit.Must(t, answer.Err)
 		equal(t, "rows", answer.Rows, Rows{"LINK_TYPE_P1": {Default: 1, Current: 1, Next: 1}})
 	}
 	equal(t, "scripts", b.host.Stats().Scripts, 1)
@@ -124,7 +125,7 @@ func TestMissingGroupIsNotAnOldTool(t *testing.T) {
 
 func TestQueryThatNeverReported(t *testing.T) {
 	answers, err := Query(t.Context(), printing(""), Request{Card: paperCard("mstconfig", "4.21"), Names: []string{NumVFs}})
-	must(t, err)
+	testkit.Must(t, err)
 	failsWith(t, answers[0].Err, "ended with status 1")
 }
 
@@ -134,6 +135,6 @@ func TestOpenPrefersMFT(t *testing.T) {
 	card, err := Open(&inventory.Host{Tools: map[string]string{
 		"mstconfig": "mstconfig, mstflint 4.21.0, Git SHA Hash: N/A", "mlxconfig": "mlxconfig, mft 4.34.1-12, Git SHA Hash: 0",
 	}}, nil)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "tool", card.tool.String(), "mlxconfig 4.34")
 }

@@ -12,6 +12,7 @@ import (
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/remote"
 	"terraform.local/fabric/connectx/internal/remote/sshtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // This test only reads, and gives the real tool an address at which there is no device.
@@ -25,7 +26,7 @@ func TestRealSSHAndMstconfig(t *testing.T) {
 	t.Cleanup(pool.Close)
 	host := pool.Host("local", endpoint, options)
 	seen, err := inventory.Read(t.Context(), host)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "boot id", seen.BootID, strings.TrimSpace(string(bootID)))
 
 	absent := paperCard("mstconfig", "").Function
@@ -34,15 +35,15 @@ func TestRealSSHAndMstconfig(t *testing.T) {
 	}
 	delete(seen.Tools, "mlxconfig")
 	card, err := Open(seen, absent)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "major version", card.tool.major, 4)
 	answers, err := Query(t.Context(), host, Request{Card: card, Names: []string{"LINK_TYPE_P1", "MODULE_SPLIT_M0[0]"}})
-	must(t, err)
+	testkit.Must(t, err)
 	failsWith(t, answers[0].Err, "0000:ff:1f.7 (ConnectX-7): ")
 	failsWith(t, answers[0].Err, card.tool.String()+` said "Failed to open the device". `)
 
 	usage, err := host.Run(t.Context(), remote.Script{Name: "a usage error", Body: card.command("--no-such-flag", "q", nil)})
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "usage error", parseOutput(usage.Stdout).failure, "invalid argument: --no-such-flag")
 }
 
@@ -81,16 +82,16 @@ func TestStageUnderDash(t *testing.T) {
 	// A name of its own keeps a real tool from ever being run.
 	card := paperCard("mlxconfig", "4.33")
 	card.tool.program, card.bootID = "stand-in-config", "first"
-	must(t, errors.Join(write(card.tool.program, standInTool), write("next", "0x1(1)"), write("boot_id", "first\n")))
+	testkit.Must(t, errors.Join(write(card.tool.program, standInTool), write("next", "0x1(1)"), write("boot_id", "first\n")))
 	want := Values{"MODULE_SPLIT_M0[4]": 255}
 
 	_, err := card.Stage(t.Context(), dash(dir), want, func(Rows) error { return write("next", "0x2(2)") })
 	failsWith(t, err, "something else changed")
 	outcome, err := card.Stage(t.Context(), dash(dir), want, approveAll)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "read back", outcome.After.Stored(want), want)
 	sets, err := os.ReadFile(filepath.Join(dir, "sets"))
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "sets", string(sets), "-d 0000:ff:1f.7 -y set MODULE_SPLIT_M0[4]=0xff\n")
 	_, err = os.Stat(filepath.Join(dir, "escaped"))
 	equal(t, "the description stayed text", os.IsNotExist(err), true)

@@ -5,6 +5,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/captures"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestEachResetCoversOnlyWhatItsResourceCouldManage(t *testing.T) {
@@ -25,17 +26,17 @@ func TestEachResetCoversOnlyWhatItsResourceCouldManage(t *testing.T) {
 func TestATargetCountsWhatIsNotReset(t *testing.T) {
 	b := newBench(t, lab.HostSpec{Settings: map[string]string{"ATS_ENABLED": "1", "CQE_COMPRESSION": "1"}})
 	want, err := DecodeValues(ResetValues(WholeChip).Encode())
-	must(t, err)
+	testkit.Must(t, err)
 	counts := func() []int64 {
 		rows := b.rows(want)
 		return []int64{int64(len(Assess(want, rows.Running(want, nil)).Pending)), rows.Stored(want)[unmanaged]}
 	}
 	_, err = b.stage(want)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "running and stored, with nothing listed", counts(), []int64{2, 2})
 
 	_, err = b.stage(b.rows(want).Resets(want))
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "once staged", counts(), []int64{2, 0})
 	equal(t, "still to run", b.rows(want).Resolve(want), Values{"ATS_ENABLED": 0, "CQE_COMPRESSION": 0})
 	managing := want.With(Values{"ATS_ENABLED": 1})

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestSpellingsAgree(t *testing.T) {
@@ -104,10 +105,10 @@ func TestTableIsWhole(t *testing.T) {
 func TestValuesSurviveState(t *testing.T) {
 	values := Values{"LINK_TYPE_P1": 2, "MODULE_SPLIT_M0[4]": 255, "EXP_ROM_UEFI_x86_ENABLE": 1, "NEW": 4294967295}
 	decoded, err := DecodeValues(values.Encode())
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "decoded", decoded, values)
 	parsed, err := ParseFormatted(values.Formatted())
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "parsed", parsed, values)
 	for _, text := range []string{"A", "A=-1", "-yy=1", "A;B=1"} {
 		_, err := DecodeValues(text)

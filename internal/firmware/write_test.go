@@ -10,6 +10,7 @@ import (
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestStageOnEveryStockHost(t *testing.T) {
@@ -20,7 +21,7 @@ func TestStageOnEveryStockHost(t *testing.T) {
 			want := Values{"LINK_TYPE_P1": LinkEthernet, "CNP_DSCP_P1": 40}
 			for range 2 {
 				outcome, err := b.stage(want)
-				must(t, err)
+				testkit.Must(t, err)
 				equal(t, "read back", outcome.After.Stored(want), want)
 				equal(t, "original", outcome.Before.Originals(want)["CNP_DSCP_P1"], 48)
 				equal(t, "impact", Assess(want, outcome.After.Running(want, nil)).Impact, impact.Reboot)
@@ -107,7 +108,7 @@ func TestStageWritesNothing(t *testing.T) {
 	})
 	t.Run("when the host has rebooted", func(t *testing.T) {
 		b := newBench(t, lab.HostSpec{})
-		must(t, b.host.Reboot())
+		testkit.Must(t, b.host.Reboot())
 		_, err := b.stage(want)
 		failsWith(t, err, "has rebooted")
 		b.wrote(0)
@@ -120,9 +121,9 @@ func TestStageWritesNothing(t *testing.T) {
 	})
 	t.Run("for no VFs, when SR-IOV is off", func(t *testing.T) {
 		b := newBench(t, lab.HostSpec{})
-		must(t, b.chip.SetRunning(0, SRIOVEnable, "0"))
+		testkit.Must(t, b.chip.SetRunning(0, SRIOVEnable, "0"))
 		_, err := b.stage(VFValues(0))
-		must(t, err)
+		testkit.Must(t, err)
 		b.wrote(0)
 	})
 }
@@ -139,7 +140,7 @@ func TestPowerCycleAdvice(t *testing.T) {
 	for i, asks := range []bool{false, true} {
 		b.chip.SetFaults(nvconfig.Faults{AsksPowerCycle: asks})
 		outcome, err := b.stage(Values{"CNP_DSCP_P1": int64(i)})
-		must(t, err)
+		testkit.Must(t, err)
 		equal(t, "advice", outcome.PowerCycleAdvised, asks)
 	}
 }
@@ -188,7 +189,7 @@ func TestGates(t *testing.T) {
 			planned := Assess(want, b.rows(want).Running(want, nil))
 			equal(t, "plan", planned, Assessment{map[string]string{gate: "False(0) -> True(1)", behind: "hidden -> 44"}, impact.Reboot, true})
 			outcome, err := b.stage(want)
-			must(t, err)
+			testkit.Must(t, err)
 			equal(t, "plan once staged", Assess(want, b.rows(want).Running(want, nil)), planned)
 			if needsReboot {
 				equal(t, "waiting", outcome.Waiting, []string{behind})
@@ -196,7 +197,7 @@ func TestGates(t *testing.T) {
 				b.wrote(1)
 				b.reboot()
 				outcome, err = b.stage(want)
-				must(t, err)
+				testkit.Must(t, err)
 			}
 			equal(t, "waiting at the end", outcome.Waiting, nil)
 			equal(t, "original", outcome.Before.Originals(want)[behind], 0)
@@ -206,13 +207,13 @@ func TestGates(t *testing.T) {
 
 			originals := Values{gate: 0, behind: 0}
 			_, err = b.card.Stage(t.Context(), b.client, originals, approveAll)
-			must(t, err)
+			testkit.Must(t, err)
 			equal(t, "restored", b.stored(want), originals)
 			b.wrote(3)
 
 			// The gate still runs, and is staged shut.
 			_, err = b.stage(want)
-			must(t, err)
+			testkit.Must(t, err)
 			equal(t, "stored again", b.stored(want), want)
 		})
 	}
@@ -220,7 +221,7 @@ func TestGates(t *testing.T) {
 
 func TestFailedWriteBehindAClosingGate(t *testing.T) {
 	b := newBench(t, lab.HostSpec{})
-	must(t, b.chip.SetRunning(0, "ADVANCED_PCI_SETTINGS", "1"))
+	testkit.Must(t, b.chip.SetRunning(0, "ADVANCED_PCI_SETTINGS", "1"))
 	b.strike(lab.CommandFault{Args: " set ", Action: lab.Fail, Call: func() { _ = b.chip.Stage(0, "ADVANCED_PCI_SETTINGS", "0") }})
 	_, err := b.card.Stage(t.Context(), b.client, Values{"ADVANCED_PCI_SETTINGS": 0, "MAX_ACC_OUT_READ": 9}, approveAll)
 	failsWith(t, err, "MAX_ACC_OUT_READ is hidden now, and may not have been stored")
@@ -228,8 +229,8 @@ func TestFailedWriteBehindAClosingGate(t *testing.T) {
 
 func TestGateWithNothingBehindIt(t *testing.T) {
 	b := newBench(t, lab.HostSpec{})
-	must(t, b.chip.SetRunning(0, "ADVANCED_PCI_SETTINGS", "1"))
-	must(t, b.chip.Stage(0, "ADVANCED_PCI_SETTINGS", "0"))
+	testkit.Must(t, b.chip.SetRunning(0, "ADVANCED_PCI_SETTINGS", "1"))
+	testkit.Must(t, b.chip.Stage(0, "ADVANCED_PCI_SETTINGS", "0"))
 	b.strike(lab.CommandFault{Args: "MAX_ACC", Action: lab.Fail, Output: "-E- The Device doesn't support MAX_ACC_OUT_READ parameter"})
 	_, err := b.stage(Values{"ADVANCED_PCI_SETTINGS": 1, "MAX_ACC_OUT_READ": 44})
 	failsWith(t, err, "does not support MAX_ACC_OUT_READ")

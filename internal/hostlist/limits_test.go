@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestRangesAreLimitedTogether(t *testing.T) {
@@ -19,19 +19,19 @@ func TestRangesAreLimitedTogether(t *testing.T) {
 		"a[" + long + "-9]":     "longer than 1024 bytes",
 	} {
 		_, err := Expand(text)
-		inputtest.Refused(t, err, want)
+		testkit.FailsWith(t, err, want)
 	}
 	_, err := Parse("a b[1-65536]")
-	inputtest.Refused(t, err, "more than 65536 names")
+	testkit.FailsWith(t, err, "more than 65536 names")
 	_, err = ParseFile([]byte("a\nb[1-65536]"))
-	inputtest.Refused(t, err, "line 2", "more than 65536 names")
+	testkit.FailsWith(t, err, "line 2", "more than 65536 names")
 	_, err = ParseInventory([]byte("a\nb[1:65536]"), nil)
-	inputtest.Refused(t, err, "line 2", "more than 65536 names")
+	testkit.FailsWith(t, err, "line 2", "more than 65536 names")
 }
 
 func TestMembersAreLimited(t *testing.T) {
 	all := inventory{groups: map[string]*group{}, hosts: map[string]Host{}, mentions: new(maxMemberships - 3)}
-	inputtest.Refused(t, all.readINI("a[1:2]\na[1:2]"), "line 2", "more than 1048576 members")
+	testkit.FailsWith(t, all.readINI("a[1:2]\na[1:2]"), "line 2", "more than 1048576 members")
 }
 
 // Each level doubles the paths to the host.
@@ -47,5 +47,5 @@ func TestGroupsThatShareChildren(t *testing.T) {
 		t.Errorf("got %v, %v", hosts, err)
 	}
 	_, err := ParseInventory(lattice(70), nil)
-	inputtest.Refused(t, err, "more than 64 groups deep")
+	testkit.FailsWith(t, err, "more than 64 groups deep")
 }

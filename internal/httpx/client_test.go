@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflogtest"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestParseEndpoint(t *testing.T) {
@@ -25,8 +27,8 @@ func TestParseEndpoint(t *testing.T) {
 		"2001:db8::1": "https://[2001:db8::1]", "[2001:db8::1]:443": "https://[2001:db8::1]:443", "fe80::1%eth0": "https://[fe80::1%25eth0]",
 	} {
 		got, err := ParseEndpoint(" " + text + "\r\n")
-		must(t, err)
-		equal(t, text, got.String(), want)
+		testkit.Must(t, err)
+		testkit.Equal(t, text, got.String(), want)
 	}
 	for _, text := range []string{"", "https://", "http://leaf", "leaf:", "leaf:0", "leaf:65536", "leaf:ssh", "leaf 01", "leaf?a=b", "leaf#", "a,b", "ops:hunter2@leaf"} {
 		if _, err := ParseEndpoint(text); err == nil || strings.Contains(err.Error(), "hunter2") {
@@ -43,14 +45,14 @@ func echo(w http.ResponseWriter, r *http.Request) {
 func TestWhatIsSent(t *testing.T) {
 	d := serve(t, nil, echo)
 	client := newClient(t, d.URL+"/site/", Options{Username: "ops\n", Password: " pass \r\n", CertificateSHA256: fingerprint(d.Certificate())})
-	equal(t, "login", client.Options().Username+":"+client.Options().Password, "ops: pass ")
+	testkit.Equal(t, "login", client.Options().Username+":"+client.Options().Password, "ops: pass ")
 
 	reply := do(t, client, Request{
 		Method: http.MethodPatch, Path: "/ip/10.0.0.1%2F31", Query: url.Values{"rev": {"a b+c"}},
 		Header: http.Header{"authorization": {BasicAuth("a", "b")}}, JSON: map[string]string{"text": "<&>"},
 	})
-	equal(t, "write", string(reply.Body), `PATCH /site/ip/10.0.0.1%2F31?rev=a%20b%2Bc [application/json] [Basic YTpi] 14 {"text":"<&>"}`)
-	equal(t, "no body", string(do(t, client, Request{Method: http.MethodPost, Path: "revision"}).Body), "POST /site/revision [] [] 0 ")
+	testkit.Equal(t, "write", string(reply.Body), `PATCH /site/ip/10.0.0.1%2F31?rev=a%20b%2Bc [application/json] [Basic YTpi] 14 {"text":"<&>"}`)
+	testkit.Equal(t, "no body", string(do(t, client, Request{Method: http.MethodPost, Path: "revision"}).Body), "POST /site/revision [] [] 0 ")
 
 	_, err := New(client.Base(), Options{Password: "pass"})
 	failsWith(t, err, nil, "username is not")
@@ -63,10 +65,10 @@ func TestCloseIdle(t *testing.T) {
 	client := d.client(t, Options{})
 	do(t, client, read)
 	do(t, client, read)
-	equal(t, "connections", d.connections.Load(), 1)
+	testkit.Equal(t, "connections", d.connections.Load(), 1)
 	client.CloseIdle()
 	do(t, client, read)
-	equal(t, "connections after CloseIdle", d.connections.Load(), 2)
+	testkit.Equal(t, "connections after CloseIdle", d.connections.Load(), 2)
 }
 
 func TestNoHTTPSThere(t *testing.T) {
@@ -75,11 +77,11 @@ func TestNoHTTPSThere(t *testing.T) {
 	defer plain.Close()
 	_, err := newClient(t, plain.Listener.Addr().String(), Options{}).Do(t.Context(), read)
 	failsWith(t, err, ErrUnreachable, "speaks plain HTTP")
-	equal(t, "asked", asked.Load(), false)
+	testkit.Equal(t, "asked", asked.Load(), false)
 
 	// The local port of a live connection has no listener, and no other test can take it.
 	held, err := net.Dial("tcp", plain.Listener.Addr().String())
-	must(t, err)
+	testkit.Must(t, err)
 	defer held.Close()
 	_, err = newClient(t, held.LocalAddr().String(), Options{}).Do(t.Context(), read)
 	failsWith(t, err, ErrUnreachable, held.LocalAddr().String()+" refused the connection")
@@ -99,15 +101,15 @@ func TestASilentDevice(t *testing.T) {
 	client := d.client(t, Options{})
 	_, err := client.Do(ctx, Request{Method: http.MethodGet, Path: "/cancel", Retry: true})
 	failsWith(t, err, ErrInterrupted)
-	equal(t, "cancelled", errors.Is(err, context.Canceled), true)
+	testkit.Equal(t, "cancelled", errors.Is(err, context.Canceled), true)
 
 	// An open connection keeps the handshake out of the short timeout.
 	do(t, client, read)
 	client.transport.timeout = 50 * time.Millisecond
 	_, err = client.Do(t.Context(), Request{Method: http.MethodGet, Path: "/silent", Retry: true})
 	failsWith(t, err, ErrInterrupted, "did not answer within 50ms", "request_timeout")
-	equal(t, "passes for the caller's deadline", errors.Is(err, context.DeadlineExceeded), false)
-	equal(t, "connections", d.connections.Load(), 2)
+	testkit.Equal(t, "passes for the caller's deadline", errors.Is(err, context.DeadlineExceeded), false)
+	testkit.Equal(t, "connections", d.connections.Load(), 2)
 }
 
 func TestReplySizeIsLimited(t *testing.T) {
@@ -116,10 +118,10 @@ func TestReplySizeIsLimited(t *testing.T) {
 	})
 	client := d.client(t, Options{})
 	client.transport.maxReply = 1 << 20
-	equal(t, "size", len(do(t, client, read).Body), 1<<20)
+	testkit.Equal(t, "size", len(do(t, client, read).Body), 1<<20)
 	_, err := client.Do(t.Context(), Request{Method: http.MethodGet, Path: "/x", Retry: true})
 	failsWith(t, err, ErrInterrupted, "limit of 1 MiB")
-	equal(t, "requests", d.requests.Load(), 2)
+	testkit.Equal(t, "requests", d.requests.Load(), 2)
 }
 
 func TestProxy(t *testing.T) {
@@ -149,7 +151,7 @@ func TestProxy(t *testing.T) {
 	through := &url.URL{Scheme: "http", Host: proxy.Listener.Addr().String(), User: url.UserPassword("ops", "hunter2")}
 	client.transport = newTransport(client.transport.pooled.TLSClientConfig, through, DefaultTimeout)
 	write := Request{Method: http.MethodPost}
-	equal(t, "status", do(t, client, write).Status, http.StatusOK)
+	testkit.Equal(t, "status", do(t, client, write).Status, http.StatusOK)
 	_, err := client.Do(t.Context(), write)
 	failsWith(t, err, ErrUnreachable, "through the proxy "+through.Host+" (Forbidden)", "NO_PROXY")
 }
@@ -166,8 +168,8 @@ func TestSecretsStayOutOfLogsAndErrors(t *testing.T) {
 		Method: http.MethodPost, Path: "/login", Query: url.Values{"p": {password}},
 		Header: http.Header{"Authorization": {BasicAuth("ops", password)}}, JSON: password,
 	})
-	must(t, err)
-	equal(t, "error", reply.Err().Error(), `HTTP 400 Bad Request: POST /login?p=*** [application/json] [Basic ***] 16 "***"`)
+	testkit.Must(t, err)
+	testkit.Equal(t, "error", reply.Err().Error(), `HTTP 400 Bad Request: POST /login?p=*** [application/json] [Basic ***] 16 "***"`)
 	if text := log.String(); !strings.Contains(text, `"path":"/login"`) || strings.Contains(text, password) || strings.Contains(text, "Basic") {
 		t.Errorf("the log is %s", text)
 	}
@@ -185,16 +187,16 @@ func TestStandardHasTheSameGuards(t *testing.T) {
 	})
 	client := d.client(t, Options{}).Standard()
 	check := func(reply *http.Response, err error) string {
-		must(t, err)
+		testkit.Must(t, err)
 		defer reply.Body.Close()
 		body, err := io.ReadAll(reply.Body)
-		must(t, err)
+		testkit.Must(t, err)
 		return fmt.Sprintf("%d after %d: %s", reply.StatusCode, d.requests.Swap(0), body)
 	}
-	equal(t, "GET", check(client.Get(d.URL)), "502 after 4: GET / [] [] 0 ")
-	equal(t, "POST", check(client.Post(d.URL, "text/plain", io.MultiReader(strings.NewReader("reset")))), "502 after 1: POST / [text/plain] [] 5 reset")
-	equal(t, "redirect", check(client.Head(d.URL+"/away")), "302 after 1: ")
+	testkit.Equal(t, "GET", check(client.Get(d.URL)), "502 after 4: GET / [] [] 0 ")
+	testkit.Equal(t, "POST", check(client.Post(d.URL, "text/plain", io.MultiReader(strings.NewReader("reset")))), "502 after 1: POST / [text/plain] [] 5 reset")
+	testkit.Equal(t, "redirect", check(client.Head(d.URL+"/away")), "302 after 1: ")
 	_, err := client.Get(other.URL)
 	failsWith(t, err, ErrUnreachable, "was not asked")
-	equal(t, "connections elsewhere", other.connections.Load(), 0)
+	testkit.Equal(t, "connections elsewhere", other.connections.Load(), 0)
 }

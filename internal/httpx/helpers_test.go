@@ -20,6 +20,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // device is a TLS server that counts its requests and connections.
@@ -61,9 +63,9 @@ func (d *device) client(t *testing.T, options Options) *Client {
 func newClient(t *testing.T, endpoint string, options Options) *Client {
 	t.Helper()
 	base, err := ParseEndpoint(endpoint)
-	must(t, err)
+	testkit.Must(t, err)
 	client, err := New(base, options)
-	must(t, err)
+	testkit.Must(t, err)
 	client.backoff = backoff{time.Millisecond, time.Millisecond}
 	t.Cleanup(client.CloseIdle)
 	return client
@@ -72,25 +74,11 @@ func newClient(t *testing.T, endpoint string, options Options) *Client {
 func do(t *testing.T, client *Client, request Request) *Response {
 	t.Helper()
 	reply, err := client.Do(t.Context(), request)
-	must(t, err)
+	testkit.Must(t, err)
 	return reply
 }
 
 var read = Request{Method: http.MethodGet, Path: "/", Retry: true}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
 
 // failsWith wants the texts, and that kind and no other.
 func failsWith(t *testing.T, err, kind error, texts ...string) {
@@ -99,7 +87,7 @@ func failsWith(t *testing.T, err, kind error, texts ...string) {
 		t.Fatalf("no error, want %q", texts)
 	}
 	for _, other := range []error{ErrUnreachable, ErrInterrupted, ErrCertificate, ErrAccess, ErrNotJSON} {
-		equal(t, err.Error()+": wraps "+other.Error(), errors.Is(err, other), errors.Is(kind, other))
+		testkit.Equal(t, err.Error()+": wraps "+other.Error(), errors.Is(err, other), errors.Is(kind, other))
 	}
 	for _, text := range texts {
 		if !strings.Contains(err.Error(), text) {
@@ -118,7 +106,7 @@ type identity struct {
 func issue(t *testing.T, name string, issuer *identity, changes ...func(*x509.Certificate)) *identity {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	testkit.Must(t, err)
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
@@ -132,15 +120,15 @@ func issue(t *testing.T, name string, issuer *identity, changes ...func(*x509.Ce
 		parent, signer = issuer.Leaf, issuer.PrivateKey
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
-	must(t, err)
+	testkit.Must(t, err)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
+	testkit.Must(t, err)
 	made := &identity{
 		text: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})),
 		key:  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})),
 	}
 	made.Certificate, err = tls.X509KeyPair([]byte(made.text), []byte(made.key))
-	must(t, err)
+	testkit.Must(t, err)
 	return made
 }
 
@@ -151,6 +139,6 @@ func (i *identity) server() *tls.Config {
 func save(t *testing.T, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "saved.pem")
-	must(t, os.WriteFile(path, []byte(content), 0o600))
+	testkit.Must(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }

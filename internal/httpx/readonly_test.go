@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestReadOnlySendsOnlyReads(t *testing.T) {
@@ -14,16 +16,16 @@ func TestReadOnlySendsOnlyReads(t *testing.T) {
 		failsWith(t, err, ErrReadOnly, method+" /port")
 
 		request, err := http.NewRequestWithContext(t.Context(), method, client.Base().String()+"/port", nil)
-		must(t, err)
+		testkit.Must(t, err)
 		reply, err := client.Standard().Do(request)
 		if err == nil {
 			_ = reply.Body.Close()
 		}
 		failsWith(t, err, ErrReadOnly)
 	}
-	equal(t, "writes", sent.Load(), 0)
+	testkit.Equal(t, "writes", sent.Load(), 0)
 
 	do(t, client, Request{Method: http.MethodGet})
 	do(t, client, Request{Method: http.MethodPost, Path: "/login", Read: true})
-	equal(t, "reads", sent.Load(), 2)
+	testkit.Equal(t, "reads", sent.Load(), 2)
 }

@@ -3,6 +3,8 @@ package httpx
 import (
 	"strings"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const gatewayPage = `<html>
@@ -23,11 +25,11 @@ func TestErrGivesTheDevicesMessage(t *testing.T) {
 		gatewayPage:                                       ": 502 Bad Gateway - nginx & friends",
 		strings.Repeat("é", 10000):                        ": " + strings.Repeat("é", maxMessage) + "...",
 	} {
-		equal(t, body, (&Response{Status: 400, Body: []byte(body)}).Err().Error(), "HTTP 400 Bad Request"+want)
+		testkit.Equal(t, body, (&Response{Status: 400, Body: []byte(body)}).Err().Error(), "HTTP 400 Bad Request"+want)
 	}
 	failsWith(t, (&Response{Status: 401}).Err(), ErrAccess, "401")
 	failsWith(t, (&Response{Status: 403}).Err(), ErrAccess, "403")
-	must(t, (&Response{Status: 204}).Err())
+	testkit.Must(t, (&Response{Status: 204}).Err())
 }
 
 func TestDecode(t *testing.T) {
@@ -35,13 +37,13 @@ func TestDecode(t *testing.T) {
 	decode := func(status int, body string) error {
 		return (&Response{Status: status, Body: []byte(body)}).Decode(&port)
 	}
-	must(t, decode(200, "\ufeff{\"mtu\": 9216}\r\n"))
-	equal(t, "MTU", port.MTU, 9216)
+	testkit.Must(t, decode(200, "\ufeff{\"mtu\": 9216}\r\n"))
+	testkit.Equal(t, "MTU", port.MTU, 9216)
 
 	failsWith(t, decode(404, `{"mtu": 1}`), nil, "HTTP 404")
 	failsWith(t, decode(200, `{"mtu": "big"}`), nil, "unexpected form", "MTU")
 	failsWith(t, decode(200, "<!DOCTYPE html><title>Log in</title>"), ErrNotJSON, "an HTML page: Log in")
 	failsWith(t, decode(200, " "), ErrNotJSON, "empty")
 	failsWith(t, decode(200, "starting"), ErrNotJSON, "starting")
-	equal(t, "cut short", decode(200, `{"token": "abc`).Error(), "the reply is not JSON: unexpected end of JSON input")
+	testkit.Equal(t, "cut short", decode(200, `{"token": "abc`).Error(), "the reply is not JSON: unexpected end of JSON input")
 }

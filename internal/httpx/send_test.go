@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestOnlyMarkedRequestsAreRepeated(t *testing.T) {
@@ -22,8 +24,8 @@ func TestOnlyMarkedRequestsAreRepeated(t *testing.T) {
 		for retry, want := range map[bool]int32{true: attempts, false: 1} {
 			reply := do(t, client, Request{Method: http.MethodPost, Path: strconv.Itoa(status), JSON: "body", Retry: retry})
 			what := fmt.Sprintf("%d with Retry %t", status, retry)
-			equal(t, what, d.requests.Swap(0), want)
-			equal(t, what, fmt.Sprintf("%d %s", reply.Status, reply.Body), fmt.Sprintf(`%d "body"`, status))
+			testkit.Equal(t, what, d.requests.Swap(0), want)
+			testkit.Equal(t, what, fmt.Sprintf("%d %s", reply.Status, reply.Body), fmt.Sprintf(`%d "body"`, status))
 		}
 	}
 }
@@ -44,14 +46,14 @@ func TestDroppedConnections(t *testing.T) {
 	for _, path := range []string{"/at-once", "/midway"} {
 		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
 			drops.Store(2)
-			equal(t, "body", string(do(t, client, Request{Method: method, Path: path, Retry: true}).Body), "whole")
+			testkit.Equal(t, "body", string(do(t, client, Request{Method: method, Path: path, Retry: true}).Body), "whole")
 
 			// That left an idle connection, on which net/http would replay what it takes for idempotent.
 			drops.Store(1)
 			d.requests.Store(0)
 			_, err := client.Do(t.Context(), Request{Method: method, Path: path, Header: http.Header{"Idempotency-Key": {"1"}}})
 			failsWith(t, err, ErrInterrupted, "broke before the reply was complete")
-			equal(t, method+path, d.requests.Load(), 1)
+			testkit.Equal(t, method+path, d.requests.Load(), 1)
 		}
 	}
 }
@@ -101,17 +103,17 @@ func TestRedirects(t *testing.T) {
 			request.JSON = 1
 		}
 		reply, what := do(t, client, request), fmt.Sprint(test)
-		equal(t, what, string(reply.Body), test.want)
-		equal(t, what+" redirected", reply.Redirected, test.want != "")
+		testkit.Equal(t, what, string(reply.Body), test.want)
+		testkit.Equal(t, what+" redirected", reply.Redirected, test.want != "")
 		if test.want == "" {
 			failsWith(t, reply.Err(), nil, "HTTP "+test.status, "redirect to "+test.to+" was not followed")
 		}
 	}
-	equal(t, "connections elsewhere", other.connections.Load(), 0)
+	testkit.Equal(t, "connections elsewhere", other.connections.Load(), 0)
 
 	loop := serve(t, nil, http.RedirectHandler("/", http.StatusFound).ServeHTTP)
-	equal(t, "status of a loop", do(t, loop.client(t, Options{}), read).Status, http.StatusFound)
-	equal(t, "requests of a loop", loop.requests.Load(), 1+maxRedirects)
+	testkit.Equal(t, "status of a loop", do(t, loop.client(t, Options{}), read).Status, http.StatusFound)
+	testkit.Equal(t, "requests of a loop", loop.requests.Load(), 1+maxRedirects)
 }
 
 func TestALoginsCookieIsKept(t *testing.T) {
@@ -127,8 +129,8 @@ func TestALoginsCookieIsKept(t *testing.T) {
 		_, _ = io.WriteString(w, r.Header.Get("Cookie"))
 	})
 	client := d.client(t, Options{})
-	equal(t, "after the redirect", string(do(t, client, Request{Method: http.MethodPost, Path: "/login", JSON: "ops"}).Body), "session=1")
-	equal(t, "on the last attempt", string(do(t, client, Request{Method: http.MethodGet, Path: "/busy", Retry: true}).Body), "session=1")
+	testkit.Equal(t, "after the redirect", string(do(t, client, Request{Method: http.MethodPost, Path: "/login", JSON: "ops"}).Body), "session=1")
+	testkit.Equal(t, "on the last attempt", string(do(t, client, Request{Method: http.MethodGet, Path: "/busy", Retry: true}).Body), "session=1")
 }
 
 func TestARefusedPasswordIsNotTriedAgainAndAgain(t *testing.T) {
@@ -153,14 +155,14 @@ func TestARefusedPasswordIsNotTriedAgainAndAgain(t *testing.T) {
 				if err == nil {
 					err = reply.Err()
 				}
-				equal(t, authorization+path, fmt.Sprint(err), want)
+				testkit.Equal(t, authorization+path, fmt.Sprint(err), want)
 			})
 		}
 		group.Wait()
 	}
 	const refused, accepted = "HTTP 401 Unauthorized: wrong password", "<nil>"
 	ask(many, "wrong", "/", refused)
-	equal(t, "attempts", d.requests.Load(), maxRefusals)
+	testkit.Equal(t, "attempts", d.requests.Load(), maxRefusals)
 
 	// Lone refusals do not add up, and a password that works is not kept waiting.
 	for range 3 {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestWaysToTrust(t *testing.T) {
@@ -39,7 +41,7 @@ func TestWaysToTrust(t *testing.T) {
 		"openssl 3":     {CertificateSHA256: "sha256 Fingerprint=" + colons + "\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			equal(t, "status", do(t, newClient(t, d.URL, options), read).Status, http.StatusOK)
+			testkit.Equal(t, "status", do(t, newClient(t, d.URL, options), read).Status, http.StatusOK)
 		})
 	}
 }
@@ -64,11 +66,11 @@ func TestAnUntrustedCertificateGivesItsCauseAndItsPin(t *testing.T) {
 			d := serve(t, test.leaf.server(), nil)
 			_, err := newClient(t, d.URL, test.options).Do(t.Context(), read)
 			failsWith(t, err, ErrCertificate, cause, d.Listener.Addr().String())
-			equal(t, "connections", d.connections.Load(), 1)
-			equal(t, "requests", d.requests.Load(), 0)
+			testkit.Equal(t, "connections", d.connections.Load(), 1)
+			testkit.Equal(t, "requests", d.requests.Load(), 0)
 
 			offered := regexp.MustCompile(`certificate_sha256 = "(.*)"`).FindStringSubmatch(err.Error())[1]
-			equal(t, "status with the pin", do(t, newClient(t, d.URL, Options{CertificateSHA256: offered}), read).Status, http.StatusOK)
+			testkit.Equal(t, "status with the pin", do(t, newClient(t, d.URL, Options{CertificateSHA256: offered}), read).Status, http.StatusOK)
 		})
 	}
 }
@@ -87,7 +89,7 @@ func TestClientCertificates(t *testing.T) {
 		"files":    {ClientCertificateFile: save(t, user.text), ClientKeyFile: save(t, "\ufeff"+user.key)},
 		"one file": {ClientCertificateFile: save(t, user.key+user.text)},
 	} {
-		equal(t, name, string(do(t, d.client(t, options), read).Body), "ops")
+		testkit.Equal(t, name, string(do(t, d.client(t, options), read).Body), "ops")
 	}
 
 	// In TLS 1.3 the refusal races with the request, so only 1.2 always delivers it.
@@ -121,6 +123,6 @@ func TestBadOptions(t *testing.T) {
 	} {
 		err := options.Validate()
 		failsWith(t, err, nil, want)
-		equal(t, want+": quotes the key", strings.Contains(err.Error(), strings.Split(a.key, "\n")[1]), false)
+		testkit.Equal(t, want+": quotes the key", strings.Contains(err.Error(), strings.Split(a.key, "\n")[1]), false)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // Seed adds inputs and their Extremes to a target that takes one string.
@@ -112,32 +114,12 @@ func Amounts(t *testing.T, numbers ...float64) {
 	}
 }
 
-// File saves text in a file of the test's own.
-func File(t testing.TB, name, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 // Oversize makes a file that is one byte larger than so many MiB, and takes no room.
 func Oversize(t testing.TB, mebibytes int64) string {
 	t.Helper()
-	path := File(t, "oversize", "")
+	path := testkit.File(t, "oversize", "")
 	if err := os.Truncate(path, mebibytes<<20+1); err != nil {
 		t.Fatal(err)
 	}
 	return path
-}
-
-// Refused checks that err says each of texts.
-func Refused(t testing.TB, err error, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if err == nil || !strings.Contains(err.Error(), text) {
-			t.Errorf("got %.400v, want an error with %q", err, text)
-		}
-	}
 }

@@ -11,17 +11,16 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func startFile(t *testing.T, text string) *lab.Fleet {
 	t.Helper()
 	spec, err := lab.Parse([]byte(text))
-	must(t, err)
-	fleet, err := lab.Start(spec, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
-	return fleet
+	testkit.Must(t, err)
+	return labtest.Start(t, spec)
 }
 
 // pair has hosts n1 and n2, whose rail 0 is on the two halves of the leaf's first cage.
@@ -37,7 +36,7 @@ cables: [{from: {host: "n[1-2]", rails: [0]}, to: {switch: leaf}}]`, linkType, m
 
 func splitLeaf(t *testing.T, leaf *lab.Switch, first, second switching.Port) {
 	t.Helper()
-	must(t, leaf.Hardware().Apply(switching.Config{
+	testkit.Must(t, leaf.Hardware().Apply(switching.Config{
 		Splits: map[string]switching.Split{"swp1": {Ways: 2}}, Ports: map[string]switching.Port{"swp1s0": first, "swp1s1": second},
 	}))
 }
@@ -57,7 +56,7 @@ func writes(t *testing.T, client, server *lab.Host, options, address string) boo
 	var serving sync.WaitGroup
 	defer serving.Wait()
 	serving.Go(func() { server.Run("ib_write_bw -d mlx5_0 " + options) })
-	eventually(t, "a server", func() bool { return len(server.TrafficServers()) > 0 })
+	testkit.Eventually(t, "a server", func() bool { return len(server.TrafficServers()) > 0 })
 	return client.Run("ib_write_bw -d mlx5_0 "+options+" "+address).ExitCode == 0
 }
 
@@ -67,29 +66,29 @@ func TestHostSeesItsLink(t *testing.T) {
 	const state = "cd /sys/class/net/" + eth0 + " && cat carrier operstate speed; " + linkState
 	const down = "0\ndown\n-1\n1: DOWN\n40 Gb/sec (4X QDR)"
 	console(t, a, "ip link set "+eth0+" up; ip link set enp64s0np0 up")
-	equal(t, "before the split", console(t, a, state), down)
-	equal(t, "a rail without a cable", console(t, a, "cat /sys/class/net/enp64s0np0/speed"), "400000")
+	testkit.Equal(t, "before the split", console(t, a, state), down)
+	testkit.Equal(t, "a rail without a cable", console(t, a, "cat /sys/class/net/enp64s0np0/speed"), "400000")
 
 	splitLeaf(t, leaf, switching.Port{Gbps: 200, Lanes: 2}, switching.Port{})
-	equal(t, "after it", console(t, a, state), "1\nup\n200000\n4: ACTIVE\n200 Gb/sec (2X NDR)")
-	contains(t, console(t, a, "ethtool "+eth0), "Speed: 200000Mb/s\n\tLanes: 2")
+	testkit.Equal(t, "after it", console(t, a, state), "1\nup\n200000\n4: ACTIVE\n200 Gb/sec (2X NDR)")
+	testkit.Contains(t, console(t, a, "ethtool "+eth0), "Speed: 200000Mb/s\n\tLanes: 2")
 	port, _ := leaf.Hardware().Port("swp1s0")
-	equal(t, "neighbour", port.Neighbor.Name+" "+port.Neighbor.Port, "n1 "+eth0)
+	testkit.Equal(t, "neighbour", port.Neighbor.Name+" "+port.Neighbor.Port, "n1 "+eth0)
 
 	console(t, a, "ethtool --set-fec "+eth0+" encoding off")
 	port, _ = leaf.Hardware().Port("swp1s0")
-	equal(t, "without FEC", console(t, a, state), down)
-	equal(t, "reason", port.Reason, switching.FECMismatch)
+	testkit.Equal(t, "without FEC", console(t, a, state), down)
+	testkit.Equal(t, "reason", port.Reason, switching.FECMismatch)
 	console(t, a, "ethtool --set-fec "+eth0+" encoding auto")
 
-	must(t, fleet.Unplug(lab.CableEnd{Switch: "leaf"}))
-	contains(t, console(t, a, "ethtool "+eth0), "Link detected: no (No cable)")
-	must(t, fleet.Plug(lab.CableSpec{From: lab.CableEnd{Host: "n1", PCI: "18:00.0"}, To: lab.CableEnd{Switch: "leaf", Branch: 2}}))
-	contains(t, console(t, a, state), "400 Gb/sec (4X NDR)")
+	testkit.Must(t, fleet.Unplug(lab.CableEnd{Switch: "leaf"}))
+	testkit.Contains(t, console(t, a, "ethtool "+eth0), "Link detected: no (No cable)")
+	testkit.Must(t, fleet.Plug(lab.CableSpec{From: lab.CableEnd{Host: "n1", PCI: "18:00.0"}, To: lab.CableEnd{Switch: "leaf", Branch: 2}}))
+	testkit.Contains(t, console(t, a, state), "400 Gb/sec (4X NDR)")
 
-	must(t, a.Reboot())
+	testkit.Must(t, a.Reboot())
 	port, _ = leaf.Hardware().Port("swp1s1")
-	equal(t, "after a reboot", []any{port.Reason, port.Flaps}, []any{switching.NoSignal, 1})
+	testkit.Equal(t, "after a reboot", []any{port.Reason, port.Flaps}, []any{switching.NoSignal, 1})
 }
 
 func TestSwitchDecidesWhatPasses(t *testing.T) {
@@ -110,15 +109,15 @@ func TestSwitchDecidesWhatPasses(t *testing.T) {
 		"small MTU":  {switching.Port{AccessVLAN: 10, MTU: 1500}, true, false},
 	} {
 		splitLeaf(t, leaf, ten, c.far)
-		equal(t, name, []bool{pings(a, "10.0.0.2"), pings(a, "-M do -s 8972 10.0.0.2")}, []bool{c.small, c.jumbo})
+		testkit.Equal(t, name, []bool{pings(a, "10.0.0.2"), pings(a, "-M do -s 8972 10.0.0.2")}, []bool{c.small, c.jumbo})
 		if c.small {
-			equal(t, name+", RDMA", writes(t, a, b, "-x 3", "10.0.0.2"), c.jumbo)
+			testkit.Equal(t, name+", RDMA", writes(t, a, b, "-x 3", "10.0.0.2"), c.jumbo)
 		}
 	}
 
 	splitLeaf(t, leaf, ten, switching.Port{VLANs: []int{10}})
 	console(t, b, "ip link add link "+eth0+" name v10 type vlan id 10; ip link set v10 up; ip addr del 10.0.0.2/24 dev "+eth0+"; ip addr add 10.0.0.2/24 dev v10")
-	equal(t, "access to trunk", pings(a, "10.0.0.2"), true)
+	testkit.Equal(t, "access to trunk", pings(a, "10.0.0.2"), true)
 
 	console(t, a, "ip addr add 10.1.0.1/31 dev "+eth0+"; ip route add 10.2.0.0/16 via 10.1.0.0")
 	console(t, b, "ip addr add 10.2.0.1/31 dev "+eth0+"; ip route add 10.1.0.0/16 via 10.2.0.0")
@@ -127,17 +126,17 @@ func TestSwitchDecidesWhatPasses(t *testing.T) {
 	}
 	for far, want := range map[[2]string]bool{{"10.2.0.0/31", ""}: true, {"10.3.0.0/31", ""}: false, {"10.2.0.0/31", "red"}: false} {
 		splitLeaf(t, leaf, routed("10.1.0.0/31", ""), routed(far[0], far[1]))
-		equal(t, fmt.Sprint("routed to ", far), []bool{pings(a, "10.1.0.0"), pings(a, "10.2.0.1")}, []bool{true, want})
+		testkit.Equal(t, fmt.Sprint("routed to ", far), []bool{pings(a, "10.1.0.0"), pings(a, "10.2.0.1")}, []bool{true, want})
 	}
 }
 
 func TestPartitionsReachTheHosts(t *testing.T) {
 	fleet, a, b := pair(t, "infiniband", "QM9700")
-	equal(t, "link", console(t, a, linkState), "4: ACTIVE\n400 Gb/sec (4X NDR)")
+	testkit.Equal(t, "link", console(t, a, linkState), "4: ACTIVE\n400 Gb/sec (4X NDR)")
 	for i, host := range []*lab.Host{a, b} {
 		console(t, host, fmt.Sprintf("ip link add link ibp24s0 name p5 type ipoib pkey 0x8005; ip link set ibp24s0 up; ip link set p5 up; ip addr add 10.0.0.%d/24 dev p5", i+1))
 	}
-	equal(t, "outside the partition", pings(a, "10.0.0.2"), false)
+	testkit.Equal(t, "outside the partition", pings(a, "10.0.0.2"), false)
 
 	adapters := fleet.Network().Adapters()
 	join := func(first, second switching.Member) {
@@ -145,14 +144,14 @@ func TestPartitionsReachTheHosts(t *testing.T) {
 		fleet.Network().SetPartitions([]switching.Partition{{Key: 5, Members: []switching.Member{first, second}}})
 	}
 	join(switching.Member{Index0: true}, switching.Member{Limited: true})
-	equal(t, "at index 0", console(t, a, "cat "+rdma0+"pkeys/*"), "0x8005\n0xffff")
-	equal(t, "limited", console(t, b, "cat "+rdma0+"pkeys/*"), "0xffff\n0x0005")
-	equal(t, "full to limited", pings(a, "10.0.0.2"), true)
+	testkit.Equal(t, "at index 0", console(t, a, "cat "+rdma0+"pkeys/*"), "0x8005\n0xffff")
+	testkit.Equal(t, "limited", console(t, b, "cat "+rdma0+"pkeys/*"), "0xffff\n0x0005")
+	testkit.Equal(t, "full to limited", pings(a, "10.0.0.2"), true)
 	join(switching.Member{Limited: true}, switching.Member{Limited: true})
-	equal(t, "limited to limited", pings(a, "10.0.0.2"), false)
+	testkit.Equal(t, "limited to limited", pings(a, "10.0.0.2"), false)
 
 	fleet.Network().SetSubnetManager(false)
-	contains(t, console(t, a, linkState), "2: INIT")
+	testkit.Contains(t, console(t, a, linkState), "2: INIT")
 }
 
 func TestCablesFollowTheProtocol(t *testing.T) {
@@ -167,15 +166,15 @@ cables:
     module: {type: Optical, part_number: MMA4Z00-NS, meters: 10}`)
 	host := fleet.Host("n2")
 	old, _ := fleet.Switch("ib").Hardware().Port("1/7/1") // rail 4 of the second host
-	equal(t, "at first", old.Neighbor.Name+" "+old.Neighbor.Port+" "+old.Module.PartNumber, "n2 ibp154s0 MMA4Z00-NS")
+	testkit.Equal(t, "at first", old.Neighbor.Name+" "+old.Neighbor.Port+" "+old.Module.PartNumber, "n2 ibp154s0 MMA4Z00-NS")
 
 	for _, c := range []struct{ linkType, plugged, empty string }{{"ETH", "leaf-2 swp3", "ib 1/7/1"}, {"IB", "ib 1/7/1", "leaf-2 swp3"}} {
 		console(t, host, "mlxconfig -y -d 9a:00.0 set LINK_TYPE_P1="+c.linkType)
-		must(t, host.Reboot())
+		testkit.Must(t, host.Reboot())
 		for place, want := range map[string]bool{c.plugged: true, c.empty: false} {
 			name, number, _ := strings.Cut(place, " ")
 			port, _ := fleet.Switch(name).Hardware().Port(number)
-			equal(t, "a module in "+place, port.Module != nil, want)
+			testkit.Equal(t, "a module in "+place, port.Module != nil, want)
 		}
 	}
 }
@@ -201,35 +200,35 @@ func TestHostsAndSwitchesChangeAtOnce(t *testing.T) {
 	splitLeaf(t, fleet.Switch("leaf"), switching.Port{}, switching.Port{})
 	group.Wait()
 
-	must(t, fleet.Plug(direct))
+	testkit.Must(t, fleet.Plug(direct))
 	const carriers = "cat /sys/class/net/" + eth0 + "/carrier /sys/class/net/enp64s0np0/carrier"
 	console(t, b, up+"; ip addr add 10.0.0.2/24 dev enp64s0np0")
 	console(t, a, up+"; ip addr add 10.0.0.1/24 dev enp64s0np0")
-	equal(t, "both links", console(t, b, carriers), "1\n1")
-	equal(t, "back to back", pings(a, "10.0.0.2"), true)
+	testkit.Equal(t, "both links", console(t, b, carriers), "1\n1")
+	testkit.Equal(t, "back to back", pings(a, "10.0.0.2"), true)
 	console(t, a, "ip link set enp64s0np0 down")
-	equal(t, "far end down", console(t, b, carriers), "1\n0")
+	testkit.Equal(t, "far end down", console(t, b, carriers), "1\n0")
 }
 
 func TestEndpointsFileReachesEveryAPI(t *testing.T) {
 	t.Parallel()
 	fleet := startFile(t, "switches: [{name: leaf}, {name: ib, model: QM8700}, {name: bare, model: QM8790}]\nufm:\n")
 	content, err := os.ReadFile(fleet.EndpointsFile)
-	must(t, err)
+	testkit.Must(t, err)
 	var file struct {
 		Switches map[string]struct{ Endpoint string }
 		UFM      struct{ Endpoint, Username, Password string }
 	}
-	must(t, json.Unmarshal(content, &file))
-	equal(t, "managed switches", len(file.Switches), 2)
+	testkit.Must(t, json.Unmarshal(content, &file))
+	testkit.Equal(t, "managed switches", len(file.Switches), 2)
 	for _, url := range []string{file.Switches["leaf"].Endpoint + "/nvue_v1/system", file.UFM.Endpoint + "/ufmRest/app/ufm_version"} {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
-		must(t, err)
+		testkit.Must(t, err)
 		request.SetBasicAuth(file.UFM.Username, file.UFM.Password)
 		response, err := fleet.Authority().Client().Do(request)
-		must(t, err)
-		must(t, response.Body.Close())
-		equal(t, url, response.StatusCode, http.StatusOK)
+		testkit.Must(t, err)
+		testkit.Must(t, response.Body.Close())
+		testkit.Equal(t, url, response.StatusCode, http.StatusOK)
 	}
 }
 
@@ -262,6 +261,6 @@ func TestParseFabricErrors(t *testing.T) {
 		cable + "    to: {switch: s}\n  - {from: {host: a2}, to: {switch: s, cage: 4}}": "line 7: cable 2: s cage 4 branch 1 already has a cable",
 	} {
 		_, err := lab.Parse([]byte(content))
-		contains(t, fmt.Sprint(err), want)
+		testkit.Contains(t, fmt.Sprint(err), want)
 	}
 }

@@ -12,9 +12,11 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
 	"terraform.local/fabric/connectx/internal/lab/switching"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // devicesOf names the interfaces and RDMA devices of the functions whose addresses match.
@@ -29,21 +31,21 @@ func TestUploadedImageIsBurntByAJobThatOutlivesItsSession(t *testing.T) {
 	fleet := startFleet(t, lab.HostSpec{Name: "node", Model: "dual-port", Firmware: "20.31.1014"})
 	host, image := fleet.Host("node"), lab.Image("MT_0000000225", "20.43.1014", 300_000)
 	hostKeys, err := knownhosts.New(fleet.KnownHostsFile)
-	must(t, err)
+	testkit.Must(t, err)
 	client, err := ssh.Dial("tcp", host.Endpoint(), &ssh.ClientConfig{User: "root", Auth: []ssh.AuthMethod{ssh.Password(fleet.Password)}, HostKeyCallback: hostKeys})
-	must(t, err)
+	testkit.Must(t, err)
 	defer client.Close()
 	run := func(script string, input []byte) (string, error) {
 		session, err := client.NewSession()
-		must(t, err)
+		testkit.Must(t, err)
 		defer session.Close()
 		session.Stdin = bytes.NewReader(input)
 		output, err := session.CombinedOutput(script)
 		return string(output), err
 	}
 	output, err := run("head -c 1000 >fw; dd bs=1k count=292 iflag=fullblock status=none >>fw; sha256sum fw", image)
-	must(t, err)
-	equal(t, "checksum", output, fmt.Sprintf("%x  fw\n", sha256.Sum256(image)))
+	testkit.Must(t, err)
+	testkit.Equal(t, "checksum", output, fmt.Sprintf("%x  fw\n", sha256.Sum256(image)))
 
 	// The session is killed while the burn is under way.
 	burning, cut := make(chan struct{}), make(chan struct{})
@@ -53,20 +55,20 @@ func TestUploadedImageIsBurntByAJobThatOutlivesItsSession(t *testing.T) {
 			<-cut
 		}
 	})
-	must(t, host.SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "sync", Action: lab.Cut, Call: func() { <-burning }}}}))
+	testkit.Must(t, host.SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "sync", Action: lab.Cut, Call: func() { <-burning }}}}))
 	if _, err = run("setsid mstflint -d "+card+" -i fw -y b >log 2>&1 </dev/null & sync", nil); err == nil {
 		t.Fatal("the session was not cut")
 	}
 	close(cut)
-	eventually(t, "the burn", func() bool { return host.Chip(card).Flash().Pending })
+	testkit.Eventually(t, "the burn", func() bool { return host.Chip(card).Flash().Pending })
 	stats := host.Stats()
-	equal(t, "uploads, burns and interrupted burns", []int{stats.Uploads, stats.Burns, stats.InterruptedBurns}, []int{1, 1, 0})
+	testkit.Equal(t, "uploads, burns and interrupted burns", []int{stats.Uploads, stats.Burns, stats.InterruptedBurns}, []int{1, 1, 0})
 
 	const running = "cat /sys/class/infiniband/ibp59s0f1/fw_ver"
-	equal(t, "before a reboot", console(t, host, running), "20.31.1014")
-	contains(t, console(t, host, "mstflint -d 3b:00.1 q"), "20.43.1014\nFW Version(Running):   20.31.1014\n")
-	must(t, host.Reboot())
-	equal(t, "after a reboot", console(t, host, running), "20.43.1014")
+	testkit.Equal(t, "before a reboot", console(t, host, running), "20.31.1014")
+	testkit.Contains(t, console(t, host, "mstflint -d 3b:00.1 q"), "20.43.1014\nFW Version(Running):   20.31.1014\n")
+	testkit.Must(t, host.Reboot())
+	testkit.Equal(t, "after a reboot", console(t, host, running), "20.43.1014")
 }
 
 func TestKilledBurnStoresNothing(t *testing.T) {
@@ -80,9 +82,9 @@ func TestKilledBurnStoresNothing(t *testing.T) {
 		}
 	})
 	_, _ = connect(t, fleet, "node", remote.Options{}).Run(t.Context(), remote.Script{Name: "burn", Body: "mstflint -d " + card + " -i /var/tmp/fw -y b"})
-	eventually(t, "the burn's end", func() bool { return host.Chip(card).Flash().Damaged })
-	equal(t, "flash", host.Chip(card).Flash(), nvconfig.Flash{Running: "20.35.1012", Stored: "20.35.1012", Damaged: true})
-	equal(t, "interrupted burns", host.Stats().InterruptedBurns, 1)
+	testkit.Eventually(t, "the burn's end", func() bool { return host.Chip(card).Flash().Damaged })
+	testkit.Equal(t, "flash", host.Chip(card).Flash(), nvconfig.Flash{Running: "20.35.1012", Stored: "20.35.1012", Damaged: true})
+	testkit.Equal(t, "interrupted burns", host.Stats().InterruptedBurns, 1)
 }
 
 func TestResetRenewsOneChipWithinTheBoot(t *testing.T) {
@@ -92,7 +94,7 @@ func TestResetRenewsOneChipWithinTheBoot(t *testing.T) {
 		Switches: []lab.SwitchSpec{{Name: "ib", Model: "QM9700"}, {Name: "eth", Model: "SN5600"}},
 		Cables:   []lab.CableSpec{{From: lab.CableEnd{Host: "node", PCI: rail}, To: lab.CableEnd{Switch: "ib"}, ReplugTo: &lab.CableEnd{Switch: "eth"}}},
 	}, t.TempDir())
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(fleet.Close)
 	host, client := fleet.Host("node"), connect(t, fleet, "node", remote.Options{})
 	splitLeaf(t, fleet.Switch("eth"), switching.Port{}, switching.Port{})
@@ -100,30 +102,30 @@ func TestResetRenewsOneChipWithinTheBoot(t *testing.T) {
 		printf '[Service]\nType=oneshot\nExecStart=/bin/ip link set dev enp94s0np0 up\n' >/etc/systemd/system/up.service
 		echo 'SUBSYSTEM=="net", KERNELS=="`+rail+`", ENV{SYSTEMD_WANTS}+="up.service"' >/etc/udev/rules.d/up.rules`)
 	for _, address := range []string{rail, "18:00.0"} {
-		must(t, host.Chip(address).Stage(0, "LINK_TYPE_P1", "ETH"))
+		testkit.Must(t, host.Chip(address).Stage(0, "LINK_TYPE_P1", "ETH"))
 	}
 	host.Chip(rail).StageImage("28.43.1014")
 	boot, other := host.BootID(), devicesOf(t, host, "0000:18:*")
 	host.ResetStats()
 
-	contains(t, overSSH(t, client, "mlxfwreset -d "+rail+" -l 3 -y reset").Stdout, "FW was loaded successfully")
+	testkit.Contains(t, overSSH(t, client, "mlxfwreset -d "+rail+" -l 3 -y reset").Stdout, "FW was loaded successfully")
 	host.Settle()
-	equal(t, "devices", devicesOf(t, host, "0000:5e:*"), "enp94s0np0 mlx5_5")
-	equal(t, "firmware and link", console(t, host, "cat /sys/class/infiniband/mlx5_5/fw_ver /sys/class/net/enp94s0np0/carrier"), "28.43.1014\n1")
-	equal(t, "boot and another chip", []string{host.BootID(), devicesOf(t, host, "0000:18:*")}, []string{boot, other})
+	testkit.Equal(t, "devices", devicesOf(t, host, "0000:5e:*"), "enp94s0np0 mlx5_5")
+	testkit.Equal(t, "firmware and link", console(t, host, "cat /sys/class/infiniband/mlx5_5/fw_ver /sys/class/net/enp94s0np0/carrier"), "28.43.1014\n1")
+	testkit.Equal(t, "boot and another chip", []string{host.BootID(), devicesOf(t, host, "0000:18:*")}, []string{boot, other})
 	stats := host.Stats()
-	equal(t, "resets and connections", []int{stats.Resets, stats.Connections}, []int{1, 1})
-	equal(t, "flaps and VF resets", []map[string]int{stats.LinkFlaps, stats.VFResets}, []map[string]int{{rail: 1}, {rail: 1}})
+	testkit.Equal(t, "resets and connections", []int{stats.Resets, stats.Connections}, []int{1, 1})
+	testkit.Equal(t, "flaps and VF resets", []map[string]int{stats.LinkFlaps, stats.VFResets}, []map[string]int{{rail: 1}, {rail: 1}})
 }
 
 func TestFailedResetLeavesTheCardDeadUntilAReboot(t *testing.T) {
 	host, _ := startHost(t, lab.HostSpec{Model: "dual-port"})
 	host.Chip(card).SetFaults(nvconfig.Faults{FailedResets: 1})
-	equal(t, "reset", host.Run("mstfwreset -d "+card+" -l 3 -y r").ExitCode, 1)
-	equal(t, "devices", devicesOf(t, host, "0000:3b:*"), "")
-	contains(t, host.Run("mstconfig -d 3b:00.1 q").Stdout, "Failed to open the device")
-	must(t, host.Reboot())
-	equal(t, "devices", devicesOf(t, host, "0000:3b:*"), "ibp59s0f0 ibp59s0f1 ibp59s0f0 ibp59s0f1")
+	testkit.Equal(t, "reset", host.Run("mstfwreset -d "+card+" -l 3 -y r").ExitCode, 1)
+	testkit.Equal(t, "devices", devicesOf(t, host, "0000:3b:*"), "")
+	testkit.Contains(t, host.Run("mstconfig -d 3b:00.1 q").Stdout, "Failed to open the device")
+	testkit.Must(t, host.Reboot())
+	testkit.Equal(t, "devices", devicesOf(t, host, "0000:3b:*"), "ibp59s0f0 ibp59s0f1 ibp59s0f0 ibp59s0f1")
 }
 
 func TestResetOfTheCardThatCarriesSSH(t *testing.T) {
@@ -134,14 +136,14 @@ func TestResetOfTheCardThatCarriesSSH(t *testing.T) {
 		return err == nil && connection.Close() == nil
 	}
 	_, _ = client.Run(t.Context(), remote.Script{Name: "reset", Body: reset + " >/tmp/log 2>&1"})
-	eventually(t, "the reset", func() bool { return strings.Contains(host.Run("cat /tmp/log").Stdout, "successfully") })
+	testkit.Eventually(t, "the reset", func() bool { return strings.Contains(host.Run("cat /tmp/log").Stdout, "successfully") })
 	_, f := discover(t, client, "3b:00.1")
-	equal(t, "management", f.Chip.Management, "carries the SSH session (bond0)")
-	equal(t, "connections", host.Stats().Connections, 2)
+	testkit.Equal(t, "management", f.Chip.Management, "carries the SSH session (bond0)")
+	testkit.Equal(t, "connections", host.Stats().Connections, 2)
 
 	host.Chip(card).SetFaults(nvconfig.Faults{FailedResets: 1})
 	host.Run(reset)
-	equal(t, "reachable after a failed reset", reachable(), false)
+	testkit.Equal(t, "reachable after a failed reset", reachable(), false)
 }
 
 func TestResetGivesBondsTheirMembersBack(t *testing.T) {
@@ -151,7 +153,7 @@ func TestResetGivesBondsTheirMembersBack(t *testing.T) {
 	for _, l := range host.Network().Interfaces() {
 		members[l.Master]++
 	}
-	equal(t, "members", []int{members["bond0"], members["bond1"]}, []int{2, 2})
+	testkit.Equal(t, "members", []int{members["bond0"], members["bond1"]}, []int{2, 2})
 }
 
 func TestSplitInBothDirections(t *testing.T) {
@@ -166,9 +168,7 @@ func TestSplitInBothDirections(t *testing.T) {
 			From: lab.CableEnd{Host: "node", PCI: fmt.Sprintf("0002:03:00.%d", port)}, To: lab.CableEnd{Switch: "eth", Branch: port + 1},
 		})
 	}
-	fleet, err := lab.Start(spec, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
+	fleet := labtest.Start(t, spec)
 	host := fleet.Host("node")
 	splitLeaf(t, fleet.Switch("eth"), switching.Port{}, switching.Port{})
 	xdr := devicesOf(t, host, "0002:03:*")
@@ -178,30 +178,30 @@ func TestSplitInBothDirections(t *testing.T) {
 	hasSecondPort := func() bool { return host.Run("mlxconfig -d "+first+" q LINK_TYPE_P2").ExitCode == 0 }
 
 	set("LINK_TYPE_P1=2 NUM_OF_PLANES_P1=0 NUM_OF_PF=2 S[4..7]=2")
-	must(t, host.Reboot())
-	equal(t, "a second port after a reboot", hasSecondPort(), false)
-	must(t, host.PowerCycle())
-	equal(t, "a second port after a power cycle", hasSecondPort(), true)
-	equal(t, "two ports", devicesOf(t, host, "0002:03:*"), "enP2p3s0f0np0 enP2p3s0f1np1 mlx5_0 mlx5_1")
-	equal(t, "cabled speed", console(t, host, "ip link set dev enP2p3s0f1np1 up; cat /sys/class/net/enP2p3s0f1np1/speed"), "400000")
+	testkit.Must(t, host.Reboot())
+	testkit.Equal(t, "a second port after a reboot", hasSecondPort(), false)
+	testkit.Must(t, host.PowerCycle())
+	testkit.Equal(t, "a second port after a power cycle", hasSecondPort(), true)
+	testkit.Equal(t, "two ports", devicesOf(t, host, "0002:03:*"), "enP2p3s0f0np0 enP2p3s0f1np1 mlx5_0 mlx5_1")
+	testkit.Equal(t, "cabled speed", console(t, host, "ip link set dev enP2p3s0f1np1 up; cat /sys/class/net/enP2p3s0f1np1/speed"), "400000")
 
 	set("NUM_OF_PF=4 S[2..3]=2 S[4..5]=3 S[6..7]=4")
-	must(t, host.PowerCycle())
-	equal(t, "fourth port's speed", console(t, host, "ip link set dev enP2p3s0f3np3 up; cat /sys/class/net/enP2p3s0f3np3/speed"), "200000")
+	testkit.Must(t, host.PowerCycle())
+	testkit.Equal(t, "fourth port's speed", console(t, host, "ip link set dev enP2p3s0f3np3 up; cat /sys/class/net/enP2p3s0f3np3/speed"), "200000")
 
 	set("LINK_TYPE_P1=1 NUM_OF_PLANES_P1=4 NUM_OF_PF=1 S[0..3]=1 S[4..7]=FF")
-	must(t, host.PowerCycle())
-	equal(t, "devices", devicesOf(t, host, "0002:03:*"), xdr)
-	equal(t, "a second port at the end", hasSecondPort(), false)
+	testkit.Must(t, host.PowerCycle())
+	testkit.Equal(t, "devices", devicesOf(t, host, "0002:03:*"), xdr)
+	testkit.Equal(t, "a second port at the end", hasSecondPort(), false)
 }
 
 func TestC8240GetsItsSecondLink(t *testing.T) {
 	host, client := startHost(t, lab.HostSpec{Model: "c8240"})
 	console(t, host, "mlxconfig -d "+card+" -y s PCI_BUS00_SPEED=4 PCI_BUS10_WIDTH=5 PCI_BUS10_SPEED=4")
-	must(t, host.Reboot())
+	testkit.Must(t, host.Reboot())
 	seen, _ := discover(t, client, "d8:00.1")
-	equal(t, "chips and functions", []int{len(seen.Chips), len(seen.Functions())}, []int{1, 4})
-	equal(t, "link", console(t, host, "cd /sys/bus/pci/devices/0000:d8:00.0; cat current_link_speed current_link_width"), "32.0 GT/s PCIe\n16")
+	testkit.Equal(t, "chips and functions", []int{len(seen.Chips), len(seen.Functions())}, []int{1, 4})
+	testkit.Equal(t, "link", console(t, host, "cd /sys/bus/pci/devices/0000:d8:00.0; cat current_link_speed current_link_width"), "32.0 GT/s PCIe\n16")
 }
 
 func TestSecondHandCardFromALabFile(t *testing.T) {
@@ -210,18 +210,18 @@ func TestSecondHandCardFromALabFile(t *testing.T) {
 		return lab.Parse([]byte("hosts:\n- name: node\n  model: dual-port\n  card: cx7-split\n  settings: {" + settings + "}\n"))
 	}
 	spec, err := load(`CNP_DSCP_P2: 7, NUM_OF_PF: 2, "MODULE_SPLIT_M0[2..3]": 2`)
-	must(t, err)
+	testkit.Must(t, err)
 	value, _ := startFleet(t, spec.Hosts...).Host("node").Chip(card).Value(0, "CNP_DSCP_P2")
-	equal(t, "value", value, nvconfig.Value{Default: 48, Current: 7, Next: 7})
+	testkit.Equal(t, "value", value, nvconfig.Value{Default: 48, Current: 7, Next: 7})
 	_, err = load("CNP_DSCP_P2: 7")
-	contains(t, fmt.Sprint(err), "has no parameter CNP_DSCP_P2")
+	testkit.Contains(t, fmt.Sprint(err), "has no parameter CNP_DSCP_P2")
 }
 
 func TestVirtualMachineCannotReset(t *testing.T) {
 	host, _ := startHost(t, lab.HostSpec{Model: "dual-port", VirtualMachine: true})
-	contains(t, console(t, host, "cat /proc/cpuinfo"), " hypervisor")
-	contains(t, console(t, host, "mstfwreset -d "+card+" q"), "Reset-levels:")
-	contains(t, host.Run("mstfwreset -d "+card+" -l 3 -y r").Stdout, "not supported on virtual machines")
+	testkit.Contains(t, console(t, host, "cat /proc/cpuinfo"), " hypervisor")
+	testkit.Contains(t, console(t, host, "mstfwreset -d "+card+" q"), "Reset-levels:")
+	testkit.Contains(t, host.Run("mstfwreset -d "+card+" -l 3 -y r").Stdout, "not supported on virtual machines")
 }
 
 func TestOrdinaryUserIsRefused(t *testing.T) {
@@ -235,6 +235,6 @@ func TestOrdinaryUserIsRefused(t *testing.T) {
 		"cat /sys/bus/pci/devices/" + card + "/vpd": "Permission denied",
 		"cat /sys/class/dmi/id/product_serial":      "Permission denied",
 	} {
-		contains(t, overSSH(t, client, script+" 2>&1").Stdout, want)
+		testkit.Contains(t, overSSH(t, client, script+" 2>&1").Stdout, want)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestParseEncodings(t *testing.T) {
@@ -24,8 +25,8 @@ func TestParseEncodings(t *testing.T) {
 	}
 	for name, content := range map[string]string{"plain": text, "CRLF and BOM": "\ufeff" + crlf, "UTF-16LE": little, "UTF-16BE": big} {
 		spec, err := lab.Parse([]byte(content))
-		must(t, err)
-		equal(t, name, spec.Hosts, []lab.HostSpec{host("gpu-09"), host("gpu-10")})
+		testkit.Must(t, err)
+		testkit.Equal(t, name, spec.Hosts, []lab.HostSpec{host("gpu-09"), host("gpu-10")})
 	}
 }
 
@@ -58,13 +59,13 @@ func TestParseErrors(t *testing.T) {
 		host + "    model: ethernet-only\n    link_type: infiniband": "line 4: host a: link_type cannot be infiniband",
 	} {
 		_, err := lab.Parse([]byte(content))
-		contains(t, fmt.Sprint(err), want)
+		testkit.Contains(t, fmt.Sprint(err), want)
 	}
 }
 
 func TestGuideExamplesStart(t *testing.T) {
 	guide, err := os.ReadFile("../../templates/guides/lab.md")
-	must(t, err)
+	testkit.Must(t, err)
 	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(guide, -1)
 	if len(examples) == 0 {
 		t.Fatal("the guide has no lab file")
@@ -73,6 +74,6 @@ func TestGuideExamplesStart(t *testing.T) {
 		startFile(t, string(example[1]))
 	}
 	for _, model := range append(lab.Models(), switching.ModelNames()...) {
-		equal(t, "the guide names "+model, strings.Contains(string(guide), "`"+model+"`"), true)
+		testkit.Equal(t, "the guide names "+model, strings.Contains(string(guide), "`"+model+"`"), true)
 	}
 }

@@ -3,14 +3,13 @@ package lab_test
 import (
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/google/go-cmp/cmp"
 
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -18,42 +17,9 @@ const (
 	card = "0000:3b:00.0"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func contains(t *testing.T, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Errorf("%q does not contain %q", got, want)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
-
 func startFleet(t *testing.T, hosts ...lab.HostSpec) *lab.Fleet {
 	t.Helper()
-	fleet, err := lab.Start(lab.Spec{Hosts: hosts}, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
-	return fleet
+	return labtest.Start(t, lab.Spec{Hosts: hosts})
 }
 
 func connect(t *testing.T, fleet *lab.Fleet, name string, options remote.Options) *remote.Host {
@@ -85,15 +51,15 @@ func console(t *testing.T, host *lab.Host, script string) string {
 func overSSH(t *testing.T, client remote.Runner, script string) remote.Result {
 	t.Helper()
 	result, err := client.Run(t.Context(), remote.Script{Name: "test", Body: script})
-	must(t, err)
+	testkit.Must(t, err)
 	return result
 }
 
 func discover(t *testing.T, client remote.Runner, address string) (*inventory.Host, *inventory.Function) {
 	t.Helper()
 	seen, err := inventory.Read(t.Context(), client)
-	must(t, err)
+	testkit.Must(t, err)
 	function, err := seen.Function(pci.MustParse(address))
-	must(t, err)
+	testkit.Must(t, err)
 	return seen, function
 }

@@ -11,6 +11,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -26,7 +27,7 @@ func runsEthernet(host *lab.Host) bool {
 func sendReboot(t *testing.T, client remote.Runner, command string) {
 	t.Helper()
 	if _, err := client.Run(t.Context(), remote.Script{Name: "reboot", Body: command, Writes: true}); !errors.Is(err, remote.ErrInterrupted) {
-		must(t, err)
+		testkit.Must(t, err)
 	}
 }
 
@@ -37,10 +38,10 @@ func TestRebootCommands(t *testing.T) {
 			console(t, host, setPort1+"; touch /run/gone /etc/kept; ip link set dev eno1 mtu 1400")
 			before := host.BootID()
 			sendReboot(t, client, command)
-			eventually(t, "a new boot", func() bool { return host.BootID() != before })
-			equal(t, "after", console(t, host, "ls /run/gone /etc/kept /sys/class/net; cat /sys/class/net/eno1/mtu "+cardDir+"/sriov_numvfs"),
+			testkit.Eventually(t, "a new boot", func() bool { return host.BootID() != before })
+			testkit.Equal(t, "after", console(t, host, "ls /run/gone /etc/kept /sys/class/net; cat /sys/class/net/eno1/mtu "+cardDir+"/sriov_numvfs"),
 				"/etc/kept\n\n/sys/class/net:\neno1\nenp59s0f0np0\nibp59s0f1\nlo\n1500\n0")
-			equal(t, "reboots", host.Stats().Reboots, 1)
+			testkit.Equal(t, "reboots", host.Stats().Reboots, 1)
 		})
 	}
 }
@@ -54,51 +55,51 @@ func TestRebootFaults(t *testing.T) {
 		lab.HostSpec{Name: "bare", Model: "dual-port", Faults: lab.Faults{MissingCards: []string{"3B:00.1"}}},
 	)
 	sendReboot(t, connect(t, fleet, "deaf", remote.Options{}), "systemctl reboot")
-	equal(t, "reboots obeyed", fleet.Host("deaf").Stats().Reboots, 0)
+	testkit.Equal(t, "reboots obeyed", fleet.Host("deaf").Stats().Reboots, 0)
 
 	stale := fleet.Host("stale")
 	console(t, stale, setPort1)
-	must(t, stale.Reboot())
-	equal(t, "Ethernet after a reboot", runsEthernet(stale), false)
-	must(t, stale.PowerCycle())
-	equal(t, "Ethernet after a power cycle", runsEthernet(stale), true)
-	equal(t, "most down", fleet.MaxDown(), 1)
+	testkit.Must(t, stale.Reboot())
+	testkit.Equal(t, "Ethernet after a reboot", runsEthernet(stale), false)
+	testkit.Must(t, stale.PowerCycle())
+	testkit.Equal(t, "Ethernet after a power cycle", runsEthernet(stale), true)
+	testkit.Equal(t, "most down", fleet.MaxDown(), 1)
 
-	must(t, fleet.Host("stuck").Reboot())
+	testkit.Must(t, fleet.Host("stuck").Reboot())
 	_, err := dialWithPassword(t, fleet, "stuck", fleet.Password)
-	contains(t, fmt.Sprint(err), "connection refused")
+	testkit.Contains(t, fmt.Sprint(err), "connection refused")
 
 	console(t, fleet.Host("bare"), "test -d "+cardDir)
-	must(t, fleet.Host("bare").Reboot())
+	testkit.Must(t, fleet.Host("bare").Reboot())
 	console(t, fleet.Host("bare"), "test ! -d "+cardDir)
-	equal(t, "most down", fleet.MaxDown(), 2)
+	testkit.Equal(t, "most down", fleet.MaxDown(), 2)
 
-	must(t, fleet.Host("stuck").Resume())
+	testkit.Must(t, fleet.Host("stuck").Resume())
 	_, err = dialWithPassword(t, fleet, "stuck", fleet.Password)
-	must(t, err)
+	testkit.Must(t, err)
 }
 
 func TestCardsAppearAfterSSH(t *testing.T) {
 	host, client := startHost(t, lab.HostSpec{Delays: lab.Delays{Cards: time.Hour}})
 	before := host.BootID()
 	console(t, host, "reboot")
-	eventually(t, "SSH on the new boot", func() bool {
+	testkit.Eventually(t, "SSH on the new boot", func() bool {
 		client.Disconnect()
 		result, err := client.Run(t.Context(), remote.Script{Name: "test", Body: "cat /proc/sys/kernel/random/boot_id"})
 		return err == nil && result.ExitCode == 0 && result.Stdout != before+"\n"
 	})
 	_, function := discover(t, client, rail)
-	equal(t, "undriven", function.Undriven(), true)
+	testkit.Equal(t, "undriven", function.Undriven(), true)
 }
 
 func TestReplaceCard(t *testing.T) {
 	host, client := startHost(t, lab.HostSpec{Model: "dual-port", LinkType: "Ethernet"})
 	_, old := discover(t, client, card)
-	equal(t, "Ethernet at the start", runsEthernet(host), true)
-	must(t, host.ReplaceCard("3b:00.1"))
+	testkit.Equal(t, "Ethernet at the start", runsEthernet(host), true)
+	testkit.Must(t, host.ReplaceCard("3b:00.1"))
 	_, fresh := discover(t, client, card)
-	equal(t, "same GUID", fresh.Chip.GUID == old.Chip.GUID, false)
-	equal(t, "Ethernet on the new card", runsEthernet(host), false)
+	testkit.Equal(t, "same GUID", fresh.Chip.GUID == old.Chip.GUID, false)
+	testkit.Equal(t, "Ethernet on the new card", runsEthernet(host), false)
 }
 
 func TestSysfs(t *testing.T) {
@@ -120,9 +121,9 @@ func TestSysfs(t *testing.T) {
 		"echo 1 >" + dir + "/class || echo failed":                       "failed",
 		"mkdir " + dir + "/x || rm " + dir + "/class || echo failed":     "failed",
 	} {
-		equal(t, script, console(t, host, script), want)
+		testkit.Equal(t, script, console(t, host, script), want)
 	}
-	equal(t, "VFs", console(t, host, "cd "+dir+"; echo 0 >sriov_numvfs; echo 1 >sriov_numvfs; echo virtfn*/net/*"), "virtfn0/net/ibP2p3s0v0")
+	testkit.Equal(t, "VFs", console(t, host, "cd "+dir+"; echo 0 >sriov_numvfs; echo 1 >sriov_numvfs; echo virtfn*/net/*"), "virtfn0/net/ibP2p3s0v0")
 }
 
 func TestCommandFaults(t *testing.T) {
@@ -147,9 +148,9 @@ func TestCommandFaults(t *testing.T) {
 			if errors.Is(err, remote.ErrInterrupted) {
 				result.Stdout = "interrupted"
 			}
-			equal(t, "outcome", result.Stdout, test.outcome)
+			testkit.Equal(t, "outcome", result.Stdout, test.outcome)
 			value, _ := host.Chip(card).Value(0, "LINK_TYPE_P1")
-			equal(t, "staged", value.Next != value.Current, test.staged)
+			testkit.Equal(t, "staged", value.Next != value.Current, test.staged)
 		})
 	}
 }
@@ -157,25 +158,25 @@ func TestCommandFaults(t *testing.T) {
 func TestScriptOutlivesItsConnection(t *testing.T) {
 	host, client := startHost(t, lab.HostSpec{Model: "dual-port"})
 	ctx, cancel := context.WithCancel(t.Context())
-	must(t, host.SetFaults(lab.Faults{Commands: []lab.CommandFault{
+	testkit.Must(t, host.SetFaults(lab.Faults{Commands: []lab.CommandFault{
 		{Command: "sync", Action: lab.Drop},
 		{Command: "touch", Action: lab.Hang, Call: cancel},
 	}}))
 	_, err := client.Run(t.Context(), remote.Script{Name: "test", Body: "sync; touch /etc/late", Writes: true})
-	equal(t, "interrupted", errors.Is(err, remote.ErrInterrupted), true)
+	testkit.Equal(t, "interrupted", errors.Is(err, remote.ErrInterrupted), true)
 	<-ctx.Done()
 	console(t, host, "test ! -e /etc/late")
-	must(t, host.SetFaults(lab.Faults{}))
-	eventually(t, "the script goes on", func() bool { return host.Run("test -e /etc/late").ExitCode == 0 })
+	testkit.Must(t, host.SetFaults(lab.Faults{}))
+	testkit.Eventually(t, "the script goes on", func() bool { return host.Run("test -e /etc/late").ExitCode == 0 })
 }
 
 func TestStatsAndFullDisk(t *testing.T) {
 	host, client := startHost(t, lab.HostSpec{Model: "dual-port", Faults: lab.Faults{DiskFull: true}})
 	console(t, host, "echo kept >/etc/console; "+setPort1)
 	result := overSSH(t, client, "mstconfig -d "+card+" q LINK_TYPE_P1; mstconfig -d "+card+" q; echo a >/run/a && echo b >/etc/b")
-	contains(t, result.Stderr, "No space left on device")
-	equal(t, "stats", host.Stats(), lab.Stats{Connections: 1, Scripts: 1, NamedQueries: 1, FullQueries: 1, FileWrites: 1, LinkFlaps: map[string]int{}})
-	equal(t, "commands", fmt.Sprint(host.Commands("mstconfig")), "[mstconfig -d "+card+" q LINK_TYPE_P1 mstconfig -d "+card+" q]")
+	testkit.Contains(t, result.Stderr, "No space left on device")
+	testkit.Equal(t, "stats", host.Stats(), lab.Stats{Connections: 1, Scripts: 1, NamedQueries: 1, FullQueries: 1, FileWrites: 1, LinkFlaps: map[string]int{}})
+	testkit.Equal(t, "commands", fmt.Sprint(host.Commands("mstconfig")), "[mstconfig -d "+card+" q LINK_TYPE_P1 mstconfig -d "+card+" q]")
 }
 
 func TestUnits(t *testing.T) {
@@ -190,14 +191,14 @@ ExecStart=/bin/sh -c 'echo %i >>/etc/notes; test %i != bad'
 WantedBy=multi-user.target
 END
 systemctl enable note@boot note@off && systemctl disable note@off`)
-	must(t, host.Reboot())
-	equal(t, "states", console(t, host, `
+	testkit.Must(t, host.Reboot())
+	testkit.Equal(t, "states", console(t, host, `
 systemctl is-enabled note@boot note@off
 systemctl start note@boot note@bad || systemctl is-failed note@bad
 systemctl reset-failed note@bad; systemctl is-active note@boot note@bad
 systemctl start absent; echo $?
 cat /etc/notes`), "enabled\ndisabled\nfailed\nactive\ninactive\n5\nboot\nbad")
-	contains(t, host.Journal(), "note@bad.service: failed")
+	testkit.Contains(t, host.Journal(), "note@bad.service: failed")
 }
 
 func TestStartKeepsOthersFiles(t *testing.T) {
@@ -205,14 +206,14 @@ func TestStartKeepsOthersFiles(t *testing.T) {
 	spec, dir := lab.Spec{Hosts: []lab.HostSpec{{Name: "a", Model: "dual-port"}}}, t.TempDir()
 	for range 2 {
 		fleet, err := lab.Start(spec, dir)
-		must(t, err)
+		testkit.Must(t, err)
 		fleet.Close()
 	}
 	mine := filepath.Join(dir, "known_hosts")
-	must(t, os.WriteFile(mine, []byte("mine"), 0o600))
+	testkit.Must(t, os.WriteFile(mine, []byte("mine"), 0o600))
 	_, err := lab.Start(spec, dir)
-	contains(t, fmt.Sprint(err), "known_hosts is not the lab's")
+	testkit.Contains(t, fmt.Sprint(err), "known_hosts is not the lab's")
 	content, err := os.ReadFile(mine)
-	must(t, err)
-	equal(t, "known_hosts", string(content), "mine")
+	testkit.Must(t, err)
+	testkit.Equal(t, "known_hosts", string(content), "mine")
 }

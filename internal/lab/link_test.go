@@ -8,6 +8,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 var colours = regexp.MustCompile("\x1b\\[\\d+m")
@@ -31,7 +32,7 @@ const rail0 = "mlxlink -d 18:00.0"
 
 func setPortFault(t *testing.T, host *lab.Host, fault lab.PortFault) {
 	t.Helper()
-	must(t, host.SetFaults(lab.Faults{Ports: []lab.PortFault{fault}}))
+	testkit.Must(t, host.SetFaults(lab.Faults{Ports: []lab.PortFault{fault}}))
 }
 
 func TestUncabledPortsAreHealthy(t *testing.T) {
@@ -42,8 +43,8 @@ func TestUncabledPortsAreHealthy(t *testing.T) {
 		"connectx-8": {"mlxlink -d mlx5_0", "Active|0|IB-XDR|4x|OSFP|MCA7K10|15E-255"},
 	} {
 		host := startFleet(t, lab.HostSpec{Name: "n", Model: model}).Host("n")
-		equal(t, model, linkFields(t, host, c.command, "State", "Status Opcode", "Speed", "Width", "Identifier", "Vendor Part Number", "Effective Physical BER"), c.want)
-		equal(t, model+" as JSON", json.Valid([]byte(console(t, host, c.command+" -m -c --json"))), true)
+		testkit.Equal(t, model, linkFields(t, host, c.command, "State", "Status Opcode", "Speed", "Width", "Identifier", "Vendor Part Number", "Effective Physical BER"), c.want)
+		testkit.Equal(t, model+" as JSON", json.Valid([]byte(console(t, host, c.command+" -m -c --json"))), true)
 	}
 }
 
@@ -70,11 +71,11 @@ cables: [{from: {host: n1, rails: [0]}, to: {switch: leaf}, module: {type: `+med
 		} {
 			splitLeaf(t, leaf, c.far, switching.Port{})
 			console(t, host, strings.ReplaceAll("ip link set IF up; ethtool -s IF autoneg on; ethtool --set-fec IF encoding auto; "+c.script, "IF", eth0))
-			equal(t, medium+", "+name, linkFields(t, host, rail0, "State", "Status Opcode"), map[string]string{"copper": c.copper, "optical": c.optical}[medium])
+			testkit.Equal(t, medium+", "+name, linkFields(t, host, rail0, "State", "Status Opcode"), map[string]string{"copper": c.copper, "optical": c.optical}[medium])
 		}
 		console(t, host, "ip link set "+eth0+" up; ethtool -s "+eth0+" autoneg on")
-		must(t, leaf.Hardware().Apply(switching.Config{Ports: map[string]switching.Port{"swp1": {}}}))
-		contains(t, console(t, host, "ethtool "+eth0), map[string]string{
+		testkit.Must(t, leaf.Hardware().Apply(switching.Config{Ports: map[string]switching.Port{"swp1": {}}}))
+		testkit.Contains(t, console(t, host, "ethtool "+eth0), map[string]string{
 			"copper": "no (Autoneg, No partner detected)", "optical": "no (Logical mismatch, PCS did not acquire block lock)",
 		}[medium])
 	}
@@ -99,11 +100,11 @@ func TestPortFaultsWithAndWithoutACable(t *testing.T) {
 		} {
 			c.fault.PCI = "18:00.0"
 			setPortFault(t, host, c.fault)
-			equal(t, "mlxlink", linkFields(t, host, rail0, "State", "Status Opcode", "Speed", "Vendor Part Number", "Effective Physical BER"), c.tool)
-			equal(t, "sysfs", console(t, host, linkState+" counters/symbol_error"), c.sysfs)
-			equal(t, "another port", linkFields(t, host, "mlxlink -d 40:00.0", "Speed"), "IB-XDR")
+			testkit.Equal(t, "mlxlink", linkFields(t, host, rail0, "State", "Status Opcode", "Speed", "Vendor Part Number", "Effective Physical BER"), c.tool)
+			testkit.Equal(t, "sysfs", console(t, host, linkState+" counters/symbol_error"), c.sysfs)
+			testkit.Equal(t, "another port", linkFields(t, host, "mlxlink -d 40:00.0", "Speed"), "IB-XDR")
 		}
-		equal(t, "links lost", console(t, host, "cat "+rdma0+"counters/link_downed"), "1")
+		testkit.Equal(t, "links lost", console(t, host, "cat "+rdma0+"counters/link_downed"), "1")
 	}
 }
 
@@ -116,9 +117,9 @@ cables:
   - from: {switch: ib, branch: 1}
     to: {host: n, rails: [0]}
     module: {type: optical, from: {part_number: MMA4Z00-NS-T, fault: ethernet_only}, to: {part_number: MMA4Z00-NS400}}`)
-	equal(t, "host", linkFields(t, fleet.Host("n"), rail0, "Status Opcode", "Vendor Part Number", "Rx LOS [per lane]"), "57|MMA4Z00-NS400|1,1,1,1")
+	testkit.Equal(t, "host", linkFields(t, fleet.Host("n"), rail0, "Status Opcode", "Vendor Part Number", "Rx LOS [per lane]"), "57|MMA4Z00-NS400|1,1,1,1")
 	port, _ := fleet.Switch("ib").Hardware().Port("1/1/1")
-	equal(t, "switch", []any{port.Reason, port.Module.PartNumber}, []any{switching.WrongModule, "MMA4Z00-NS-T"})
+	testkit.Equal(t, "switch", []any{port.Reason, port.Module.PartNumber}, []any{switching.WrongModule, "MMA4Z00-NS-T"})
 }
 
 func TestEthernetFaultsOutliveAReboot(t *testing.T) {
@@ -132,29 +133,29 @@ hosts:
       ports:
         - {pci: "18:00.0", no_roce_v2: true, effective_ber: 1e-9, module: {fault: ethernet_only, part_number: MMA4Z00-NS400-T}}
         - {pcie_generation: 3, pcie_width: 8}`).Host("n")
-	must(t, host.Reboot())
+	testkit.Must(t, host.Reboot())
 	console(t, host, "ip link set "+eth0+" up; ip addr add 10.0.0.1/24 dev "+eth0)
 	const device = "cd /sys/bus/pci/devices/0000:18:00.0; "
-	equal(t, "PCIe", console(t, host, device+"cat current_link_* max_link_*"), "8.0 GT/s PCIe\n8\n32.0 GT/s PCIe\n16")
-	equal(t, "GID types", console(t, host, "cd "+rdma0+"gid_attrs/types; cat * || true"), "IB/RoCE v1\nIB/RoCE v1")
-	contains(t, console(t, host, "ethtool -m "+eth0), "\tVendor PN                                 : MMA4Z00-NS400-T\n")
-	contains(t, console(t, host, "ethtool -S "+eth0), "\n     rx_crc_errors_phy: 1440000\n")
+	testkit.Equal(t, "PCIe", console(t, host, device+"cat current_link_* max_link_*"), "8.0 GT/s PCIe\n8\n32.0 GT/s PCIe\n16")
+	testkit.Equal(t, "GID types", console(t, host, "cd "+rdma0+"gid_attrs/types; cat * || true"), "IB/RoCE v1\nIB/RoCE v1")
+	testkit.Contains(t, console(t, host, "ethtool -m "+eth0), "\tVendor PN                                 : MMA4Z00-NS400-T\n")
+	testkit.Contains(t, console(t, host, "ethtool -S "+eth0), "\n     rx_crc_errors_phy: 1440000\n")
 
 	setPortFault(t, host, lab.PortFault{Module: switching.Plug{Fault: switching.Unplugged}})
-	equal(t, "ethtool -m", host.Run("ethtool -m "+eth0), lab.Result{Stderr: "netlink error: Input/output error\n", ExitCode: 1})
-	contains(t, console(t, host, "ethtool "+eth0), "Link detected: no (No cable)")
-	equal(t, "carrier lost", console(t, host, "cat /sys/class/net/"+eth0+"/carrier_down_count"), "1")
+	testkit.Equal(t, "ethtool -m", host.Run("ethtool -m "+eth0), lab.Result{Stderr: "netlink error: Input/output error\n", ExitCode: 1})
+	testkit.Contains(t, console(t, host, "ethtool "+eth0), "Link detected: no (No cable)")
+	testkit.Equal(t, "carrier lost", console(t, host, "cat /sys/class/net/"+eth0+"/carrier_down_count"), "1")
 }
 
 func TestLinkToolErrors(t *testing.T) {
 	host, _ := startHost(t, lab.HostSpec{Model: "dual-port"})
 	// As mstlink 4.21 answers on a machine without the card.
-	equal(t, "no device", host.Run("mstlink -d 18:00.0 -m --json"), lab.Result{
+	testkit.Equal(t, "no device", host.Run("mstlink -d 18:00.0 -m --json"), lab.Result{
 		Stdout: "\x1b[31m \n\x1b[0m \n", Stderr: "-E- Failed to open device: \"18:00.0\", No such file or directory\n", ExitCode: 1,
 	})
-	equal(t, "no name", host.Run("mstlink").Stderr, "-E- Please provide a device name\n")
-	equal(t, "the other tool", host.Run("mlxlink").ExitCode, 127)
-	contains(t, console(t, host, "mstlink -d "+card), ": \x1b[32mActive\n\x1b[0m")
+	testkit.Equal(t, "no name", host.Run("mstlink").Stderr, "-E- Please provide a device name\n")
+	testkit.Equal(t, "the other tool", host.Run("mlxlink").ExitCode, 127)
+	testkit.Contains(t, console(t, host, "mstlink -d "+card), ": \x1b[32mActive\n\x1b[0m")
 }
 
 func TestBadPortFaults(t *testing.T) {
@@ -186,14 +187,14 @@ func TestFarEndDecidesTheLink(t *testing.T) {
 			splitLeaf(t, fleet.Switch("s"), switching.Port{}, switching.Port{})
 		}
 		fleet.Host("n").Run("ip link set " + eth0 + " up")
-		equal(t, name, linkFields(t, fleet.Host("n"), rail0, "State", "Status Opcode", "Speed"), c.want)
+		testkit.Equal(t, name, linkFields(t, fleet.Host("n"), rail0, "State", "Status Opcode", "Speed"), c.want)
 	}
 }
 
 func TestPauseCountersFollowPFC(t *testing.T) {
 	host, _ := startHost(t, lab.HostSpec{LinkType: "ethernet"})
 	const pauses = "ethtool -S " + eth0 + " | grep '_prio._pause:' || true"
-	equal(t, "without PFC", console(t, host, pauses), "")
+	testkit.Equal(t, "without PFC", console(t, host, pauses), "")
 	console(t, host, "dcb pfc set dev "+eth0+" prio-pfc 3:on")
-	equal(t, "with it", console(t, host, pauses), "rx_prio3_pause: 0\n     tx_prio3_pause: 0")
+	testkit.Equal(t, "with it", console(t, host, pauses), "rx_prio3_pause: 0\n     tx_prio3_pause: 0")
 }

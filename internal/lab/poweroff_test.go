@@ -13,11 +13,12 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func awaitEvent(t *testing.T, host *lab.Host, kind lab.EventKind) {
 	t.Helper()
-	eventually(t, string(kind), func() bool { return slices.Contains(host.Events(), kind) })
+	testkit.Eventually(t, string(kind), func() bool { return slices.Contains(host.Events(), kind) })
 }
 
 // powerStats gives shutdowns, unclean cuts and power cycles.
@@ -31,17 +32,17 @@ func TestAHostStaysOffUntilPoweredOn(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			host, _ := startHost(t, lab.HostSpec{Model: "dual-port", Faults: lab.Faults{RebootLoadsNothing: true}})
 			console(t, host, "mstconfig -y -d "+card+" set LINK_TYPE_P1=2 && mkdir /var/lib/x && echo kept >/var/lib/x/f && sync && "+command)
-			eventually(t, "off", func() bool { return !host.PoweredOn() })
+			testkit.Eventually(t, "off", func() bool { return !host.PoweredOn() })
 			host.ForceOff()
-			equal(t, "events while off", host.Events(), []lab.EventKind{lab.EventDown})
+			testkit.Equal(t, "events while off", host.Events(), []lab.EventKind{lab.EventDown})
 
 			host.PowerOn()
 			host.PowerOn()
 			awaitEvent(t, host, lab.EventUp)
-			equal(t, "statistics", powerStats(host), [3]int{1, 0, 1})
-			equal(t, "file", console(t, host, "cat /var/lib/x/f"), "kept")
+			testkit.Equal(t, "statistics", powerStats(host), [3]int{1, 0, 1})
+			testkit.Equal(t, "file", console(t, host, "cat /var/lib/x/f"), "kept")
 			value, _ := host.Chip(card).Value(0, "LINK_TYPE_P1")
-			equal(t, "link type", value.Current, 2)
+			testkit.Equal(t, "link type", value.Current, 2)
 		})
 	}
 }
@@ -58,12 +59,12 @@ func TestAnEarlyCutIsUnclean(t *testing.T) {
 				host.Shutdown()
 				awaitEvent(t, host, lab.EventDown)
 			}
-			equal(t, "power before", host.PoweredOn(), true)
+			testkit.Equal(t, "power before", host.PoweredOn(), true)
 			host.ForceOff()
-			equal(t, "power after", host.PoweredOn(), false)
-			equal(t, "unclean cuts", host.Stats().UncleanCuts, 1)
-			must(t, host.Resume())
-			equal(t, "events", host.Events(), []lab.EventKind{lab.EventDown, lab.EventUp})
+			testkit.Equal(t, "power after", host.PoweredOn(), false)
+			testkit.Equal(t, "unclean cuts", host.Stats().UncleanCuts, 1)
+			testkit.Must(t, host.Resume())
+			testkit.Equal(t, "events", host.Events(), []lab.EventKind{lab.EventDown, lab.EventUp})
 		})
 	}
 }
@@ -73,8 +74,8 @@ func TestACutStopsABoot(t *testing.T) {
 	console(t, host, "shutdown -r now")
 	awaitEvent(t, host, lab.EventDown)
 	host.ForceOff()
-	equal(t, "statistics", powerStats(host), [3]int{})
-	equal(t, "events", host.Events(), []lab.EventKind{lab.EventDown})
+	testkit.Equal(t, "statistics", powerStats(host), [3]int{})
+	testkit.Equal(t, "events", host.Events(), []lab.EventKind{lab.EventDown})
 }
 
 func TestTheBMCBelongsToItsHost(t *testing.T) {
@@ -85,33 +86,33 @@ func TestTheBMCBelongsToItsHost(t *testing.T) {
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	call := func(method, path, body string) string {
 		request, err := http.NewRequestWithContext(t.Context(), method, host.BMC().Endpoint()+"/redfish/v1/Systems/System.Embedded.1"+path, strings.NewReader(body))
-		must(t, err)
+		testkit.Must(t, err)
 		request.SetBasicAuth(fleet.User, fleet.Password)
 		request.Header.Set("Content-Type", "application/json")
 		reply, err := client.Do(request)
-		must(t, err)
+		testkit.Must(t, err)
 		defer reply.Body.Close()
 		text, err := io.ReadAll(reply.Body)
-		must(t, err)
+		testkit.Must(t, err)
 		return strings.ToLower(string(text))
 	}
 	const read = "cat /sys/class/dmi/id/product_uuid"
 	system := call(http.MethodGet, "", "")
-	contains(t, system, console(t, host, read))
-	equal(t, "has another host's UUID", strings.Contains(system, console(t, fleet.Host("b"), read)), false)
-	equal(t, "files", strings.Fields(console(t, host, "ls /sys/class/dmi/id")), []string{"board_serial", "chassis_serial", "product_serial", "product_uuid"})
+	testkit.Contains(t, system, console(t, host, read))
+	testkit.Equal(t, "has another host's UUID", strings.Contains(system, console(t, fleet.Host("b"), read)), false)
+	testkit.Equal(t, "files", strings.Fields(console(t, host, "ls /sys/class/dmi/id")), []string{"board_serial", "chassis_serial", "product_serial", "product_uuid"})
 	asUser := overSSH(t, connect(t, fleet, "a", remote.Options{NoSudo: true}), read)
-	contains(t, asUser.Stderr, "Permission denied")
+	testkit.Contains(t, asUser.Stderr, "Permission denied")
 
 	call(http.MethodPost, "/Actions/ComputerSystem.Reset", `{"ResetType":"PowerCycle"}`)
 	awaitEvent(t, host, lab.EventUp)
-	equal(t, "events", fleet.Events(), []lab.Event{
+	testkit.Equal(t, "events", fleet.Events(), []lab.Event{
 		{Host: "a", Kind: lab.EventPowerCommand, Detail: "PowerCycle"}, {Host: "a", Kind: lab.EventDown}, {Host: "a", Kind: lab.EventUp},
 	})
-	equal(t, "statistics", powerStats(host), [3]int{0, 1, 1})
+	testkit.Equal(t, "statistics", powerStats(host), [3]int{0, 1, 1})
 
 	endpoints, err := os.ReadFile(fleet.EndpointsFile)
-	must(t, err)
-	contains(t, string(endpoints), host.BMC().Endpoint())
-	contains(t, fleet.ProviderBlock(), ".bmc_auth\n")
+	testkit.Must(t, err)
+	testkit.Contains(t, string(endpoints), host.BMC().Endpoint())
+	testkit.Contains(t, fleet.ProviderBlock(), ".bmc_auth\n")
 }

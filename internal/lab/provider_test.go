@@ -14,6 +14,7 @@ import (
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // These tests run the provider's own scripts on the lab.
@@ -44,11 +45,11 @@ func TestModelsAreDiscovered(t *testing.T) {
 			_, client := startHost(t, lab.HostSpec{Model: model, VFs: 2, ForeignRDMA: true})
 			want := models[model]
 			seen, f := discover(t, client, want.address)
-			equal(t, "chips and functions", []int{len(seen.Chips), len(seen.Functions())}, []int{want.chips, want.functions})
-			equal(t, "port", fmt.Sprintln(f.Chip.PartNumber, f.LinkType, f.State, f.RateGbps, f.Interface, f.RDMADevice), want.port+"\n")
-			equal(t, "NVSwitch management", f.Chip.NVSwitchManagement, model == "hgx-b200")
-			equal(t, "management and VPD problem", f.Chip.Management+f.Chip.VPDProblem, "")
-			equal(t, "lockdown", seen.Lockdown != "", model == "lockdown")
+			testkit.Equal(t, "chips and functions", []int{len(seen.Chips), len(seen.Functions())}, []int{want.chips, want.functions})
+			testkit.Equal(t, "port", fmt.Sprintln(f.Chip.PartNumber, f.LinkType, f.State, f.RateGbps, f.Interface, f.RDMADevice), want.port+"\n")
+			testkit.Equal(t, "NVSwitch management", f.Chip.NVSwitchManagement, model == "hgx-b200")
+			testkit.Equal(t, "management and VPD problem", f.Chip.Management+f.Chip.VPDProblem, "")
+			testkit.Equal(t, "lockdown", seen.Lockdown != "", model == "lockdown")
 		})
 	}
 }
@@ -58,11 +59,11 @@ func TestDGXIsManagedThroughItsStorageCards(t *testing.T) {
 	check := func() {
 		for address, rdma := range map[string]string{"29:00.1": "mlx5_2", "aa:00.1": "mlx5_8"} {
 			_, f := discover(t, client, address)
-			equal(t, address, []string{f.Chip.Management, f.Bond, f.RDMADevice}, []string{"carries the SSH session (bond0)", "bond0", rdma})
+			testkit.Equal(t, address, []string{f.Chip.Management, f.Bond, f.RDMADevice}, []string{"carries the SSH session (bond0)", "bond0", rdma})
 		}
 	}
 	check()
-	must(t, host.ReloadDriver())
+	testkit.Must(t, host.ReloadDriver())
 	check()
 }
 
@@ -91,41 +92,41 @@ func TestConversionToRoCE(t *testing.T) {
 			checkLive := func() {
 				t.Helper()
 				state, err := hostnet.Observe(t.Context(), client, []hostnet.Device{want.Device})
-				must(t, err)
+				testkit.Must(t, err)
 				changes, err := state.Diff(want, nil)
-				must(t, err)
+				testkit.Must(t, err)
 				if _, found := state.Status(want.Link).GID(address.Addr()); len(changes) > 0 || !found {
 					t.Fatalf("GID found: %t; still to change: %v; journal:\n%s", found, changes, host.Journal())
 				}
 			}
 
-			must(t, stageEthernet(t, client, rail))
+			testkit.Must(t, stageEthernet(t, client, rail))
 			_, err := hostnet.Stage(t.Context(), client, want)
-			must(t, err)
+			testkit.Must(t, err)
 			before, f := discover(t, client, rail)
-			equal(t, "link type before the reboot", f.LinkType, inventory.InfiniBand)
-			equal(t, "firmware writes", host.Stats().FirmwareWrites, 1)
+			testkit.Equal(t, "link type before the reboot", f.LinkType, inventory.InfiniBand)
+			testkit.Equal(t, "firmware writes", host.Stats().FirmwareWrites, 1)
 
-			must(t, host.Reboot())
+			testkit.Must(t, host.Reboot())
 			after, f := discover(t, client, rail)
-			equal(t, "interface", f.Interface, "enp94s0np0")
-			equal(t, "class", console(t, host, "cat /sys/class/net/enp94s0np0/device/class"), "0x020000")
-			equal(t, "same boot", before.BootID == after.BootID, false)
+			testkit.Equal(t, "interface", f.Interface, "enp94s0np0")
+			testkit.Equal(t, "class", console(t, host, "cat /sys/class/net/enp94s0np0/device/class"), "0x020000")
+			testkit.Equal(t, "same boot", before.BootID == after.BootID, false)
 			checkLive()
 
-			must(t, host.ReloadDriver())
+			testkit.Must(t, host.ReloadDriver())
 			checkLive()
 
 			host.ResetStats()
 			want.MTU, want.Addresses = 4200, append(want.Addresses, netip.MustParsePrefix("2001:db8::1/64"))
 			_, err = hostnet.Apply(t.Context(), client, want, hostnet.Options{Ceiling: impact.LinkFlap})
-			must(t, err)
+			testkit.Must(t, err)
 			checkLive()
-			equal(t, "flaps", host.Stats().LinkFlaps, map[string]int{rail: 1})
+			testkit.Equal(t, "flaps", host.Stats().LinkFlaps, map[string]int{rail: 1})
 
-			must(t, hostnet.Remove(t.Context(), client, want, impact.LinkFlap))
-			must(t, hostnet.Unstage(t.Context(), client, want.Link))
-			equal(t, "what is left", host.Run("grep -r -l connectx /etc; ip -o addr show dev enp94s0np0 | grep global").Stdout, "")
+			testkit.Must(t, hostnet.Remove(t.Context(), client, want, impact.LinkFlap))
+			testkit.Must(t, hostnet.Unstage(t.Context(), client, want.Link))
+			testkit.Equal(t, "what is left", host.Run("grep -r -l connectx /etc; ip -o addr show dev enp94s0np0 | grep global").Stdout, "")
 		})
 	}
 }
@@ -145,12 +146,12 @@ func TestFirmwareAccess(t *testing.T) {
 			host, client := startHost(t, test.spec)
 			err := stageEthernet(t, client, card)
 			if test.failure == "" {
-				must(t, err)
+				testkit.Must(t, err)
 			} else {
-				contains(t, fmt.Sprint(err), test.failure)
+				testkit.Contains(t, fmt.Sprint(err), test.failure)
 			}
 			value, _ := host.Chip(card).Value(0, "LINK_TYPE_P1")
-			equal(t, "staged", value.Next != value.Current, test.failure == "")
+			testkit.Equal(t, "staged", value.Next != value.Current, test.failure == "")
 		})
 	}
 }
@@ -159,6 +160,6 @@ func TestOneUnreadableVPD(t *testing.T) {
 	_, client := startHost(t, lab.HostSpec{Faults: lab.Faults{Unreadable: []string{"/sys/bus/pci/devices/*:5e:00.0/vpd"}}})
 	seen, _ := discover(t, client, rail)
 	for _, chip := range seen.Chips {
-		equal(t, "problem with "+chip.Address().String(), strings.Contains(chip.VPDProblem, "cannot be read"), chip.Address().String() == rail)
+		testkit.Equal(t, "problem with "+chip.Address().String(), strings.Contains(chip.VPDProblem, "cannot be read"), chip.Address().String() == rail)
 	}
 }

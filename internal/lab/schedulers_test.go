@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/lab/slurm"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // startCluster gives a login node and the nodes n1 to n3, with the rest of a lab file.
@@ -13,48 +15,46 @@ func startCluster(t *testing.T, rest string) (*lab.Fleet, *lab.Host) {
 	t.Helper()
 	t.Parallel()
 	spec, err := lab.Parse([]byte("hosts:\n- {name: login, model: login}\n- {name: 'n[1-3]', model: dual-port, delays: {reboot: 1ms}}\n" + rest))
-	must(t, err)
-	fleet, err := lab.Start(spec, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
+	testkit.Must(t, err)
+	fleet := labtest.Start(t, spec)
 	return fleet, fleet.Host("login")
 }
 
 func failsWith(t *testing.T, host *lab.Host, script, want string) {
 	t.Helper()
 	result := host.Run(script)
-	equal(t, script, result.ExitCode, 1)
-	contains(t, result.Stdout+result.Stderr, want)
+	testkit.Equal(t, script, result.ExitCode, 1)
+	testkit.Contains(t, result.Stdout+result.Stderr, want)
 }
 
 func TestSlurmDrainsRebootsAndResumes(t *testing.T) {
 	fleet, login := startCluster(t, "slurm:\n  jobs: [{node: n1}, {node: n2, lasts: 1ms}]\n  drained: {n3: bad DIMM}")
 	const list = "sinfo -h -N -o '%N|%T|%E'"
-	equal(t, "nodes", console(t, login, list), "n1|allocated|none\nn2|allocated|none\nn3|drained|bad DIMM")
+	testkit.Equal(t, "nodes", console(t, login, list), "n1|allocated|none\nn2|allocated|none\nn3|drained|bad DIMM")
 	failsWith(t, login, "scontrol update nodename=n1 state=drain", "must specify a reason")
 	failsWith(t, login, "scontrol update nodename=n1 state=resume", "Invalid node state specified")
 	failsWith(t, login, "scontrol show node login", "Node login not found")
 
 	console(t, login, "scontrol update NodeName=n1,n2 State=DRAIN 'Reason=new cards'")
-	eventually(t, "the short job ends", func() bool { return fleet.Slurm().Node("n2").State == "drained" })
-	contains(t, console(t, login, "scontrol show node n1"), "State=ALLOCATED+DRAIN ")
-	equal(t, "jobs", console(t, login, "squeue -h -w n1 -o '%i|%T'"), "1001|RUNNING")
+	testkit.Eventually(t, "the short job ends", func() bool { return fleet.Slurm().Node("n2").State == "drained" })
+	testkit.Contains(t, console(t, login, "scontrol show node n1"), "State=ALLOCATED+DRAIN ")
+	testkit.Equal(t, "jobs", console(t, login, "squeue -h -w n1 -o '%i|%T'"), "1001|RUNNING")
 	fleet.Slurm().EndJobs("n1")
 
 	node := fleet.Host("n1")
 	node.ForceOff()
-	contains(t, console(t, login, list), "n1|drained*|new cards")
-	must(t, node.Resume())
-	contains(t, console(t, login, "scontrol show node n1"), "State=DOWN+DRAIN ")
+	testkit.Contains(t, console(t, login, list), "n1|drained*|new cards")
+	testkit.Must(t, node.Resume())
+	testkit.Contains(t, console(t, login, "scontrol show node n1"), "State=DOWN+DRAIN ")
 	console(t, node, "scontrol update nodename=n1 state=resume")
-	equal(t, "node", fleet.Slurm().Node("n1"), slurm.Status{State: "idle"})
-	equal(t, "events", node.Events(), []lab.EventKind{lab.EventDrained, lab.EventDown, lab.EventUp, lab.EventResumed})
-	equal(t, "commands", [2]int{node.Stats().Drains, node.Stats().Resumes}, [2]int{1, 1})
+	testkit.Equal(t, "node", fleet.Slurm().Node("n1"), slurm.Status{State: "idle"})
+	testkit.Equal(t, "events", node.Events(), []lab.EventKind{lab.EventDrained, lab.EventDown, lab.EventUp, lab.EventResumed})
+	testkit.Equal(t, "commands", [2]int{node.Stats().Drains, node.Stats().Resumes}, [2]int{1, 1})
 
-	equal(t, "most", [2]int{fleet.MaxUnavailable(), fleet.MaxUnavailable("n1", "login")}, [2]int{3, 1})
+	testkit.Equal(t, "most", [2]int{fleet.MaxUnavailable(), fleet.MaxUnavailable("n1", "login")}, [2]int{3, 1})
 	fleet.ResetEvents()
-	equal(t, "most afresh", fleet.MaxUnavailable(), 2)
-	equal(t, "unavailable", fleet.Unavailable(), []string{"n2", "n3"})
+	testkit.Equal(t, "most afresh", fleet.MaxUnavailable(), 2)
+	testkit.Equal(t, "unavailable", fleet.Unavailable(), []string{"n2", "n3"})
 
 	fleet.Slurm().SetAway(true)
 	for _, command := range []string{"sinfo", "squeue", "scontrol show node", "scontrol update nodename=n2 state=resume"} {
@@ -68,10 +68,10 @@ func TestARebootThatSlurmDidNotAskFor(t *testing.T) {
 			fleet, _ := startCluster(t, "slurm: {jobs: [{node: 'n[1-2]'}], return_to_service: "+setting+"}")
 			var seen []slurm.Status
 			fleet.OnEvent(func(e lab.Event) { seen = append(seen, fleet.Slurm().Node(e.Host)) })
-			must(t, fleet.Host("n2").Reboot())
-			equal(t, "node as it came up", seen[len(seen)-1], want)
-			equal(t, "killed", fleet.Host("n2").Stats().KilledJobs, 1)
-			equal(t, "other node", fleet.Slurm().Node("n1").Jobs, 1)
+			testkit.Must(t, fleet.Host("n2").Reboot())
+			testkit.Equal(t, "node as it came up", seen[len(seen)-1], want)
+			testkit.Equal(t, "killed", fleet.Host("n2").Stats().KilledJobs, 1)
+			testkit.Equal(t, "other node", fleet.Slurm().Node("n1").Jobs, 1)
 		})
 	}
 }
@@ -84,25 +84,25 @@ func TestKubernetesDrains(t *testing.T) {
 	failsWith(t, login, "kubectl get node nope -o json", `nodes "nope" not found`)
 	console(t, login, "kubectl annotate node n1 a/b=c=d")
 	failsWith(t, login, "kubectl annotate node n1 a/b=e", "--overwrite is false")
-	contains(t, console(t, login, "kubectl --context=x get node n1 --output=json"), `"a/b": "c=d"`)
+	testkit.Contains(t, console(t, login, "kubectl --context=x get node n1 --output=json"), `"a/b": "c=d"`)
 
 	failsWith(t, login, "kubectl drain n1", "--ignore-daemonsets")
-	equal(t, "pods after a refusal", len(cluster.Node("n1").Pods), 3)
+	testkit.Equal(t, "pods after a refusal", len(cluster.Node("n1").Pods), 3)
 	failsWith(t, login, "kubectl drain n1 --ignore-daemonsets --timeout=1ms", `pods/"db" -n "default": global timeout reached`)
-	contains(t, console(t, login, "kubectl get pods -A --field-selector=spec.nodeName=n1 -o json"), `"name": "db"`)
+	testkit.Contains(t, console(t, login, "kubectl get pods -A --field-selector=spec.nodeName=n1 -o json"), `"name": "db"`)
 	cluster.LiftBudgets()
-	contains(t, console(t, login, "kubectl drain n1 --ignore-daemonsets"), "node/n1 drained")
+	testkit.Contains(t, console(t, login, "kubectl drain n1 --ignore-daemonsets"), "node/n1 drained")
 
 	node.ForceOff()
-	equal(t, "nodes", strings.Fields(console(t, login, "kubectl get nodes"))[2:],
+	testkit.Equal(t, "nodes", strings.Fields(console(t, login, "kubectl get nodes"))[2:],
 		[]string{"n1", "NotReady,SchedulingDisabled", "n2", "Ready", "n3", "Ready,SchedulingDisabled"})
-	must(t, node.Resume())
+	testkit.Must(t, node.Resume())
 	console(t, login, "kubectl uncordon n1 && kubectl annotate node n1 a/b-")
-	equal(t, "events", node.Events(), []lab.EventKind{lab.EventDrained, lab.EventDown, lab.EventUp, lab.EventResumed})
-	equal(t, "annotations", len(cluster.Node("n1").Annotations), 0)
+	testkit.Equal(t, "events", node.Events(), []lab.EventKind{lab.EventDrained, lab.EventDown, lab.EventUp, lab.EventResumed})
+	testkit.Equal(t, "annotations", len(cluster.Node("n1").Annotations), 0)
 
-	must(t, fleet.Host("n2").Reboot())
-	equal(t, "killed", fleet.Host("n2").Stats().KilledJobs, 1)
+	testkit.Must(t, fleet.Host("n2").Reboot())
+	testkit.Equal(t, "killed", fleet.Host("n2").Stats().KilledJobs, 1)
 	cluster.SetAway(true)
 	failsWith(t, login, "kubectl cordon n2", "was refused")
 }
@@ -120,7 +120,7 @@ func TestBadClustersAndBMCs(t *testing.T) {
 		if err == nil {
 			t.Fatalf("%q was accepted", rest)
 		}
-		contains(t, err.Error(), want)
+		testkit.Contains(t, err.Error(), want)
 	}
 }
 
@@ -132,10 +132,8 @@ func TestLLDPFollowsTheCables(t *testing.T) {
 cables:
 - {from: {host: n1, pci: "3b:00.0"}, to: {host: n2, pci: "3b:00.0"}}
 - {from: {host: n1, pci: "3b:00.1"}, to: {host: n2, pci: "3b:00.1"}}`))
-	must(t, err)
-	fleet, err := lab.Start(spec, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
+	testkit.Must(t, err)
+	fleet := labtest.Start(t, spec)
 	host := fleet.Host("n1")
 	document := func() string { return strings.Join(strings.Fields(console(t, host, "lldpctl -f json")), "") }
 	up := func(function string) string {
@@ -143,12 +141,12 @@ cables:
 		console(t, fleet.Host("n2"), script)
 		return console(t, host, script)
 	}
-	equal(t, "no link", document(), `{"lldp":{}}`)
+	testkit.Equal(t, "no link", document(), `{"lldp":{}}`)
 	first := up("0")
-	contains(t, document(), `{"lldp":{"interface":{"`+first+`":{`)
-	contains(t, document(), `"chassis":{"n2":{`)
+	testkit.Contains(t, document(), `{"lldp":{"interface":{"`+first+`":{`)
+	testkit.Contains(t, document(), `"chassis":{"n2":{`)
 	second := up("1")
-	contains(t, document(), `{"lldp":{"interface":[{"`+first+`":{`)
-	contains(t, console(t, host, "lldpctl -f keyvalue "+second), "lldp."+second+".chassis.name=n2\n")
-	equal(t, "without", fleet.Host("bare").Run("lldpctl").ExitCode, 127)
+	testkit.Contains(t, document(), `{"lldp":{"interface":[{"`+first+`":{`)
+	testkit.Contains(t, console(t, host, "lldpctl -f keyvalue "+second), "lldp."+second+".chassis.name=n2\n")
+	testkit.Equal(t, "without", fleet.Host("bare").Run("lldpctl").ExitCode, 127)
 }

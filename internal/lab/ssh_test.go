@@ -15,12 +15,13 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func dialWithPassword(t *testing.T, fleet *lab.Fleet, name, password string) (*ssh.Client, error) {
 	t.Helper()
 	trusted, err := knownhosts.New(fleet.KnownHostsFile)
-	must(t, err)
+	testkit.Must(t, err)
 	client, err := ssh.Dial("tcp", fleet.Host(name).Endpoint(), &ssh.ClientConfig{
 		User: fleet.User, Auth: []ssh.AuthMethod{ssh.Password(password)}, HostKeyCallback: trusted,
 	})
@@ -34,21 +35,21 @@ func TestPasswordAndMaxSessions(t *testing.T) {
 	t.Parallel()
 	fleet := startFleet(t, lab.HostSpec{Name: "a", Model: "dual-port", MaxSessions: 1})
 	_, err := dialWithPassword(t, fleet, "a", "wrong")
-	contains(t, fmt.Sprint(err), "unable to authenticate")
+	testkit.Contains(t, fmt.Sprint(err), "unable to authenticate")
 	client, err := dialWithPassword(t, fleet, "a", fleet.Password)
-	must(t, err)
+	testkit.Must(t, err)
 
 	first, err := client.NewSession()
-	must(t, err)
+	testkit.Must(t, err)
 	_, err = client.NewSession()
-	contains(t, fmt.Sprint(err), "open failed")
+	testkit.Contains(t, fmt.Sprint(err), "open failed")
 	output, _ := first.CombinedOutput(`id -un; cat /sys/bus/pci/devices/` + card + `/vpd; command -v dcb; SECRET=1 sudo sh -c 'id -u; echo "[$SECRET$SSH_CONNECTION]"'`)
 	for _, want := range []string{"ops\n", "vpd: Permission denied", "0\n[]\n"} {
-		contains(t, string(output), want)
+		testkit.Contains(t, string(output), want)
 	}
-	equal(t, "sbin on a user's PATH", strings.Contains(string(output), "dcb"), false)
+	testkit.Equal(t, "sbin on a user's PATH", strings.Contains(string(output), "dcb"), false)
 	_, err = client.NewSession()
-	must(t, err)
+	testkit.Must(t, err)
 }
 
 func TestSudoModes(t *testing.T) {
@@ -67,11 +68,11 @@ func TestSudoModes(t *testing.T) {
 			client := connect(t, fleet, "a", remote.Options{SudoPassword: strings.Replace(test.password, "right", fleet.Password, 1)})
 			result, err := client.Run(t.Context(), remote.Script{Name: "test", Body: "id -u"})
 			if test.failure != "" {
-				contains(t, fmt.Sprint(err), test.failure)
+				testkit.Contains(t, fmt.Sprint(err), test.failure)
 				return
 			}
-			must(t, err)
-			equal(t, "result", result, remote.Result{Stdout: "0\n"})
+			testkit.Must(t, err)
+			testkit.Equal(t, "result", result, remote.Result{Stdout: "0\n"})
 		})
 	}
 }
@@ -79,16 +80,16 @@ func TestSudoModes(t *testing.T) {
 func TestBastionReachesOnlyTheLab(t *testing.T) {
 	t.Parallel()
 	fleet := startFleet(t, lab.HostSpec{Name: "jump", Model: "dual-port"}, lab.HostSpec{Name: "inner", Model: "dual-port", Bastion: "jump"})
-	equal(t, "host", overSSH(t, connect(t, fleet, "inner", remote.Options{}), "uname -n").Stdout, "inner\n")
-	equal(t, "connections to the bastion", fleet.Host("jump").Stats().Connections, 1)
+	testkit.Equal(t, "host", overSSH(t, connect(t, fleet, "inner", remote.Options{}), "uname -n").Stdout, "inner\n")
+	testkit.Equal(t, "connections to the bastion", fleet.Host("jump").Stats().Connections, 1)
 
 	outsider, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testkit.Must(t, err)
 	defer outsider.Close()
 	client, err := dialWithPassword(t, fleet, "jump", fleet.Password)
-	must(t, err)
+	testkit.Must(t, err)
 	_, err = client.Dial("tcp", outsider.Addr().String())
-	contains(t, fmt.Sprint(err), "administratively prohibited")
+	testkit.Contains(t, fmt.Sprint(err), "administratively prohibited")
 }
 
 func TestStopResumeAndHostKey(t *testing.T) {
@@ -98,15 +99,15 @@ func TestStopResumeAndHostKey(t *testing.T) {
 		_, err := client.Run(t.Context(), remote.Script{Name: "test", Body: "true"})
 		return err
 	}
-	must(t, run())
+	testkit.Must(t, run())
 	boot := host.BootID()
 	host.Stop()
-	equal(t, "unreachable", errors.Is(run(), remote.ErrUnreachable), true)
-	must(t, host.Resume())
-	must(t, run())
-	equal(t, "boot id", host.BootID(), boot)
-	must(t, host.ChangeHostKey())
-	equal(t, "key refused", errors.Is(run(), remote.ErrHostKey), true)
+	testkit.Equal(t, "unreachable", errors.Is(run(), remote.ErrUnreachable), true)
+	testkit.Must(t, host.Resume())
+	testkit.Must(t, run())
+	testkit.Equal(t, "boot id", host.BootID(), boot)
+	testkit.Must(t, host.ChangeHostKey())
+	testkit.Equal(t, "key refused", errors.Is(run(), remote.ErrHostKey), true)
 }
 
 func TestLockExcludesParallelSessions(t *testing.T) {
@@ -120,8 +121,8 @@ func TestLockExcludesParallelSessions(t *testing.T) {
 			return errors.Join(err, result.Err())
 		})
 	}
-	must(t, group.Wait())
-	equal(t, "count", console(t, host, "cat /tmp/count"), "12")
+	testkit.Must(t, group.Wait())
+	testkit.Equal(t, "count", console(t, host, "cat /tmp/count"), "12")
 }
 
 func TestOpenSSHClient(t *testing.T) {
@@ -130,7 +131,7 @@ func TestOpenSSHClient(t *testing.T) {
 		t.Skip("the OpenSSH client is not installed")
 	}
 	fleet, err := lab.Start(lab.Spec{Hosts: []lab.HostSpec{{Name: "gpu-01"}}}, filepath.Join(t.TempDir(), "100% a lab"))
-	must(t, err)
+	testkit.Must(t, err)
 	defer fleet.Close()
 	run := func(input string, args ...string) string {
 		command := exec.CommandContext(t.Context(), "ssh", append([]string{"-F", fleet.SSHConfigFile, "-o", "BatchMode=yes", "-o", "IdentityAgent=none"}, args...)...)
@@ -138,16 +139,16 @@ func TestOpenSSHClient(t *testing.T) {
 		output, err := command.CombinedOutput()
 		return fmt.Sprint(string(output), err)
 	}
-	contains(t, run("y\n", "gpu-01", "sudo", "mlxconfig", "-d", "mlx5_5", "set", "LINK_TYPE_P1=ETH"), "Done!")
-	contains(t, run("", "gpu-01", "sudo", "mlxconfig", "-d", rail, "query", "LINK_TYPE_P1"), "ETH(2)")
-	contains(t, run("", "gpu-01", "mlxconfig", "-d", rail, "query"), "exit status 3")
-	contains(t, run("uname -n\nexit 7\n", "-T", "gpu-01"), "gpu-01\nexit status 7")
-	contains(t, run("", "not-in-the-lab", "true"), "connect to host 127.0.0.1")
+	testkit.Contains(t, run("y\n", "gpu-01", "sudo", "mlxconfig", "-d", "mlx5_5", "set", "LINK_TYPE_P1=ETH"), "Done!")
+	testkit.Contains(t, run("", "gpu-01", "sudo", "mlxconfig", "-d", rail, "query", "LINK_TYPE_P1"), "ETH(2)")
+	testkit.Contains(t, run("", "gpu-01", "mlxconfig", "-d", rail, "query"), "exit status 3")
+	testkit.Contains(t, run("uname -n\nexit 7\n", "-T", "gpu-01"), "gpu-01\nexit status 7")
+	testkit.Contains(t, run("", "not-in-the-lab", "true"), "connect to host 127.0.0.1")
 }
 
 func TestNestedLocks(t *testing.T) {
 	_, client := startHost(t, lab.HostSpec{Model: "dual-port"})
 	locks := strings.Split("abcdefghijklmnop", "")
 	result := overSSH(t, client, remote.LockedAll(locks, "flock -n -E 9 /run/connectx/p.lock true"))
-	equal(t, "result", result, remote.Result{ExitCode: 9})
+	testkit.Equal(t, "result", result, remote.Result{ExitCode: 9})
 }

@@ -10,6 +10,7 @@ import (
 	"terraform.local/fabric/connectx/internal/lab/bmcd"
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func onCommand(reset string, effect httpsd.Effect, after bool) httpsd.Fault {
@@ -70,12 +71,12 @@ func TestCycle(t *testing.T) {
 				s.patience.command = 0
 			}
 			if err := s.Cycle(t.Context(), shutdown); c.failure == "" {
-				must(t, err)
+				testkit.Must(t, err)
 			} else {
-				failsWith(t, err, c.failure)
+				testkit.FailsWith(t, err, c.failure)
 			}
 			b.expect(c.commands, history)
-			equal(t, "faults", fired(), max(c.fault.Times, 1))
+			testkit.Equal(t, "faults", fired(), max(c.fault.Times, 1))
 		})
 	}
 }
@@ -100,7 +101,7 @@ func TestNoShutdownWithoutAWayBack(t *testing.T) {
 			if c.change != nil {
 				c.change(b, s)
 			}
-			failsWith(t, s.Cycle(t.Context(), b.shutdown), c.failure, "was not shut down")
+			testkit.FailsWith(t, s.Cycle(t.Context(), b.shutdown), c.failure, "was not shut down")
 			b.expect("", "")
 		})
 	}
@@ -110,11 +111,11 @@ func TestShutdownThatFails(t *testing.T) {
 	b := newBench(t, bmcd.Options{})
 	s := b.system()
 	s.patience.shutdown = 0
-	failsWith(t, s.Cycle(t.Context(), func(context.Context) error { return errors.New("inhibited") }), "no power command", "inhibited")
-	failsWith(t, s.Cycle(t.Context(), func(context.Context) error { return remote.ErrInterrupted }), "still on", "not forced")
+	testkit.FailsWith(t, s.Cycle(t.Context(), func(context.Context) error { return errors.New("inhibited") }), "no power command", "inhibited")
+	testkit.FailsWith(t, s.Cycle(t.Context(), func(context.Context) error { return remote.ErrInterrupted }), "still on", "not forced")
 	b.expect("", "")
 
-	must(t, s.Cycle(t.Context(), func(ctx context.Context) error { return errors.Join(b.shutdown(ctx), remote.ErrInterrupted) }))
+	testkit.Must(t, s.Cycle(t.Context(), func(ctx context.Context) error { return errors.Join(b.shutdown(ctx), remote.ErrInterrupted) }))
 	b.expect("On", "shutdown on")
 }
 
@@ -127,8 +128,8 @@ func TestInterruptionTurnsTheHostOn(t *testing.T) {
 		cancel()
 		return errors.Join(b.shutdown(ctx), ctx.Err())
 	})
-	failsWith(t, err, "turned on again")
-	equal(t, "cancelled", errors.Is(err, context.Canceled), true)
+	testkit.FailsWith(t, err, "turned on again")
+	testkit.Equal(t, "cancelled", errors.Is(err, context.Canceled), true)
 	b.expect("On", "shutdown on")
 }
 
@@ -137,7 +138,7 @@ func TestInterruptionForbidsForce(t *testing.T) {
 	s := b.system()
 	s.patience.shutdown = 0
 	ctx, cancel := context.WithCancel(t.Context())
-	failsWith(t, s.Cycle(ctx, func(context.Context) error { cancel(); return nil }), "not forced", "MAY BE OFF")
+	testkit.FailsWith(t, s.Cycle(ctx, func(context.Context) error { cancel(); return nil }), "not forced", "MAY BE OFF")
 	b.expect("", "")
 }
 
@@ -147,15 +148,15 @@ func TestHostThatStaysOff(t *testing.T) {
 	s := b.system()
 	s.patience.command, s.patience.power = 0, 0
 	err := s.Cycle(t.Context(), b.shutdown)
-	failsWith(t, err, "On failed: HTTP 500", `power state is "Off"`, "turn it on there")
-	equal(t, "left off", errors.Is(err, ErrLeftOff), true)
+	testkit.FailsWith(t, err, "On failed: HTTP 500", `power state is "Off"`, "turn it on there")
+	testkit.Equal(t, "left off", errors.Is(err, ErrLeftOff), true)
 }
 
 func TestUnreadableStateIsNotForced(t *testing.T) {
 	b := newBench(t, bmcd.Options{Model: "dell"})
 	s := b.system()
 	s.patience.shutdown = 0
-	failsWith(t, s.Cycle(t.Context(), func(ctx context.Context) error {
+	testkit.FailsWith(t, s.Cycle(t.Context(), func(ctx context.Context) error {
 		b.front.Inject(httpsd.Fault{Path: "/Systems/", Effect: httpsd.JSONError, Status: http.StatusNotFound})
 		return b.shutdown(ctx)
 	}), "not seen to turn off", "on now")

@@ -12,30 +12,8 @@ import (
 	"terraform.local/fabric/connectx/internal/httpx"
 	"terraform.local/fabric/connectx/internal/lab/bmcd"
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func failsWith(t *testing.T, err error, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if err == nil || !strings.Contains(err.Error(), text) {
-			t.Errorf("got error %v, want %q in it", err, text)
-		}
-	}
-}
 
 // machine records what happens to its power.
 type machine struct {
@@ -86,9 +64,9 @@ type bench struct {
 func serve(t *testing.T, handler http.Handler) *bench {
 	t.Helper()
 	authority, err := httpsd.NewAuthority()
-	must(t, err)
+	testkit.Must(t, err)
 	front, err := httpsd.Start(authority, handler, httpsd.Options{})
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(front.Close)
 	return &bench{t: t, front: front, login: httpx.Options{Username: "ops", Password: password, CACertificate: authority.PEM()}}
 }
@@ -98,7 +76,7 @@ func newBench(t *testing.T, options bmcd.Options) *bench {
 	t.Parallel()
 	m := &machine{}
 	bmc, err := bmcd.New(m, bmcd.Identity{UUID: hostUUID, Serial: hostSerial}, httpsd.Account{User: "ops", Password: password, Token: "issued"}, options)
-	must(t, err)
+	testkit.Must(t, err)
 	b := serve(t, bmc)
 	b.machine, b.bmc = m, bmc
 	return b
@@ -107,9 +85,9 @@ func newBench(t *testing.T, options bmcd.Options) *bench {
 func (b *bench) open(identity Identity, options Options) (*System, error) {
 	b.t.Helper()
 	endpoint, err := httpx.ParseEndpoint(b.front.Endpoint())
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	client, err := httpx.New(endpoint, b.login)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	return Open(b.t.Context(), client, identity, options)
 }
 
@@ -117,7 +95,7 @@ func (b *bench) open(identity Identity, options Options) (*System, error) {
 func (b *bench) system() *System {
 	b.t.Helper()
 	s, err := b.open(host, Options{})
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	s.patience = patience{shutdown: time.Minute, command: time.Minute, power: time.Minute, longestPause: time.Millisecond}
 	return s
 }
@@ -140,7 +118,7 @@ func (b *bench) expect(commands, history string) {
 		}
 		words = append(words, word)
 	}
-	equal(b.t, "commands", strings.Join(words, " "), commands)
-	equal(b.t, "history", b.machine.history(), history)
-	equal(b.t, "open sessions", b.bmc.OpenSessions(), 0)
+	testkit.Equal(b.t, "commands", strings.Join(words, " "), commands)
+	testkit.Equal(b.t, "history", b.machine.history(), history)
+	testkit.Equal(b.t, "open sessions", b.bmc.OpenSessions(), 0)
 }

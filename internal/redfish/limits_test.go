@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestCollectionsAreLimited(t *testing.T) {
@@ -17,6 +17,6 @@ func TestCollectionsAreLimited(t *testing.T) {
 	} {
 		b := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, collection) }))
 		_, err := b.open(Identity{Serials: []string{"CN7475"}}, Options{})
-		inputtest.Refused(t, err, "/redfish/v1/Systems", "limit of 1024 members or 50 pages")
+		testkit.FailsWith(t, err, "/redfish/v1/Systems", "limit of 1024 members or 50 pages")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"terraform.local/fabric/connectx/internal/lab/bmcd"
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const otherUUID = "99999999-5e6f-7081-92a3-b4c5d6e7f809"
@@ -29,7 +30,7 @@ func TestMatching(t *testing.T) {
 		"part of the serial":   {Identity{"", []string{"SN7731"}}, false},
 		"nothing":              {Identity{}, false},
 	} {
-		equal(t, name, host.matches(c.bmc), c.want)
+		testkit.Equal(t, name, host.matches(c.bmc), c.want)
 	}
 	for _, text := range []string{
 		"", " ", "0", "N/A", "None", "Not Specified", "Default string", "To be filled by O.E.M.", "To Be Filled By O.E.M.", "System Serial Number",
@@ -37,33 +38,33 @@ func TestMatching(t *testing.T) {
 		"FFFFFFFF-FFFF-FFFF-FFFF-FFFFFFFFFFFF",
 	} {
 		same := Identity{text, []string{text}}
-		equal(t, "placeholder "+text, same.matches(same), false)
+		testkit.Equal(t, "placeholder "+text, same.matches(same), false)
 	}
 	for uuid, want := range map[string]bool{
 		"03000200-0400-0500-0006-000700080009": false, "00020003-0004-0005-0006-000700080009": false,
 		"00000000-0000-0000-0000-020000AB12CD": true, // Supermicro: zeros, and then a MAC address
 	} {
-		equal(t, uuid, Identity{UUID: uuid}.matches(Identity{UUID: uuid}), want)
+		testkit.Equal(t, uuid, Identity{UUID: uuid}.matches(Identity{UUID: uuid}), want)
 	}
 }
 
 func TestIdentify(t *testing.T) {
 	t.Parallel()
 	fleet, err := lab.Start(lab.Spec{Hosts: []lab.HostSpec{{Name: "a", Model: "dual-port"}}}, t.TempDir())
-	must(t, err)
+	testkit.Must(t, err)
 	defer fleet.Close()
 	pool := remote.NewPool()
 	defer pool.Close()
 	runner := pool.Host("a", "", remote.Options{ConfigFile: fleet.SSHConfigFile, DisableAgent: true})
 
 	identity, err := Identify(t.Context(), runner)
-	must(t, err)
-	equal(t, "identity", identity.UUID+"\n"+strings.Join(identity.Serials, "\n")+"\n",
+	testkit.Must(t, err)
+	testkit.Equal(t, "identity", identity.UUID+"\n"+strings.Join(identity.Serials, "\n")+"\n",
 		fleet.Host("a").Run("cd /sys/class/dmi/id && cat product_uuid product_serial board_serial").Stdout)
 
-	must(t, fleet.Host("a").SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "cat", Args: "dmi", Action: lab.Fail, Output: "Permission denied"}}}))
+	testkit.Must(t, fleet.Host("a").SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "cat", Args: "dmi", Action: lab.Fail, Output: "Permission denied"}}}))
 	_, err = Identify(t.Context(), runner)
-	failsWith(t, err, "no real UUID or serial")
+	testkit.FailsWith(t, err, "no real UUID or serial")
 }
 
 func TestOpenFindsTheHost(t *testing.T) {
@@ -72,13 +73,13 @@ func TestOpenFindsTheHost(t *testing.T) {
 			b := newBench(t, bmcd.Options{Model: model})
 			for _, name := range []string{"", " " + strings.ToLower(id) + "\n", "/redfish/v1/Systems/" + id + "/"} {
 				s, err := b.open(host, Options{System: name})
-				must(t, err)
-				equal(t, "system", s.ID(), id)
+				testkit.Must(t, err)
+				testkit.Equal(t, "system", s.ID(), id)
 			}
 			// A GB200 has a serial only on its baseboard.
 			_, err := b.open(Identity{Serials: host.Serials}, Options{})
-			equal(t, "found by serial", err == nil, model != "gb200")
-			equal(t, "writes", b.front.Stats().Writes, 0)
+			testkit.Equal(t, "found by serial", err == nil, model != "gb200")
+			testkit.Equal(t, "writes", b.front.Stats().Writes, 0)
 		})
 	}
 }
@@ -87,18 +88,18 @@ func TestOpenRefuses(t *testing.T) {
 	b := newBench(t, bmcd.Options{})
 	for _, name := range []string{"", "DGX"} {
 		_, err := b.open(Identity{otherUUID, host.Serials}, Options{System: name})
-		failsWith(t, err, "not this host's", "the host has UUID "+otherUUID, "DGX (UUID "+strings.ToUpper(hostUUID), "127.0.0.1:")
+		testkit.FailsWith(t, err, "not this host's", "the host has UUID "+otherUUID, "DGX (UUID "+strings.ToUpper(hostUUID), "127.0.0.1:")
 	}
 	_, err := b.open(host, Options{System: "HGX_Baseboard_0"})
-	failsWith(t, err, "GPU baseboard")
+	testkit.FailsWith(t, err, "GPU baseboard")
 	_, err = b.open(host, Options{System: "1"})
-	failsWith(t, err, `no system "1", only DGX;`)
+	testkit.FailsWith(t, err, `no system "1", only DGX;`)
 	_, err = b.open(Identity{Serials: []string{"Default string"}}, Options{})
-	failsWith(t, err, "no real UUID or serial")
+	testkit.FailsWith(t, err, "no real UUID or serial")
 	b.front.Inject(httpsd.Fault{Effect: httpsd.HTMLError, Status: http.StatusOK})
 	_, err = b.open(host, Options{})
-	failsWith(t, err, "does not answer in Redfish")
-	equal(t, "writes", b.front.Stats().Writes, 0)
+	testkit.FailsWith(t, err, "does not answer in Redfish")
+	testkit.Equal(t, "writes", b.front.Stats().Writes, 0)
 }
 
 func TestSeveralSystems(t *testing.T) {
@@ -112,11 +113,11 @@ func TestSeveralSystems(t *testing.T) {
 	}
 	b := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, pages[r.URL.Path]) }))
 	_, err := b.open(host, Options{})
-	failsWith(t, err, "several of its systems", "name one in system")
+	testkit.FailsWith(t, err, "several of its systems", "name one in system")
 	_, err = b.open(host, Options{System: "A"})
-	failsWith(t, err, "no command that turns it on")
+	testkit.FailsWith(t, err, "no command that turns it on")
 	_, err = b.open(host, Options{System: "B"})
-	must(t, err)
+	testkit.Must(t, err)
 }
 
 func TestWrongPassword(t *testing.T) {
@@ -128,14 +129,14 @@ func TestWrongPassword(t *testing.T) {
 			b := newBench(t, bmcd.Options{SessionsOnly: c.sessionsOnly})
 			b.login.Password = "wrong"
 			_, err := b.open(host, Options{})
-			failsWith(t, err, "HTTP 401", "username and password")
+			testkit.FailsWith(t, err, "HTTP 401", "username and password")
 			refusals := 0
 			for _, request := range b.front.Requests() {
 				if request.Status == http.StatusUnauthorized {
 					refusals++
 				}
 			}
-			equal(t, "refused logins", refusals, c.refusals)
+			testkit.Equal(t, "refused logins", refusals, c.refusals)
 		})
 	}
 }
@@ -143,15 +144,15 @@ func TestWrongPassword(t *testing.T) {
 func TestSessionsAreClosed(t *testing.T) {
 	b := newBench(t, bmcd.Options{SessionsOnly: true})
 	_, err := b.open(Identity{UUID: otherUUID}, Options{})
-	failsWith(t, err, "not this host's")
+	testkit.FailsWith(t, err, "not this host's")
 	b.front.Inject(httpsd.Fault{Path: "Reset", Method: http.MethodPost, Do: b.bmc.ExpireSessions})
-	must(t, b.system().Cycle(t.Context(), b.shutdown))
+	testkit.Must(t, b.system().Cycle(t.Context(), b.shutdown))
 	b.expect("On", "shutdown on")
 }
 
 func TestToken(t *testing.T) {
 	b := newBench(t, bmcd.Options{SessionsOnly: true})
 	b.login.Username, b.login.Password, b.login.Token = "", "", "issued"
-	must(t, b.system().Cycle(t.Context(), b.shutdown))
+	testkit.Must(t, b.system().Cycle(t.Context(), b.shutdown))
 	b.expect("On", "shutdown on")
 }

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // TestMain keeps every test away from the user's own keys and agent.
@@ -34,13 +35,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func need(t *testing.T, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
@@ -52,8 +46,8 @@ func need(t *testing.T, program string) string {
 
 func write(t *testing.T, path, text string) string {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(text), 0o700))
+	testkit.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	testkit.Must(t, os.WriteFile(path, []byte(text), 0o700))
 	return path
 }
 
@@ -76,14 +70,14 @@ type key struct {
 func newKey(t *testing.T) key {
 	t.Helper()
 	_, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	testkit.Must(t, err)
 	return keyOf(t, private)
 }
 
 func keyOf(t *testing.T, private crypto.PrivateKey) key {
 	t.Helper()
 	signer, err := ssh.NewSignerFromKey(private)
-	must(t, err)
+	testkit.Must(t, err)
 	return key{signer, private}
 }
 
@@ -93,7 +87,7 @@ func (k key) pem(t *testing.T, passphrase string) string {
 	if passphrase != "" {
 		block, err = ssh.MarshalPrivateKeyWithPassphrase(k.private, "", []byte(passphrase))
 	}
-	must(t, err)
+	testkit.Must(t, err)
 	return string(pem.EncodeToMemory(block))
 }
 
@@ -102,7 +96,7 @@ func (k key) public() string { return string(ssh.MarshalAuthorizedKey(k.PublicKe
 func (k key) certify(t *testing.T, subject key, kind uint32, principal string) string {
 	t.Helper()
 	certificate := &ssh.Certificate{Key: subject.PublicKey(), CertType: kind, ValidPrincipals: []string{principal}, ValidBefore: ssh.CertTimeInfinity}
-	must(t, certificate.SignCert(rand.Reader, k))
+	testkit.Must(t, certificate.SignCert(rand.Reader, k))
 	return string(ssh.MarshalAuthorizedKey(certificate))
 }
 
@@ -111,14 +105,14 @@ func startAgent(t *testing.T, strangers int, keys ...key) string {
 	t.Helper()
 	keyring := agent.NewKeyring()
 	for range strangers {
-		must(t, keyring.Add(agent.AddedKey{PrivateKey: newKey(t).private}))
+		testkit.Must(t, keyring.Add(agent.AddedKey{PrivateKey: newKey(t).private}))
 	}
 	for _, k := range keys {
-		must(t, keyring.Add(agent.AddedKey{PrivateKey: k.private}))
+		testkit.Must(t, keyring.Add(agent.AddedKey{PrivateKey: k.private}))
 	}
 	// The test's own folder can be too long a path for a socket.
 	dir, err := os.MkdirTemp(os.TempDir(), "agent") //nolint:usetesting // See above.
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	return listen(t, "unix", filepath.Join(dir, "socket"), func(conn net.Conn) { _ = agent.ServeAgent(keyring, conn) })
 }
@@ -126,7 +120,7 @@ func startAgent(t *testing.T, strangers int, keys ...key) string {
 func listen(t *testing.T, network, address string, serve func(net.Conn)) string {
 	t.Helper()
 	listener, err := net.Listen(network, address)
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for {
@@ -146,7 +140,7 @@ func listen(t *testing.T, network, address string, serve func(net.Conn)) string 
 func closedPort(t *testing.T) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testkit.Must(t, err)
 	defer listener.Close()
 	return listener.Addr().String()
 }

@@ -10,19 +10,20 @@ import (
 	"time"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestOneConnectionAHost(t *testing.T) {
 	s := newServer(t)
 	pool := newPool(t)
-	must(t, errors.Join(inParallel(30, func(int) error { return ping(t, pool.Host("node", s.endpoint, s.options)) })...))
+	testkit.Must(t, errors.Join(inParallel(30, func(int) error { return ping(t, pool.Host("node", s.endpoint, s.options)) })...))
 	wantCount(t, "dials", s.dials.Load(), 1)
 	wantCount(t, "execs", s.execs.Load(), 30)
 }
 
 func TestNameIsTheDefaultEndpoint(t *testing.T) {
 	s := newServer(t)
-	must(t, ping(t, newPool(t).Host(s.endpoint, "", s.options)))
+	testkit.Must(t, ping(t, newPool(t).Host(s.endpoint, "", s.options)))
 }
 
 func TestFailedDialIsShared(t *testing.T) {
@@ -59,7 +60,7 @@ func TestDroppedHandshakeIsRetriedALittle(t *testing.T) {
 	host := s.host(t)
 	wantError(t, ping(t, host), remote.ErrUnreachable, "MaxStartups")
 	wantCount(t, "dials", s.dials.Load(), 4)
-	must(t, ping(t, host))
+	testkit.Must(t, ping(t, host))
 }
 
 func TestHandshakesAreCapped(t *testing.T) {
@@ -75,7 +76,7 @@ func TestHandshakesAreCapped(t *testing.T) {
 		}
 	})
 	pool := newPool(t)
-	must(t, errors.Join(inParallel(25, func(i int) error { return ping(t, pool.Host(fmt.Sprint(i), s.endpoint, s.options)) })...))
+	testkit.Must(t, errors.Join(inParallel(25, func(i int) error { return ping(t, pool.Host(fmt.Sprint(i), s.endpoint, s.options)) })...))
 	if most.Load() > 5 {
 		t.Errorf("%d handshakes at once", most.Load())
 	}
@@ -85,7 +86,7 @@ func TestOnlyTheFirstConnectionWaits(t *testing.T) {
 	s := newServer(t, func(s *server) { s.admit = func(n int32) bool { return n == 10 } })
 	s.options.WaitTimeout = time.Hour
 	host := s.host(t)
-	must(t, ping(t, host))
+	testkit.Must(t, ping(t, host))
 	host.Disconnect()
 	wantError(t, ping(t, host), remote.ErrUnreachable)
 }
@@ -141,7 +142,7 @@ func TestCancellationEndsEveryWait(t *testing.T) {
 		s := newServer(t)
 		s.options.ConnectTimeout = time.Hour
 		host := s.host(t)
-		must(t, ping(t, host))
+		testkit.Must(t, ping(t, host))
 		s.goDeaf()
 		cancelled(t, host, remote.Script{}, soon, remote.ErrUnreachable)
 	})
@@ -159,7 +160,7 @@ func TestOneCancelledRunLeavesTheSharedDial(t *testing.T) {
 	cancel()
 	wantError(t, <-first, remote.ErrUnreachable)
 	close(open)
-	must(t, <-second)
+	testkit.Must(t, <-second)
 	wantCount(t, "dials", s.dials.Load(), 1)
 }
 
@@ -170,13 +171,13 @@ func TestScriptTimeout(t *testing.T) {
 	if err := <-start(t, host, script); !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "timed out after 200ms") {
 		t.Errorf("got %v", err)
 	}
-	must(t, ping(t, host))
+	testkit.Must(t, ping(t, host))
 }
 
 func TestLostConnection(t *testing.T) {
 	interrupt := func(t *testing.T, s *server, writes bool) (held, error) {
 		held, host := newHeld(t), s.host(t)
-		must(t, ping(t, host))
+		testkit.Must(t, ping(t, host))
 		done := start(t, host, held.script(writes))
 		held.awaitStarts(1)
 		s.hangUp()
@@ -185,7 +186,7 @@ func TestLostConnection(t *testing.T) {
 	}
 	t.Run("a read is sent again", func(t *testing.T) {
 		held, err := interrupt(t, newServer(t), false)
-		must(t, err)
+		testkit.Must(t, err)
 		wantCount(t, "starts", held.starts(), 2)
 	})
 	t.Run("a write is not", func(t *testing.T) {
@@ -200,9 +201,9 @@ func TestLostConnection(t *testing.T) {
 	t.Run("an unsent write gets a new connection", func(t *testing.T) {
 		s := newServer(t)
 		host := s.host(t)
-		must(t, ping(t, host))
+		testkit.Must(t, ping(t, host))
 		s.hangUp()
-		must(t, <-start(t, host, remote.Script{Writes: true}))
+		testkit.Must(t, <-start(t, host, remote.Script{Writes: true}))
 	})
 }
 
@@ -222,10 +223,10 @@ func TestDisconnectSparesRunningScripts(t *testing.T) {
 	done := start(t, host, held.script(true))
 	held.awaitStarts(1)
 	host.Disconnect()
-	must(t, ping(t, host))
+	testkit.Must(t, ping(t, host))
 	wantCount(t, "logins", s.logins.Load(), 2)
 	held.letGo(t)
-	must(t, <-done)
+	testkit.Must(t, <-done)
 }
 
 func TestCloseEndsRuns(t *testing.T) {
@@ -247,7 +248,7 @@ func TestBastions(t *testing.T) {
 	all := func() error {
 		return errors.Join(inParallel(12, func(i int) error { return ping(t, pool.Host(fmt.Sprint(i), target.endpoint, options)) })...)
 	}
-	must(t, all())
+	testkit.Must(t, all())
 	wantCount(t, "outer logins", outer.logins.Load(), 1)
 	wantCount(t, "inner logins", inner.logins.Load(), 1)
 	wantCount(t, "known hosts", strings.Count(read(options.KnownHostsFile), "\n"), 3)
@@ -276,7 +277,7 @@ func TestUnusableConfigFile(t *testing.T) {
 		wantError(t, ping(t, s.host(t)), remote.ErrAccess, want)
 		if strings.HasPrefix(text, "Proxy") {
 			s.options.Bastion = "none"
-			must(t, ping(t, s.host(t)))
+			testkit.Must(t, ping(t, s.host(t)))
 		}
 	}
 }
@@ -286,7 +287,7 @@ func TestKeyChangeIsNoticedWithoutAFile(t *testing.T) {
 	s.options.KnownHostsFile = ""
 	s.options.ConfigFile = tempFile(t, "StrictHostKeyChecking no\nUserKnownHostsFile /dev/null")
 	host := s.host(t)
-	must(t, ping(t, host))
+	testkit.Must(t, ping(t, host))
 	other := newKey(t)
 	s.hostKey.Store(&other)
 	host.Disconnect()

@@ -6,14 +6,15 @@ import (
 
 	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestKeyFilesAreLimited(t *testing.T) {
 	path := inputtest.Oversize(t, capped.Key.MiB)
 	_, err := readIdentity(path, "", nil)
-	inputtest.Refused(t, err, path, "4 MiB, the limit for a key")
+	testkit.FailsWith(t, err, path, "4 MiB, the limit for a key")
 	_, err = readCertificate(path)
-	inputtest.Refused(t, err, path, "4 MiB, the limit for a key")
+	testkit.FailsWith(t, err, path, "4 MiB, the limit for a key")
 }
 
 func TestAServerThatRepeatsThePassword(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // passwords counts the passwords that a server is sent.
@@ -44,7 +45,7 @@ func TestPasswordComesBeforeAFullAgent(t *testing.T) {
 	for _, method := range []func(*server){p.plain, p.asking("Password: ")} {
 		s := newServer(t, method)
 		s.options.PrivateKey, s.options.Password, s.options.AgentSocket = "", "s3cret\r\n", startAgent(t, 10)
-		must(t, ping(t, s.host(t)))
+		testkit.Must(t, ping(t, s.host(t)))
 	}
 }
 
@@ -64,7 +65,7 @@ func TestKeyAndPasswordTogether(t *testing.T) {
 		}
 	})
 	s.options.Password = "s3cret"
-	must(t, ping(t, s.host(t)))
+	testkit.Must(t, ping(t, s.host(t)))
 	wantCount(t, "tries", p.tries.Load(), 1)
 }
 
@@ -85,12 +86,12 @@ func TestPasswordIsRetriedWhileTheHostBoots(t *testing.T) {
 		s := newServer(t, p.plain)
 		s.options.PrivateKey, s.options.Password = "", "s3cret"
 		host := s.host(t)
-		must(t, ping(t, host))
+		testkit.Must(t, ping(t, host))
 		host.Disconnect()
 		p.refusing.Store(true)
 		wantError(t, ping(t, host), remote.ErrAccess)
 		p.refusing.Store(false)
-		must(t, ping(t, host))
+		testkit.Must(t, ping(t, host))
 	})
 	t.Run("on a new host", func(t *testing.T) {
 		var p passwords
@@ -101,7 +102,7 @@ func TestPasswordIsRetriedWhileTheHostBoots(t *testing.T) {
 			}
 		})
 		s.options.PrivateKey, s.options.Password, s.options.WaitTimeout = "", "s3cret", time.Hour
-		must(t, ping(t, s.host(t)))
+		testkit.Must(t, ping(t, s.host(t)))
 		wantCount(t, "tries", p.tries.Load(), 3)
 	})
 }

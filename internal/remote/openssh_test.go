@@ -18,6 +18,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/remote"
 	"terraform.local/fabric/connectx/internal/remote/sshtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func keygen(t *testing.T, args ...string) {
@@ -60,18 +61,18 @@ func TestOpenSSHCredentials(t *testing.T) {
 		"public IdentityFile":     {ConfigFile: config("IdentitiesOnly yes\nIdentityFile %s", tempFile(t, k.public())), AgentSocket: full},
 		"CertificateFile":         {ConfigFile: config("CertificateFile %s-cert.pub", beside), PrivateKey: certified.pem(t, "")},
 	} {
-		t.Run(name, func(t *testing.T) { must(t, try(t, options)) })
+		t.Run(name, func(t *testing.T) { testkit.Must(t, try(t, options)) })
 	}
 	t.Run("default identity and a dead agent", func(t *testing.T) {
 		home := t.TempDir()
 		t.Setenv("HOME", home)
 		t.Setenv("SSH_AUTH_SOCK", home+"/absent")
 		write(t, home+"/.ssh/id_ed25519", plain)
-		must(t, try(t, remote.Options{}))
+		testkit.Must(t, try(t, remote.Options{}))
 	})
 	t.Run("SSH_AUTH_SOCK", func(t *testing.T) {
 		t.Setenv("SSH_AUTH_SOCK", startAgent(t, 0, k))
-		must(t, try(t, remote.Options{}))
+		testkit.Must(t, try(t, remote.Options{}))
 	})
 	for want, options := range map[string]remote.Options{
 		"too many keys":      {AgentSocket: full},
@@ -89,15 +90,15 @@ func TestOpenSSHCredentials(t *testing.T) {
 
 func TestOpenSSHHostKeys(t *testing.T) {
 	rsaKey, err := rsa.GenerateKey(rand.Reader, 2048)
-	must(t, err)
+	testkit.Must(t, err)
 	keys := []key{newKey(t), keyOf(t, rsaKey)}
 	for _, curve := range []elliptic.Curve{elliptic.P256(), elliptic.P384()} {
 		private, err := ecdsa.GenerateKey(curve, rand.Reader)
-		must(t, err)
+		testkit.Must(t, err)
 		keys = append(keys, keyOf(t, private))
 	}
 	absentType, err := ecdsa.GenerateKey(elliptic.P521(), rand.Reader)
-	must(t, err)
+	testkit.Must(t, err)
 	authority := keyOf(t, absentType)
 	config := sshtest.Config{Lines: []string{"HostCertificate " + tempFile(t, authority.certify(t, keys[0], ssh.HostCert, "127.0.0.1"))}}
 	for _, k := range keys {
@@ -117,9 +118,9 @@ func TestOpenSSHHostKeys(t *testing.T) {
 			t.Errorf("hashed %s: %v", k.PublicKey().Type(), err)
 		}
 	}
-	must(t, try(tempFile(t, "@cert-authority "+name+authority.public()), false))
-	must(t, try(tempFile(t, "@cert-authority * "+authority.public()), false))
-	must(t, try(tempFile(t, "@cert-authority * "+newKey(t).public()+name+keys[0].public()), false))
+	testkit.Must(t, try(tempFile(t, "@cert-authority "+name+authority.public()), false))
+	testkit.Must(t, try(tempFile(t, "@cert-authority * "+authority.public()), false))
+	testkit.Must(t, try(tempFile(t, "@cert-authority * "+newKey(t).public()+name+keys[0].public()), false))
 
 	for _, test := range [][2]string{
 		{name + newKey(t).public(), "has changed"},
@@ -137,8 +138,8 @@ func TestOpenSSHHostKeys(t *testing.T) {
 
 	file := filepath.Join(t.TempDir(), "new", "known_hosts")
 	wantError(t, try(file, false), remote.ErrHostKey, "ssh.accept_new", ssh.FingerprintSHA256(keys[0].PublicKey()))
-	must(t, try(file, true))
-	must(t, try(file, false))
+	testkit.Must(t, try(file, true))
+	testkit.Must(t, try(file, false))
 	keygen(t, "-F", strings.TrimSpace(name), "-f", file)
 }
 
@@ -150,7 +151,7 @@ func TestOpenSSHLimits(t *testing.T) {
 			defer pool.Close()
 			host := pool.Host("node", server.Endpoint, server.Options)
 			clients := make([]string, 24)
-			must(t, errors.Join(inParallel(len(clients), func(i int) error {
+			testkit.Must(t, errors.Join(inParallel(len(clients), func(i int) error {
 				result, err := host.Run(t.Context(), remote.Script{Body: `sleep 0.02; head -c 9000 /dev/zero >&2; echo "$SSH_CONNECTION"`, Writes: true})
 				clients[i] = result.Stdout
 				return err
@@ -176,7 +177,7 @@ func TestOpenSSHBastionFromConfig(t *testing.T) {
 	}
 	options := remote.Options{NoSudo: true, ConfigFile: tempFile(t, block("jump", bastion)+block("gpu-*", target)+" ProxyJump jump\n")}
 	pool := newPool(t)
-	must(t, errors.Join(inParallel(14, func(i int) error { return ping(t, pool.Host(fmt.Sprint("gpu-", i), "", options)) })...))
+	testkit.Must(t, errors.Join(inParallel(14, func(i int) error { return ping(t, pool.Host(fmt.Sprint("gpu-", i), "", options)) })...))
 	until(func() bool { return strings.Contains(bastion.Log(), "Accepted publickey") })
 	wantCount(t, "logins at the bastion", strings.Count(bastion.Log(), "Accepted publickey"), 1)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func dash(t *testing.T, script string) remote.Result {
@@ -73,7 +74,7 @@ func TestLocked(t *testing.T) {
 }
 
 func TestResultErr(t *testing.T) {
-	must(t, remote.Result{Stderr: "warning"}.Err())
+	testkit.Must(t, remote.Result{Stderr: "warning"}.Err())
 	for result, want := range map[remote.Result]string{
 		{ExitCode: 1, Stdout: "out", Stderr: "err\n"}: "exit status 1: err",
 		{ExitCode: 2, Stdout: "out\n"}:                "exit status 2: out",
@@ -126,7 +127,7 @@ func TestRun(t *testing.T) {
 
 func TestBackgroundProcessDoesNotHoldUpTheResult(t *testing.T) {
 	held := newHeld(t)
-	must(t, <-start(t, newServer(t).host(t), remote.Script{Body: "(" + held.script(false).Body + ") &"}))
+	testkit.Must(t, <-start(t, newServer(t).host(t), remote.Script{Body: "(" + held.script(false).Body + ") &"}))
 	held.awaitStarts(1)
 }
 
@@ -139,7 +140,7 @@ func TestOutputIsBounded(t *testing.T) {
 		err := <-start(t, host, remote.Script{Body: "head -c 1000000 /dev/zero " + redirection})
 		wantError(t, err, remote.ErrInterrupted, "more than 64 KiB")
 	}
-	must(t, ping(t, host))
+	testkit.Must(t, ping(t, host))
 }
 
 func TestLoginThatRunsNoCommand(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // standIn is a sudo that notes each start and each password in $LOG.
@@ -63,7 +64,7 @@ func TestSudo(t *testing.T) {
 			s := sudoServer(t, test.policy, tempFile(t, ""))
 			test.change(&s.options)
 			host := s.host(t)
-			must(t, errors.Join(inParallel(10, func(int) error {
+			testkit.Must(t, errors.Join(inParallel(10, func(int) error {
 				got, err := host.Run(t.Context(), remote.Script{Body: `cat; echo "$ELEVATED $SSH_CONNECTION"`})
 				if err == nil && got != (remote.Result{Stdout: test.want}) {
 					return fmt.Errorf("got %+v", got)
@@ -78,7 +79,7 @@ func TestUnreadPasswordReachesNoShell(t *testing.T) {
 	trace := filepath.Join(t.TempDir(), "trace")
 	s := sudoServer(t, `printf %s "$prompt" >&2; /bin/sleep 0.2`, tempFile(t, ""))
 	s.options.SudoPassword = "echo ran >" + trace
-	must(t, ping(t, s.host(t)))
+	testkit.Must(t, ping(t, s.host(t)))
 	if read(trace) != "" {
 		t.Error("the password ran as a command")
 	}
@@ -102,7 +103,7 @@ func TestWrongSudoPasswordIsTriedOnceInTheFleet(t *testing.T) {
 
 	s := sudoServer(t, ":", log)
 	s.options.SudoPassword = "not-s3cret"
-	must(t, ping(t, pool.Host("needs none", s.endpoint, s.options)))
+	testkit.Must(t, ping(t, pool.Host("needs none", s.endpoint, s.options)))
 }
 
 func TestOneOddHostLeavesAProvenPassword(t *testing.T) {
@@ -112,9 +113,9 @@ func TestOneOddHostLeavesAProvenPassword(t *testing.T) {
 		s.options.SudoPassword = "s3cret"
 		return pool.Host("node", s.endpoint, s.options)
 	}
-	must(t, ping(t, host("ask")))
+	testkit.Must(t, ping(t, host("ask")))
 	wantError(t, ping(t, host("ask; echo 'sudo: 1 incorrect password attempt' >&2; exit 1")), remote.ErrAccess, "refused the password")
-	must(t, ping(t, host("ask")))
+	testkit.Must(t, ping(t, host("ask")))
 }
 
 func TestSudoFailures(t *testing.T) {
@@ -158,8 +159,8 @@ func TestRealSudo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			must(t, os.WriteFile(dir+"/sudoers", []byte(defaults+test.sudoers+"\n"), 0o440))
-			must(t, os.WriteFile(dir+"/shadow", []byte(shadow), 0o600))
+			testkit.Must(t, os.WriteFile(dir+"/sudoers", []byte(defaults+test.sudoers+"\n"), 0o440))
+			testkit.Must(t, os.WriteFile(dir+"/shadow", []byte(shadow), 0o600))
 			shell := []string{"unshare", "--mount", "/bin/sh", "-c", inNamespace}
 			probe := exec.Command(shell[0], append(shell[1:], "sudo -V && ! grep -q 'NoNewPrivs:.1' /proc/self/status")...)
 			probe.Env = append(os.Environ(), "FILES="+dir)

@@ -15,6 +15,7 @@ import (
 	"testing/iotest"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // wantInputIntact sends more than SSH's window, with every byte value in it.
@@ -40,7 +41,7 @@ func TestUnreadInputIsNeverRun(t *testing.T) {
 	witness := filepath.Join(t.TempDir(), "ran")
 	shell := exec.Command(need(t, "dash"), "-s")
 	shell.Stdin = strings.NewReader(remote.WrapWithInput(":") + "touch " + witness + "\n")
-	must(t, shell.Run())
+	testkit.Must(t, shell.Run())
 	if _, err := os.Stat(witness); !os.IsNotExist(err) {
 		t.Errorf("the input ran as a command: %v", err)
 	}

@@ -72,15 +72,6 @@ func render(t *testing.T, report *Report) (terminal, markdown, jsonText string) 
 	return a.String(), b.String(), c.String()
 }
 
-func wantAll(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
 func wantNone(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {

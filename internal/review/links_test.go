@@ -3,6 +3,8 @@ package review
 import (
 	"strings"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func hostEnd(attributes string) string {
@@ -56,5 +58,5 @@ func TestEndsAreCompared(t *testing.T) {
 		}
 	}
 	text, _, _ := render(t, reviewOf(t, hostEnd(`"mtu":9000,"qos":{"mode":"lossy"}`), switchEnd(`"description":"gpu-01 rail3"`)))
-	wantAll(t, text, "gpu-01 rail3: MTU is not compared", "gpu-01 rail3: QoS is not compared")
+	testkit.Contains(t, text, "gpu-01 rail3: MTU is not compared", "gpu-01 rail3: QoS is not compared")
 }

@@ -8,16 +8,18 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestSensitiveValuesNeverAppear(t *testing.T) {
 	plan := fixture(t, "sensitive")
 	// The provider has respelled 0x25, and Terraform has not marked the result.
 	secrets := []string{"gpu-03", "8765", "0x25", "-> 37"}
-	wantAll(t, strings.ReplaceAll(plan, `\u003e`, ">"), secrets...)
+	testkit.Contains(t, strings.ReplaceAll(plan, `\u003e`, ">"), secrets...)
 	terminal, markdown, jsonText := render(t, mustRead(t, plan))
 	wantNone(t, terminal+markdown+strings.ReplaceAll(jsonText, `\u003e`, ">"), secrets...)
-	wantAll(t, terminal, "(sensitive host 1),gpu-[01-02] (3 hosts): reboot", "these are sensitive: parameters")
+	testkit.Contains(t, terminal, "(sensitive host 1),gpu-[01-02] (3 hosts): reboot", "these are sensitive: parameters")
 }
 
 func TestASecretThatLostItsMarkStaysHidden(t *testing.T) {
@@ -30,7 +32,7 @@ func TestASecretThatLostItsMarkStaysHidden(t *testing.T) {
 	terminal, markdown, jsonText := render(t, mustRead(t, planOf(changes,
 		`"variables":{"v":{"value":"hunter2"}}`, `"configuration":{"root_module":{"variables":{"v":{"sensitive":true}}}}`)))
 	wantNone(t, terminal+markdown+jsonText, "hunter2", "n1", "5e:00", "token")
-	wantAll(t, terminal, "vrf: default -> (sensitive)", "firmware: 1 -> 2")
+	testkit.Contains(t, terminal, "vrf: default -> (sensitive)", "firmware: 1 -> 2")
 }
 
 func TestTextStaysText(t *testing.T) {
@@ -40,7 +42,7 @@ func TestTextStaysText(t *testing.T) {
 		change(odd, "create", `"host":"h","apply_mode":"on_activation","pending_changes":{"k":"v"}`))
 	terminal, markdown, jsonText := render(t, report)
 	wantNone(t, terminal+markdown+jsonText, "\x1b", "\u202e", "\n# ")
-	wantAll(t, terminal, `a\u001b[2J\u000a# \u202e@team <img src=x>`)
+	testkit.Contains(t, terminal, `a\u001b[2J\u000a# \u202e@team <img src=x>`)
 	wantNone(t, regexp.MustCompile("`[^`\n]*`").ReplaceAllString(markdown, ""), "@", "<", "[", "*b*", "http")
 	for line := range strings.Lines(markdown) {
 		if strings.HasPrefix(line, "|") && strings.Count(line, "|") != 5 {
@@ -62,7 +64,7 @@ func TestMarkdownFitsAComment(t *testing.T) {
 	if len(markdown) > 60_000 {
 		t.Errorf("it has %d bytes", len(markdown))
 	}
-	wantAll(t, markdown, "600 hosts have changes staged", "### Staged with no activation", "Left out to fit a comment")
+	testkit.Contains(t, markdown, "600 hosts have changes staged", "### Staged with no activation", "Left out to fit a comment")
 }
 
 func TestJSONHoldsTheWholeReport(t *testing.T) {
@@ -75,7 +77,7 @@ func TestJSONHoldsTheWholeReport(t *testing.T) {
 	if diff := cmp.Diff(report, &back); diff != "" {
 		t.Error(diff)
 	}
-	wantAll(t, text, `"format_version": "1.0"`, `"impact": "reboot"`)
+	testkit.Contains(t, text, `"format_version": "1.0"`, `"impact": "reboot"`)
 	wantNone(t, text, "null")
 }
 
@@ -84,5 +86,5 @@ func TestColour(t *testing.T) {
 	if err := WriteTerminal(&text, mustRead(t, fixture(t, "convert")), true); err != nil {
 		t.Fatal(err)
 	}
-	wantAll(t, text.String(), "Worst impact: \x1b[1;31mreboot\x1b[0m")
+	testkit.Contains(t, text.String(), "Worst impact: \x1b[1;31mreboot\x1b[0m")
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestWhatIsNotAPlanSaysWhatToRun(t *testing.T) {
@@ -31,7 +33,7 @@ func TestWhatIsNotAPlanSaysWhatToRun(t *testing.T) {
 		if err == nil {
 			t.Fatalf("no error; want %q", c.want)
 		}
-		wantAll(t, err.Error(), c.want, "show -json PLANFILE")
+		testkit.Contains(t, err.Error(), c.want, "show -json PLANFILE")
 		wantNone(t, err.Error(), "hunter2")
 	}
 }

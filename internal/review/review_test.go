@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const card = `"host":"gpu-01","pci_address":"0000:18:00.0",`
@@ -19,7 +20,7 @@ const card = `"host":"gpu-01","pci_address":"0000:18:00.0",`
 func TestConversion(t *testing.T) {
 	report := mustRead(t, fixture(t, "convert"))
 	text, _, _ := render(t, report)
-	wantAll(t, text, "3 hosts reboot; 1 switch flaps links; activation takes 2 waves.", "gpu-[01-03] (3 hosts): reboot, not drained",
+	testkit.Contains(t, text, "3 hosts reboot; 1 switch flaps links; activation takes 2 waves.", "gpu-[01-03] (3 hosts): reboot, not drained",
 		"create connectx_port_config rail[0-1]", "steps: reboot", "2 at a time", "6 compared at both ends, with 0 disagreements")
 	if n := strings.Count(text, "LINK_TYPE_P1: IB(1) -> ETH(2)"); n != 1 {
 		t.Errorf("the cause is there %d times:\n%s", n, text)
@@ -39,7 +40,7 @@ func TestConversion(t *testing.T) {
 func TestOpenTofuPlanWithProblems(t *testing.T) {
 	report := mustRead(t, fixture(t, "staged-tofu"))
 	text, _, _ := render(t, report)
-	wantAll(t, text, "1 host reboots;", "gpu-[02-03] (2 hosts): reboot, staged only",
+	testkit.Contains(t, text, "1 host reboots;", "gpu-[02-03] (2 hosts): reboot, staged only",
 		"gpu-[02-03] rail[0-1]: connectx_port_config has no activation", "gpu-[02-03] rail[0-1]: connectx_roce_interface has no activation",
 		"gpu-01 rail0: MTU is 9000 on the host and 1500 on leaf-01 swp1 (paired by subnet)")
 	if !report.Hosts[0].Ports[0].Mismatch || report.Hosts[0].Ports[0].Staged || !report.Hosts[1].Ports[0].Staged {
@@ -49,7 +50,7 @@ func TestOpenTofuPlanWithProblems(t *testing.T) {
 
 func TestImpactOfTheLastApplyIsIgnored(t *testing.T) {
 	plan := fixture(t, "unchanged")
-	wantAll(t, plan, `"impact":"reboot"`)
+	testkit.Contains(t, plan, `"impact":"reboot"`)
 	if r := mustRead(t, plan); r.Impact != impact.None || len(r.Rows)+len(r.Staged)+r.Waves.Count > 0 || len(r.Hosts) != 3 {
 		t.Errorf("got %+v", r)
 	}
@@ -114,14 +115,14 @@ func TestAReplacementThatMovesDisturbsBothHosts(t *testing.T) {
 	moved := strings.Replace(change("virtual_functions", "delete create", card+`"impact":"none"`), "gpu-01", "gpu-09", 1)
 	report := reviewOf(t, moved)
 	text, _, _ := render(t, report)
-	wantAll(t, text, "At worst, 2 hosts reset", "gpu-09 (1 host): vf_reset, not drained", "Resources: 1 to replace.")
+	testkit.Contains(t, text, "At worst, 2 hosts reset", "gpu-09 (1 host): vf_reset, not drained", "Resources: 1 to replace.")
 }
 
 func TestWhatIsNotReviewedIsSaid(t *testing.T) {
 	other := strings.ReplaceAll(change("x", "create", ""), "connectx_x", "terraform_data")
 	down := change("port_config", "no-op", card+`"reachable":false`)
 	text, _, _ := render(t, mustRead(t, planOf([]string{other, down}, `"complete":false`)))
-	wantAll(t, text, "disturbed by this provider", "may disturb anything: terraform_data", "The plan is partial", "may miss their changes: gpu-01")
+	testkit.Contains(t, text, "disturbed by this provider", "may disturb anything: terraform_data", "The plan is partial", "may miss their changes: gpu-01")
 }
 
 // The documentation is generated from the schema, so this fails when a type or an attribute is added to the provider alone.
@@ -155,7 +156,7 @@ func TestActivationsAreMatchedByTarget(t *testing.T) {
 
 	text, _, _ := render(t, reviewOf(t, staged, activation(`"impact":"reboot","targets":["other"],"drain":{"slurm":{}},`+
 		`"also_activates":{"0000:18:00.0 SRIOV_EN":"0 -> 1"},"pending_changes":{"0000:18:00.0 NUM_OF_VFS":"0 -> 8"}`)))
-	wantAll(t, text, "is not in the targets", "drained with Slurm", "gpu-01 0000:18:00.0: SRIOV_EN: 0 -> 1", "0000:18:00.0 NUM_OF_VFS: 0 -> 8")
+	testkit.Contains(t, text, "is not in the targets", "drained with Slurm", "gpu-01 0000:18:00.0: SRIOV_EN: 0 -> 1", "0000:18:00.0 NUM_OF_VFS: 0 -> 8")
 
 	reset := reviewOf(t, staged, activation(`"impact":"vf_reset","targets":["mine"],"steps":["firmware_reset"]`))
 	if reset.Impact != impact.VFReset || len(reset.Staged) > 0 {
@@ -164,7 +165,7 @@ func TestActivationsAreMatchedByTarget(t *testing.T) {
 
 	text, _, _ = render(t, reviewOf(t, staged, change("roce_interface", "create", card+`"impact":"link_flap"`),
 		activation(`"impact":"reboot","targets":["mine"],"drain":{"kubernetes":{}}`)))
-	wantAll(t, text, "drained with Kubernetes, but only after the changes that apply at once")
+	testkit.Contains(t, text, "drained with Kubernetes, but only after the changes that apply at once")
 
 	earlier := reviewOf(t, change("port_config", "no-op", card+`"requires_reboot":true,"impact":"reboot"`))
 	if earlier.Impact != impact.None || len(earlier.Staged) != 1 {
@@ -179,7 +180,7 @@ func TestHostsFoldWhenOnlyAddressesDiffer(t *testing.T) {
 			`"pending_changes":{"mtu":"1500 -> %d","addresses":"none -> 10.0.0.%[1]d/24, fd00::%[1]d/64"}`, i+9, mtu)))
 	}
 	text, _, _ := render(t, reviewOf(t, changes...))
-	wantAll(t, text, "gpu-[9-10,12] (3 hosts)", "none -> (varies)/24, (varies)/64", "gpu-11 (1 host)", "none -> 10.0.0.11/24, fd00::11/64")
+	testkit.Contains(t, text, "gpu-[9-10,12] (3 hosts)", "none -> (varies)/24, (varies)/64", "gpu-11 (1 host)", "none -> 10.0.0.11/24, fd00::11/64")
 	if line := "0000:18:00.0 firmware: 28.39.1002 -> 28.43.1014"; general(line) != line {
 		t.Errorf("got %q", general(line))
 	}

@@ -12,6 +12,7 @@ import (
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/switching"
 	"terraform.local/fabric/connectx/internal/pci"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // expiring reaches its deadline when it is cancelled.
@@ -26,7 +27,7 @@ func (e expiring) Err() error {
 
 func TestCausesAreFoundOnceAfterTheDeadline(t *testing.T) {
 	b := ethernetBench(t, "")
-	must(t, b.Unplug(lab.CableEnd{Switch: "leaf"}))
+	testkit.Must(t, b.Unplug(lab.CableEnd{Switch: "leaf"}))
 	ctx, expire := context.WithCancel(t.Context())
 	defer expire()
 	b.beforeLook = func(n int) {
@@ -35,7 +36,7 @@ func TestCausesAreFoundOnceAfterTheDeadline(t *testing.T) {
 		}
 	}
 	err := Wait(expiring{ctx}, b, Spec{LinkUp: true, Timeout: time.Hour}, onRail0)
-	failsWith(t, err, "stopped waiting", "no carrier; ", "(1) module_unplugged: ")
+	testkit.FailsWith(t, err, "stopped waiting", "no carrier; ", "(1) module_unplugged: ")
 	if asked := b.host.Commands("mlxlink", "mstlink"); len(asked) != 1 || strings.Count(err.Error(), "\n") != 1 {
 		t.Errorf("the firmware was asked %v, for %v", asked, err)
 	}
@@ -46,7 +47,7 @@ func TestCausesIncludeTheSwitchsSide(t *testing.T) {
 	b.switchPort(switching.Port{Down: true})
 	far := live.Switch{Status: &fabric.Status{Identity: fabric.Identity{OS: fabric.Cumulus}, Ports: map[string]fabric.PortStatus{"swp1s0": {}}}}
 	spec := Spec{Peers: map[pci.Address]Peer{rail0: {"leaf", "SWP1s0"}}, FarEnd: func(context.Context, string) live.Switch { return far }}
-	failsWith(t, b.look(spec, nil), "(1) switch_port_down: leaf port swp1s0 is administratively down")
+	testkit.FailsWith(t, b.look(spec, nil), "(1) switch_port_down: leaf port swp1s0 is administratively down")
 	far = live.Switch{Err: errors.New("connection refused")}
-	failsWith(t, b.look(spec, nil), "(1) no_signal: ", "Unchecked, switch: connection refused")
+	testkit.FailsWith(t, b.look(spec, nil), "(1) no_signal: ", "Unchecked, switch: connection refused")
 }

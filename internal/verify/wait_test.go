@@ -14,9 +14,11 @@ import (
 
 	"terraform.local/fabric/connectx/internal/hostnet"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/lab/switching"
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -29,22 +31,6 @@ var (
 	rail0, rail1 = pci.MustParse("18:00.0"), pci.MustParse("40:00.0")
 	onRail0      = []Port{{Address: rail0}}
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func failsWith(t *testing.T, err error, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if err == nil || !strings.Contains(err.Error(), text) {
-			t.Errorf("got error %v, want %q in it", err, text)
-		}
-	}
-}
 
 // bench is a host whose rail 0 is on the first half of the leaf's first cage.
 type bench struct {
@@ -64,10 +50,8 @@ func newBench(t *testing.T, host, model string) *bench {
 hosts: [{name: node, %s}]
 switches: [{name: leaf, model: %s}]
 cables: [{from: {host: node, rails: [0]}, to: {switch: leaf}}]`, host, model))
-	must(t, err)
-	fleet, err := lab.Start(spec, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
+	testkit.Must(t, err)
+	fleet := labtest.Start(t, spec)
 	pool := remote.NewPool()
 	t.Cleanup(pool.Close)
 	runner := pool.Host("node", "", remote.Options{ConfigFile: fleet.SSHConfigFile, DisableAgent: true})
@@ -102,7 +86,7 @@ func (b *bench) console(script string) {
 
 func (b *bench) switchPort(port switching.Port) {
 	b.t.Helper()
-	must(b.t, b.Switch("leaf").Hardware().Apply(switching.Config{
+	testkit.Must(b.t, b.Switch("leaf").Hardware().Apply(switching.Config{
 		Splits: map[string]switching.Split{"swp1": {Ways: 2}}, Ports: map[string]switching.Port{"swp1s0": port, "swp1s1": {}},
 	}))
 }
@@ -114,36 +98,36 @@ func (b *bench) look(spec Spec, targets []Port) error {
 
 func TestEthernetLinks(t *testing.T) {
 	b := ethernetBench(t, "")
-	must(t, b.look(Spec{LinkUp: true, MinSpeedGbps: 400}, onRail0))
+	testkit.Must(t, b.look(Spec{LinkUp: true, MinSpeedGbps: 400}, onRail0))
 	b.switchPort(switching.Port{Gbps: 200, Lanes: 2})
-	failsWith(t, b.look(Spec{MinSpeedGbps: 400}, onRail0), "runs at 200 Gb/s, below 400")
+	testkit.FailsWith(t, b.look(Spec{MinSpeedGbps: 400}, onRail0), "runs at 200 Gb/s, below 400")
 
 	b.switchPort(switching.Port{Down: true})
 	err := b.look(Spec{LinkUp: true, Ports: []pci.Address{rail1, pci.MustParse("77:00.0"), rail0}}, nil)
-	failsWith(t, err, "\n  0000:18:00.0 (enp24s0np0): no carrier; ", "\n  0000:40:00.0 (enp64s0np0): the interface is down; ",
+	testkit.FailsWith(t, err, "\n  0000:18:00.0 (enp24s0np0): no carrier; ", "\n  0000:40:00.0 (enp64s0np0): the interface is down; ",
 		"\n  0000:77:00.0: there is no ConnectX adapter")
 	if lines := strings.Count(err.Error(), "\n"); lines != 3 {
 		t.Errorf("%d lines for 3 ports: %v", lines, err)
 	}
 
 	b.console("ip link set enp64s0np0 up")
-	must(t, b.look(Spec{LinkUp: true, Ports: []pci.Address{rail1}}, onRail0))
+	testkit.Must(t, b.look(Spec{LinkUp: true, Ports: []pci.Address{rail1}}, onRail0))
 	named := func(name string) []Port {
 		return []Port{{Interfaces: []hostnet.Interface{{Link: hostnet.Link{Device: hostnet.ByName(name), Kind: hostnet.RoCE}}}}}
 	}
-	must(t, b.look(Spec{LinkUp: true}, named("enp64s0np0")))
-	failsWith(t, b.look(Spec{LinkUp: true}, named("bond9")), "bond9: there is no interface")
+	testkit.Must(t, b.look(Spec{LinkUp: true}, named("enp64s0np0")))
+	testkit.FailsWith(t, b.look(Spec{LinkUp: true}, named("bond9")), "bond9: there is no interface")
 }
 
 func TestInfiniBandLinks(t *testing.T) {
 	b := newBench(t, "link_type: infiniband", "QM9700")
-	must(t, b.look(Spec{LinkUp: true, MinSpeedGbps: 400}, onRail0))
-	failsWith(t, b.look(Spec{MinSpeedGbps: 800}, onRail0), "runs at 400 Gb/s")
-	failsWith(t, Wait(t.Context(), b, Spec{Peers: map[pci.Address]Peer{rail0: {SystemName: "leaf"}}}, nil), "cannot pass", "has no LLDP")
+	testkit.Must(t, b.look(Spec{LinkUp: true, MinSpeedGbps: 400}, onRail0))
+	testkit.FailsWith(t, b.look(Spec{MinSpeedGbps: 800}, onRail0), "runs at 400 Gb/s")
+	testkit.FailsWith(t, Wait(t.Context(), b, Spec{Peers: map[pci.Address]Peer{rail0: {SystemName: "leaf"}}}, nil), "cannot pass", "has no LLDP")
 	b.Network().SetSubnetManager(false)
-	failsWith(t, b.look(Spec{LinkUp: true}, onRail0), "in Init", "no subnet manager")
-	must(t, b.Unplug(lab.CableEnd{Switch: "leaf"}))
-	failsWith(t, b.look(Spec{LinkUp: true}, onRail0), "no InfiniBand link")
+	testkit.FailsWith(t, b.look(Spec{LinkUp: true}, onRail0), "in Init", "no subnet manager")
+	testkit.Must(t, b.Unplug(lab.CableEnd{Switch: "leaf"}))
+	testkit.FailsWith(t, b.look(Spec{LinkUp: true}, onRail0), "no InfiniBand link")
 }
 
 func TestGateways(t *testing.T) {
@@ -155,40 +139,40 @@ func TestGateways(t *testing.T) {
 		Routes:    []hostnet.Route{{To: netip.MustParsePrefix("10.2.0.0/16"), Via: netip.MustParseAddr("10.1.0.0")}},
 	}
 	targets := []Port{{rail0, []hostnet.Interface{want}}, {Address: rail1}}
-	failsWith(t, b.look(Spec{PingGateway: true}, targets), "10.1.0.0 does not answer a ping from 10.1.0.1 on "+netdev)
+	testkit.FailsWith(t, b.look(Spec{PingGateway: true}, targets), "10.1.0.0 does not answer a ping from 10.1.0.1 on "+netdev)
 	b.switchPort(switching.Port{Addresses: []netip.Prefix{netip.MustParsePrefix("10.1.0.0/31")}})
-	must(t, b.look(Spec{PingGateway: true}, targets))
+	testkit.Must(t, b.look(Spec{PingGateway: true}, targets))
 	if got := b.host.Commands("ping")[1].String(); !strings.HasSuffix(got, "-I "+netdev+" -I 10.1.0.1 10.1.0.0") {
 		t.Errorf("the ping was %s", got)
 	}
 
 	targets[0].Interfaces[0].VLAN = 100
-	failsWith(t, b.look(Spec{PingGateway: true}, targets), "vlan100 does not exist")
-	failsWith(t, b.look(Spec{PingGateway: true}, targets[1:]), "0000:40:00.0: there is no gateway to ping")
-	failsWith(t, b.look(Spec{LinkUp: true}, nil), "no port to check")
+	testkit.FailsWith(t, b.look(Spec{PingGateway: true}, targets), "vlan100 does not exist")
+	testkit.FailsWith(t, b.look(Spec{PingGateway: true}, targets[1:]), "0000:40:00.0: there is no gateway to ping")
+	testkit.FailsWith(t, b.look(Spec{LinkUp: true}, nil), "no port to check")
 }
 
 func TestMissingTools(t *testing.T) {
 	b := ethernetBench(t, "without: [lldpctl, ping]")
 	peers := Spec{Peers: map[pci.Address]Peer{rail0: {SystemName: "leaf"}}}
-	failsWith(t, Wait(t.Context(), b, peers, nil), "cannot pass", "lldpd is not installed")
-	failsWith(t, Preflight(t.Context(), b, peers), "lldpd is not installed")
-	failsWith(t, Preflight(t.Context(), b, Spec{PingGateway: true}), "ping is not installed")
-	must(t, Preflight(t.Context(), b, Spec{LinkUp: true}))
+	testkit.FailsWith(t, Wait(t.Context(), b, peers, nil), "cannot pass", "lldpd is not installed")
+	testkit.FailsWith(t, Preflight(t.Context(), b, peers), "lldpd is not installed")
+	testkit.FailsWith(t, Preflight(t.Context(), b, Spec{PingGateway: true}), "ping is not installed")
+	testkit.Must(t, Preflight(t.Context(), b, Spec{LinkUp: true}))
 }
 
 func TestPeers(t *testing.T) {
 	b := ethernetBench(t, "")
 	expecting := func(peer Peer) Spec { return Spec{Peers: map[pci.Address]Peer{rail0: peer}} }
-	must(t, Preflight(t.Context(), b, Spec{PingGateway: true, Peers: expecting(Peer{}).Peers}))
-	must(t, b.look(expecting(Peer{SystemName: "Leaf.example"}), nil))
-	failsWith(t, b.look(expecting(Peer{"spine", "swp1s0"}), nil), `the peer is "leaf" port "swp1s0", not "spine" port "swp1s0"`)
+	testkit.Must(t, Preflight(t.Context(), b, Spec{PingGateway: true, Peers: expecting(Peer{}).Peers}))
+	testkit.Must(t, b.look(expecting(Peer{SystemName: "Leaf.example"}), nil))
+	testkit.FailsWith(t, b.look(expecting(Peer{"spine", "swp1s0"}), nil), `the peer is "leaf" port "swp1s0", not "spine" port "swp1s0"`)
 	b.console("ip link set enp64s0np0 up")
-	failsWith(t, b.look(Spec{Peers: map[pci.Address]Peer{rail1: {SystemName: "leaf"}}}, nil), "no LLDP neighbour")
-	must(t, b.host.SetFaults(lab.Faults{Commands: []lab.CommandFault{
+	testkit.FailsWith(t, b.look(Spec{Peers: map[pci.Address]Peer{rail1: {SystemName: "leaf"}}}, nil), "no LLDP neighbour")
+	testkit.Must(t, b.host.SetFaults(lab.Faults{Commands: []lab.CommandFault{
 		{Command: "lldpctl", Action: lab.Fail, Output: "[WARN/control] unable to connect to socket /run/lldpd.socket"},
 	}}))
-	failsWith(t, b.look(expecting(Peer{SystemName: "leaf"}), nil), "did not pass", "lldpd is not running")
+	testkit.FailsWith(t, b.look(expecting(Peer{SystemName: "leaf"}), nil), "did not pass", "lldpd is not running")
 }
 
 func TestReplugDuringTheWait(t *testing.T) {
@@ -196,17 +180,17 @@ func TestReplugDuringTheWait(t *testing.T) {
 	b.beforeLook = func(n int) {
 		switch n {
 		case 3:
-			must(t, b.Unplug(lab.CableEnd{Switch: "leaf"}))
+			testkit.Must(t, b.Unplug(lab.CableEnd{Switch: "leaf"}))
 		case 4:
 			b.host.Stop()
 		case 5:
-			must(t, b.host.Resume())
-			must(t, b.Plug(lab.CableSpec{From: lab.CableEnd{Host: "node", PCI: "18:00.0"}, To: lab.CableEnd{Switch: "leaf", Branch: 2}}))
+			testkit.Must(t, b.host.Resume())
+			testkit.Must(t, b.Plug(lab.CableSpec{From: lab.CableEnd{Host: "node", PCI: "18:00.0"}, To: lab.CableEnd{Switch: "leaf", Branch: 2}}))
 		}
 	}
 	var log bytes.Buffer
 	spec := Spec{LinkUp: true, Peers: map[pci.Address]Peer{rail0: {"leaf", "swp1s1"}}, Timeout: time.Minute}
-	must(t, Wait(tflogtest.RootLogger(t.Context(), &log), b, spec, onRail0))
+	testkit.Must(t, Wait(tflogtest.RootLogger(t.Context(), &log), b, spec, onRail0))
 	for _, text := range []string{"the peer is", "no carrier", "Cannot read the ports", "A port has passed"} {
 		if count := strings.Count(log.String(), text); count != 1 {
 			t.Errorf("%q was logged %d times", text, count)
@@ -224,7 +208,7 @@ func TestInterruptionKeepsTheCause(t *testing.T) {
 		}
 	}
 	err := Wait(ctx, b, Spec{LinkUp: true, Timeout: time.Hour}, []Port{{Address: rail1}})
-	failsWith(t, err, "stopped waiting", "the interface is down")
+	testkit.FailsWith(t, err, "stopped waiting", "the interface is down")
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("%v is no cancellation", err)
 	}

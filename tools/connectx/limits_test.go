@@ -9,6 +9,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestInputFilesAreLimited(t *testing.T) {
@@ -20,10 +21,10 @@ func TestInputFilesAreLimited(t *testing.T) {
 		"the limit for a host file or inventory": {"adopt", "--inventory", path},
 	} {
 		_, err := execute(t.Context(), args...)
-		inputtest.Refused(t, err, path, want)
+		testkit.FailsWith(t, err, path, want)
 	}
 	_, err := readHostList("-", bytes.NewReader(make([]byte, capped.HostList.MiB<<20+1)))
-	inputtest.Refused(t, err, "standard input", "16 MiB")
+	testkit.FailsWith(t, err, "standard input", "16 MiB")
 }
 
 func TestInterruptEndsAWaitForInput(t *testing.T) {

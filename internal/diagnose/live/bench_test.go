@@ -15,15 +15,10 @@ import (
 	"terraform.local/fabric/connectx/internal/httpx"
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // setup is a host whose first rail is cabled to the first cage of a leaf.
 type setup struct {
@@ -64,10 +59,8 @@ func start(t *testing.T, s setup) *bench {
 		text += "ufm: {}\n"
 	}
 	spec, err := lab.Parse([]byte(text))
-	must(t, err)
-	devices, err := lab.Start(spec, t.TempDir())
-	must(t, err)
-	t.Cleanup(devices.Close)
+	testkit.Must(t, err)
+	devices := labtest.Start(t, spec)
 
 	auth := httpx.Options{Username: devices.User, Password: devices.Password, CAFile: devices.CAFile}
 	config := fleet.Config{Switches: map[string]fleet.SwitchConfig{}}
@@ -82,7 +75,7 @@ func start(t *testing.T, s setup) *bench {
 	t.Cleanup(b.run.Close)
 	b.host = b.run.Host("node", "")
 	seen, err := b.host.Inventory(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 	cabled := devices.Network().Adapters()[0].PCI
 	for _, function := range seen.Functions() {
 		if function.Address.String() == cabled {
@@ -122,14 +115,14 @@ func (b *bench) edit(port string, values fabric.Settings) {
 	b.t.Helper()
 	auth := httpx.Options{Username: b.User, Password: b.Password, CAFile: b.CAFile}
 	base, err := httpx.ParseEndpoint(b.Switch("leaf").Endpoint())
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	client, err := httpx.New(base, auth)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	driver, err := nvue.Open(b.t.Context(), client, fabric.Timing{})
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	config, err := driver.Read(b.t.Context())
-	must(b.t, err)
-	must(b.t, driver.Apply(b.t.Context(), config, []fabric.Edit{{Port: port, Values: values}}, fabric.Consent{RestartSwitchd: true}))
+	testkit.Must(b.t, err)
+	testkit.Must(b.t, driver.Apply(b.t.Context(), config, []fabric.Edit{{Port: port, Values: values}}, fabric.Consent{RestartSwitchd: true}))
 }
 
 // Run refuses what would change the host.
@@ -145,14 +138,14 @@ func (b *bench) hostOnly() { b.want.Switch, b.want.SwitchPort = "", "" }
 func (b *bench) diagnose(adjust ...func(*inventory.Host)) live.Report {
 	b.t.Helper()
 	seen, err := inventory.Read(b.t.Context(), b)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	for _, each := range adjust {
 		each(seen)
 	}
 	function, err := seen.Function(b.function.Address)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	port, err := live.Observe(b.t.Context(), b, seen, function)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	var far live.Switch
 	if b.want.Switch != "" {
 		far = b.run.FarEnd(b.t.Context(), b.want.Switch)

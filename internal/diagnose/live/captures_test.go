@@ -4,22 +4,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"terraform.local/fabric/connectx/internal/captures"
 	"terraform.local/fabric/connectx/internal/catalog"
 	"terraform.local/fabric/connectx/internal/catalog/link"
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/lldp"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got)\n%s", diff)
-	}
-}
 
 func activePort(linkType inventory.LinkType) *Port {
 	function := &inventory.Function{Chip: &inventory.Chip{}, LinkType: linkType}
@@ -70,10 +62,10 @@ func TestMlxlinkCaptures(t *testing.T) {
 			}
 			port.PHY = parseMlxlink(captures.Read(t, "firmware/mlxlink-"+name+".txt"))
 			test.want.State, test.want.Lanes, test.want.Autoneg = "Active", 4, new(true)
-			equal(t, port.PHY, &test.want)
+			testkit.Same(t, port.PHY, &test.want)
 			report := Diagnose(catalog.Builtin(), Want{}, port, Switch{})
-			equal(t, codes(report), test.codes)
-			equal(t, report.LinkGbps, test.want.Gbps)
+			testkit.Same(t, codes(report), test.codes)
+			testkit.Same(t, report.LinkGbps, test.want.Gbps)
 		})
 	}
 }
@@ -81,19 +73,19 @@ func TestMlxlinkCaptures(t *testing.T) {
 func TestEthtoolCaptures(t *testing.T) {
 	port, speeds := activePort(inventory.Ethernet), []float64{1, 10, 25, 40, 50, 100, 200}
 	port.Ethtool = parseEthtool(captures.Read(t, "host/ethtool_cx7_200g.txt"), "", captures.Read(t, "host/ethtool_S_pause.txt"))
-	equal(t, port.Ethtool, Ethtool{Gbps: 200, Lanes: 2, Autoneg: new(true), Link: new(true), Copper: true, Supported: speeds, Advertised: speeds})
-	equal(t, codes(Diagnose(catalog.Builtin(), Want{Gbps: 200}, port, Switch{})), "")
-	equal(t, parseModuleDump(captures.Read(t, "host/ethtool_m_cmis_dac.txt")),
+	testkit.Same(t, port.Ethtool, Ethtool{Gbps: 200, Lanes: 2, Autoneg: new(true), Link: new(true), Copper: true, Supported: speeds, Advertised: speeds})
+	testkit.Same(t, codes(Diagnose(catalog.Builtin(), Want{Gbps: 200}, port, Switch{})), "")
+	testkit.Same(t, parseModuleDump(captures.Read(t, "host/ethtool_m_cmis_dac.txt")),
 		&Module{"QSFP-DD", "Copper cable, unequalized", "Mellanox", "MCP1660-W00AE30", "MT0000VS00001"})
-	equal(t, parseModuleDump(captures.Read(t, "host/ethtool_m_qsfp28_aoc.txt")),
+	testkit.Same(t, parseModuleDump(captures.Read(t, "host/ethtool_m_qsfp28_aoc.txt")),
 		&Module{"QSFP28", "850 nm VCSEL", "Mellanox", "MFA1A00-C003", "MT0000FT00002"})
 }
 
 func TestInfiniBandCountersCapture(t *testing.T) {
 	port := activePort(inventory.InfiniBand)
 	port.Kernel = infiniBandKernel(byDirectory(captures.Read(t, "host/sysfs_infiniband_h100.txt")))
-	equal(t, port.Kernel, Kernel{State: stateActive, Gbps: 400, Packets: new(317548853677.0), Errors: new(14.0)})
-	equal(t, codes(Diagnose(catalog.Builtin(), Want{}, port, Switch{})), "")
+	testkit.Same(t, port.Kernel, Kernel{State: stateActive, Gbps: 400, Packets: new(317548853677.0), Errors: new(14.0)})
+	testkit.Same(t, codes(Diagnose(catalog.Builtin(), Want{}, port, Switch{})), "")
 }
 
 func TestLLDPCapture(t *testing.T) {
@@ -104,7 +96,7 @@ func TestLLDPCapture(t *testing.T) {
 	port := activePort(inventory.Ethernet)
 	port.Neighbours = heard[:1]
 	for i, want := range []string{"", CodeMiscabled} {
-		equal(t, codes(Diagnose(catalog.Builtin(), Want{Switch: heard[i].SystemName, SwitchPort: heard[i].Port()}, port, Switch{})), want)
+		testkit.Same(t, codes(Diagnose(catalog.Builtin(), Want{Switch: heard[i].SystemName, SwitchPort: heard[i].Port()}, port, Switch{})), want)
 	}
 }
 
@@ -115,12 +107,12 @@ func TestADevicesTextStaysOneShortLine(t *testing.T) {
 	port.PHY = parseMlxlink("State : \x1b[31mPolling\x1b[0m\nStatus Opcode : 1029\nRaw Physical BER : NaN\nRecommendation : " + noise + "\nVendor Part Number : " + noise)
 	port.Module = port.PHY.Module
 	report := Diagnose(catalog.Builtin(), Want{}, port, Switch{})
-	equal(t, codes(report), CodeUnsupportedModule)
+	testkit.Same(t, codes(report), CodeUnsupportedModule)
 	if cause := report.Findings[0].Cause; len(cause) > 500 || strings.ContainsAny(cause, "\x1b\r\n\u202e") || strings.Contains(cause, "%!") {
 		t.Errorf("the cause is %q", cause)
 	}
 	for _, output := range []string{"", "{", `{"result":{"output":null},"status":{"code":1}}`, "-E- Failed to open device: 18:00.0"} {
-		equal(t, parseMlxlink(output), nil)
+		testkit.Same(t, parseMlxlink(output), nil)
 	}
 }
 
@@ -134,6 +126,6 @@ func TestASwitchsOwnQoSIsNotGuessedAt(t *testing.T) {
 	}
 	port.RoCE.DSCP = new(32)
 	report := Diagnose(catalog.Builtin(), Want{Switch: "leaf", SwitchPort: "swp1"}, port, far)
-	equal(t, codes(report), "")
-	equal(t, report.Unchecked[CheckQoS], "the switch has QoS settings of its own: qos.pfc")
+	testkit.Same(t, codes(report), "")
+	testkit.Same(t, report.Unchecked[CheckQoS], "the switch has QoS settings of its own: qos.pfc")
 }

@@ -10,6 +10,7 @@ import (
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func onHost(script string) func(*bench) { return func(b *bench) { b.console(script) } }
@@ -44,7 +45,7 @@ func TestEachFaultIsRankedFirst(t *testing.T) {
 	// secondRail links another of the host's ports to the port that is expected.
 	secondRail := func(port string) func(*bench) {
 		return func(b *bench) {
-			must(b.t, b.Plug(lab.CableSpec{From: lab.CableEnd{Host: "node", Rails: []int{1}}, To: lab.CableEnd{Switch: "leaf", Branch: 2}}))
+			testkit.Must(b.t, b.Plug(lab.CableSpec{From: lab.CableEnd{Host: "node", Rails: []int{1}}, To: lab.CableEnd{Switch: "leaf", Branch: 2}}))
 			b.want.SwitchPort = port
 		}
 	}
@@ -163,7 +164,7 @@ func TestWhatWasNotSeen(t *testing.T) {
 		}
 	}
 
-	must(t, b.Host("node").SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "mlxlink", Args: "--json", Action: lab.Fail}}}))
+	testkit.Must(t, b.Host("node").SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "mlxlink", Args: "--json", Action: lab.Fail}}}))
 	b.Switch("leaf").Front().Close()
 	b.want.Switch = "leaf"
 	if report := b.diagnose(); summary(report) != "unknown missing_fact" || unchecked(report) != "cabling switch" || report.Evidence.Speed != "IB-NDR" {
@@ -175,11 +176,11 @@ func TestReadModule(t *testing.T) {
 	t.Parallel()
 	b := start(t, infiniBand)
 	seen, err := b.host.Inventory(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 	if module, err := live.ReadModule(t.Context(), b, seen, b.function); err != nil || module == nil || module.PartNumber != "MCP7Y00-N002" {
 		t.Errorf("got %+v, %v", module, err)
 	}
-	must(t, b.Unplug(lab.CableEnd{Switch: "leaf"}))
+	testkit.Must(t, b.Unplug(lab.CableEnd{Switch: "leaf"}))
 	if module, err := live.ReadModule(t.Context(), b, seen, b.function); err != nil || module != nil {
 		t.Errorf("an empty cage gives %+v, %v", module, err)
 	}

@@ -7,20 +7,21 @@ import (
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestSetAndUnset(t *testing.T) {
 	r := start(t, "QM8700", options{})
 	const text = "rack 7: it's $HOME, `id` & #1 <a>  force"
 	all := settings{"state": "down", "description": text, "speed": "edr,hdr", "mtu": "1024", "width": "1x,4x", "vls": "2"}
-	must(t, r.apply(edit("1/5", all)))
+	testkit.Must(t, r.apply(edit("1/5", all)))
 	same(t, map[string]switching.Port{"1/5": {
 		Down: true, Description: text, MTU: 1024, Generations: []switching.Generation{switching.EDR, switching.HDR}, Widths: []int{1, 4}, VLs: 2,
 	}}, r.MLNXOS().Saved().Ports)
 	r.expect(ports{"1/5": all}, true)
 
 	r.writes()
-	must(t, r.apply(edit("1/5", settings{"state": "", "description": "", "speed": "", "mtu": "", "width": "", "vls": ""})))
+	testkit.Must(t, r.apply(edit("1/5", settings{"state": "", "description": "", "speed": "", "mtu": "", "width": "", "vls": ""})))
 	same(t, []string{
 		"no interface ib 1/5 description", "no interface ib 1/5 mtu", "no interface ib 1/5 speed", "no interface ib 1/5 op-vls",
 		"no interface ib 1/5 width", "no interface ib 1/5 shutdown", "configuration write",
@@ -79,20 +80,20 @@ func TestSplitAndUnsplit(t *testing.T) {
 		t.Run(model, func(t *testing.T) {
 			r := start(t, model, options{SplitReady: true, Commands: []string{"interface ib " + port + " mtu 2K"}})
 			first, second := port+"/1", port+"/2"
-			must(t, r.apply(edit(second, settings{"state": "down", "vls": "4"}), edit(port, settings{"breakout": "2x"})))
+			testkit.Must(t, r.apply(edit(second, settings{"state": "down", "vls": "4"}), edit(port, settings{"breakout": "2x"})))
 			r.expect(ports{port: {"breakout": "2x"}, second: {"state": "down", "vls": "4"}}, true)
 			half := r.read().Ports[first]
 			same(t, []any{port, []string{"1x", "2x"}}, []any{half.Parent, half.Widths})
 			refused(t, r.apply(edit(port, settings{"mtu": "256"})), port, fabric.MTU, "is split")
 			refused(t, r.apply(edit(first, settings{"breakout": "2x"})), first, fabric.Breakout, "already half")
 
-			must(t, r.apply(edit(port, settings{"breakout": ""}), edit(second, settings{"vls": ""})))
+			testkit.Must(t, r.apply(edit(port, settings{"breakout": ""}), edit(second, settings{"vls": ""})))
 			r.expect(ports{}, true)
 
-			must(t, r.MLNXOS().Run("interface ib "+port+" shutdown"))
-			must(t, r.apply(edit(port, settings{"breakout": "2x"})))
+			testkit.Must(t, r.MLNXOS().Run("interface ib "+port+" shutdown"))
+			testkit.Must(t, r.apply(edit(port, settings{"breakout": "2x"})))
 			r.expect(ports{port: {"breakout": "2x"}, first: {"state": "down"}, second: {"state": "down"}}, true)
-			must(t, r.apply(edit(port, settings{"breakout": "1x"})))
+			testkit.Must(t, r.apply(edit(port, settings{"breakout": "1x"})))
 			r.expect(ports{port: {"state": "down"}}, true)
 		})
 	}
@@ -131,7 +132,7 @@ func TestALostReplyIsObservedAndNotRepeated(t *testing.T) {
 			r.writes()
 			fault.After = true
 			fired := r.Front().Inject(fault)
-			must(t, r.apply(edits[1]))
+			testkit.Must(t, r.apply(edits[1]))
 			same(t, 1, fired())
 			same(t, []string{
 				"interface ib 1/5 shutdown", "interface ib 1/5 module-type qsfp-split-2 force",
@@ -155,7 +156,7 @@ func TestAFailedSaveIsMadeUpFor(t *testing.T) {
 	r.expect(ports{"1/1": {"mtu": "2048"}}, false)
 
 	r.writes()
-	must(t, r.apply())
+	testkit.Must(t, r.apply())
 	same(t, []string{"configuration write"}, r.writes())
 	r.expect(ports{"1/1": {"mtu": "2048"}}, true)
 }

@@ -12,7 +12,9 @@ import (
 	"terraform.local/fabric/connectx/internal/fabric/mlnxos"
 	"terraform.local/fabric/connectx/internal/httpx"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/lab/mlnxosd"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 type (
@@ -33,16 +35,14 @@ type rig struct {
 func boot(t *testing.T, model string, options options) *rig {
 	t.Helper()
 	t.Parallel()
-	fleet, err := lab.Start(lab.Spec{Switches: []lab.SwitchSpec{{Name: "leaf", Model: model, MLNXOS: options}}}, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
+	fleet := labtest.Start(t, lab.Spec{Switches: []lab.SwitchSpec{{Name: "leaf", Model: model, MLNXOS: options}}})
 	return &rig{Switch: fleet.Switch("leaf"), t: t, fleet: fleet}
 }
 
 func start(t *testing.T, model string, options options) *rig {
 	t.Helper()
 	r := boot(t, model, options)
-	must(t, r.open(httpx.Options{Username: r.fleet.User, Password: r.fleet.Password}))
+	testkit.Must(t, r.open(httpx.Options{Username: r.fleet.User, Password: r.fleet.Password}))
 	r.MLNXOS().ResetStats()
 	return r
 }
@@ -50,10 +50,10 @@ func start(t *testing.T, model string, options options) *rig {
 func (r *rig) open(auth httpx.Options) error {
 	r.t.Helper()
 	base, err := httpx.ParseEndpoint(r.Endpoint())
-	must(r.t, err)
+	testkit.Must(r.t, err)
 	auth.CAFile = r.fleet.CAFile
 	client, err := httpx.New(base, auth)
-	must(r.t, err)
+	testkit.Must(r.t, err)
 	r.driver, err = mlnxos.Open(r.t.Context(), client, fabric.Timing{})
 	return err
 }
@@ -61,7 +61,7 @@ func (r *rig) open(auth httpx.Options) error {
 func (r *rig) read() *fabric.Config {
 	r.t.Helper()
 	config, err := r.driver.Read(r.t.Context())
-	must(r.t, err)
+	testkit.Must(r.t, err)
 	return config
 }
 
@@ -96,13 +96,6 @@ func (r *rig) writes() (writes []string) {
 	}
 	r.MLNXOS().ResetStats()
 	return writes
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func same(t *testing.T, want, got any) {

@@ -10,6 +10,7 @@ import (
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
 	"terraform.local/fabric/connectx/internal/lab/mlnxosd"
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestReadAndStatusInEachLayout(t *testing.T) {
@@ -21,7 +22,7 @@ func TestReadAndStatusInEachLayout(t *testing.T) {
 			adapter := r.fleet.Network().AddAdapter("gpu-01", "0000:18:00.0", nil)
 			adapter.Set(switching.AdapterState{Protocol: switching.InfiniBand, Up: true, Gbps: 400, Lanes: 4})()
 			_, err := r.fleet.Network().Connect(adapter.End(), r.Hardware().End(1, 1, 2), switching.Module{PartNumber: "MCP7Y00-N002", Meters: 2})
-			must(t, err)
+			testkit.Must(t, err)
 
 			config := r.read()
 			same(t, 1, r.MLNXOS().Stats().Batches)
@@ -35,7 +36,7 @@ func TestReadAndStatusInEachLayout(t *testing.T) {
 			r.expect(ports{"1/1/1": {"description": "to gpu-01"}, "1/2/1": {"mtu": "2048"}, "1/2/2": {"mtu": "2048", "state": "down"}}, true)
 
 			status, err := r.driver.Status(t.Context())
-			must(t, err)
+			testkit.Must(t, err)
 			live, _ := r.Hardware().Port("1/1/1")
 			same(t, []any{identity, 64}, []any{status.Identity, len(status.Ports)})
 			same(t, fabric.PortStatus{
@@ -58,7 +59,7 @@ func TestMissingViews(t *testing.T) {
 		r.MLNXOS().FailCommand(view, "Unrecognized command", -1)
 	}
 	status, err := r.driver.Status(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 	same(t, []any{"", "Cable is unplugged", false}, []any{status.Hostname, status.Ports["1/40"].Diagnosis, r.read().NeedsSplitProfile})
 
 	r.MLNXOS().FailCommand("running-config", "Insufficient permissions", -1)
@@ -70,7 +71,7 @@ func TestSessions(t *testing.T) {
 	for name, redirects := range map[string]bool{"json": false, "redirects": true} {
 		t.Run(name+"/expiry", func(t *testing.T) {
 			r := start(t, "QM8700", options{LoginRedirects: redirects, ExpiryRedirects: redirects, SessionRequests: 1, MaxSessions: 1})
-			must(t, r.apply(edit("1/1", settings{"mtu": "2048"}), edit("1/2", settings{"vls": "4"})))
+			testkit.Must(t, r.apply(edit("1/1", settings{"mtu": "2048"}), edit("1/2", settings{"vls": "4"})))
 			same(t, []string{"interface ib 1/1 mtu 2K", "interface ib 1/2 op-vls 4", "configuration write"}, r.writes())
 			r.expect(ports{"1/1": {"mtu": "2048"}, "1/2": {"vls": "4"}}, true)
 		})

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestRangesWithinRanges(t *testing.T) {
@@ -15,7 +15,7 @@ func TestRangesWithinRanges(t *testing.T) {
 	if err := trunks("swp1-64s0-7").checkExpansion(nil); err != nil {
 		t.Error(err)
 	}
-	inputtest.Refused(t, trunks("swp1-4000").checkExpansion(nil), "more than 4194304 entries")
+	testkit.FailsWith(t, trunks("swp1-4000").checkExpansion(nil), "more than 4194304 entries")
 	for _, key := range []string{"1-4000,1-4000", strings.Repeat("a", maxRangeItem) + "1-2"} {
 		if names := expandRange(key); !slices.Equal(names, []string{key}) {
 			t.Errorf("%s gives %d names", key, len(names))

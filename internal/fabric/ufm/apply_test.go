@@ -10,6 +10,7 @@ import (
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
 	"terraform.local/fabric/connectx/internal/lab/ufmd"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func onEachUFM(t *testing.T, test func(*bench)) {
@@ -61,8 +62,8 @@ func TestOthersIndex0IsNeverOverwritten(t *testing.T) {
 	l := start(t, ufmd.Options{PostKeepsMembers: true})
 	l.set(Members{a: full, c: first})
 	_, err := l.Apply(t.Context(), key, Want{Members: Members{a: full}, Settings: noIPoIB}, Guard{})
-	expectError(t, err, "changes ip_over_ib only by replacing all members")
-	equal(t, l.truth(), theirs(Members{a: full, c: first}))
+	testkit.FailsWith(t, err, "changes ip_over_ib only by replacing all members")
+	testkit.Same(t, l.truth(), theirs(Members{a: full, c: first}))
 }
 
 func TestEmptyPartition(t *testing.T) {
@@ -78,7 +79,7 @@ func TestEmptyPartition(t *testing.T) {
 	}
 	t.Run("no add call", func(t *testing.T) {
 		_, err := start(t, ufmd.Options{NoAddCall: true}).Apply(t.Context(), key, empty, Guard{})
-		expectError(t, err, "cannot hold a partition without members")
+		testkit.FailsWith(t, err, "cannot hold a partition without members")
 	})
 }
 
@@ -91,7 +92,7 @@ func TestManyMembersAndTheOlderRemoval(t *testing.T) {
 	l.set(many)
 	fired := l.front.Inject(httpsd.Fault{Method: http.MethodDelete, Skip: 1, Times: httpsd.Always, Effect: httpsd.HTMLError, Status: http.StatusMethodNotAllowed})
 	l.apply(Want{Members: Members{a: full}, Authoritative: true}, theirs(Members{a: full}))
-	equal(t, fired(), 2)
+	testkit.Same(t, fired(), 2)
 }
 
 func TestAWriteIsNotRepeatedBlindly(t *testing.T) {
@@ -114,13 +115,13 @@ func TestAWriteIsNotRepeatedBlindly(t *testing.T) {
 			test.fault.Method, test.fault.Times = http.MethodDelete, httpsd.Always
 			fired := l.front.Inject(test.fault)
 			after, err := l.Apply(t.Context(), key, want, Guard{})
-			equal(t, fired(), 1)
-			equal(t, *after, l.truth())
+			testkit.Same(t, fired(), 1)
+			testkit.Same(t, *after, l.truth())
 			if test.why == "" {
-				equal(t, *must(after, err)(t), theirs(want.Members))
+				testkit.Same(t, *must(after, err)(t), theirs(want.Members))
 				return
 			}
-			expectError(t, err, "cannot remove members", test.why)
+			testkit.FailsWith(t, err, "cannot remove members", test.why)
 			l.front.ClearFaults()
 			l.apply(want, theirs(want.Members))
 		})
@@ -132,8 +133,8 @@ func TestAnUnreadableOutcomeIsAnError(t *testing.T) {
 	l.set(Members{a: full})
 	l.front.Inject(httpsd.Fault{Method: http.MethodPost, After: true, Effect: httpsd.CutOff})
 	after, err := l.Apply(t.Context(), key, Want{Members: Members{b: full}}, Guard{})
-	expectError(t, err, "whether that was written is not known")
-	equal(t, *after, theirs(Members{a: full}))
+	testkit.FailsWith(t, err, "whether that was written is not known")
+	testkit.Same(t, *after, theirs(Members{a: full}))
 }
 
 func TestAMemberAddedOnTheWayStays(t *testing.T) {
@@ -141,7 +142,7 @@ func TestAMemberAddedOnTheWayStays(t *testing.T) {
 	l.set(Members{a: full, b: full})
 	l.front.Inject(httpsd.Fault{Path: "/pkeys/qos_conf", Do: func() { l.set(Members{a: full, b: full, c: first}) }})
 	want := Want{Members: Members{a: limited}, Settings: settings(true, 2, 0, 2.5), Authoritative: true}
-	equal(t, *must(l.Apply(t.Context(), key, want, Guard{}))(t), partition(Members{a: limited, c: first}))
+	testkit.Same(t, *must(l.Apply(t.Context(), key, want, Guard{}))(t), partition(Members{a: limited, c: first}))
 }
 
 func TestATugOfWarEnds(t *testing.T) {
@@ -149,7 +150,7 @@ func TestATugOfWarEnds(t *testing.T) {
 	l.set(Members{a: full})
 	l.front.Inject(httpsd.Fault{Path: "/pkeys/qos_conf", Times: httpsd.Always, Do: func() { l.set(Members{a: full}) }})
 	_, err := l.Apply(t.Context(), key, Want{Members: Members{a: limited}, Authoritative: true}, Guard{})
-	expectError(t, err, "keeps being undone")
+	testkit.FailsWith(t, err, "keeps being undone")
 }
 
 func TestGuard(t *testing.T) {
@@ -157,13 +158,13 @@ func TestGuard(t *testing.T) {
 	l.set(Members{a: full, b: full})
 	destroy, refusal := Want{Authoritative: true}.Destruction(), errors.New("no")
 	_, err := l.Apply(t.Context(), key, destroy, Guard{Permit: func(Changes) error { return refusal }})
-	equal(t, errors.Is(err, refusal), true)
+	testkit.Same(t, errors.Is(err, refusal), true)
 	beside := func(other Want) Partition {
 		return *must(l.Apply(t.Context(), key, destroy, Guard{Others: func() []Want { return []Want{other} }}))(t)
 	}
-	equal(t, beside(Want{Authoritative: true}), theirs(Members{a: full, b: full}))
-	equal(t, l.front.Stats().Writes, 0)
-	equal(t, beside(Want{Members: Members{b: full}}), theirs(Members{b: full}))
+	testkit.Same(t, beside(Want{Authoritative: true}), theirs(Members{a: full, b: full}))
+	testkit.Same(t, l.front.Stats().Writes, 0)
+	testkit.Same(t, beside(Want{Members: Members{b: full}}), theirs(Members{b: full}))
 }
 
 // Each of these would create the PKey, and the last sets QoS under the members of the others.
@@ -179,11 +180,11 @@ func TestResourcesShareANewPKeyInAnyOrder(t *testing.T) {
 			return err
 		})
 	}
-	equal(t, group.Wait(), nil)
-	equal(t, l.front.Stats().Writes, 9)
-	equal(t, *must(l.Apply(t.Context(), key, Want{Settings: largeMTU}, harmless))(t), Partition{true, all, settings(true, 4, 0, 2.5)})
+	testkit.Same(t, group.Wait(), nil)
+	testkit.Same(t, l.front.Stats().Writes, 9)
+	testkit.Same(t, *must(l.Apply(t.Context(), key, Want{Settings: largeMTU}, harmless))(t), Partition{true, all, settings(true, 4, 0, 2.5)})
 
 	l.set(Members{a: full})
 	_, err := l.Apply(t.Context(), key, Want{Settings: noIPoIB}, harmless)
-	expectError(t, err, "ip_over_ib: true -> false")
+	testkit.FailsWith(t, err, "ip_over_ib: true -> false")
 }

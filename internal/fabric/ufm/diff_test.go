@@ -3,9 +3,8 @@ package ufm
 import (
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -26,13 +25,6 @@ func settings(ipOverIB bool, mtu, level int64, rate float64) Settings {
 }
 
 func partition(members Members) Partition { return Partition{true, members, settings(true, 2, 0, 2.5)} }
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
 
 func TestDiff(t *testing.T) {
 	two := partition(Members{a: full, b: limited})
@@ -58,25 +50,25 @@ func TestDiff(t *testing.T) {
 		}},
 		"destroy what is gone": {Partition{}, Want{Members: two.Members, Authoritative: true}.Destruction(), Changes{}},
 	} {
-		t.Run(name, func(t *testing.T) { equal(t, Diff(test.have, test.want), test.diff) })
+		t.Run(name, func(t *testing.T) { testkit.Same(t, Diff(test.have, test.want), test.diff) })
 	}
 }
 
 func TestOneLinkFlapDoesNotStandForAnother(t *testing.T) {
 	want := Want{Members: Members{a: full}, Authoritative: true}
 	planned := Diff(partition(Members{b: full}), want)
-	equal(t, planned.Impact(), impact.LinkFlap)
-	equal(t, planned.Within(impact.LinkFlap, planned.Map()), nil)
-	equal(t, Diff(Partition{}, want).Within(impact.None, nil), nil)
-	expectError(t, planned.Within(impact.None, planned.Map()), textB+": full -> removed")
-	expectError(t, Diff(partition(Members{b: full, c: full}), want).Within(impact.LinkFlap, planned.Map()), "not planned:\n  "+textC+": full -> removed\nNothing")
+	testkit.Same(t, planned.Impact(), impact.LinkFlap)
+	testkit.Same(t, planned.Within(impact.LinkFlap, planned.Map()), nil)
+	testkit.Same(t, Diff(Partition{}, want).Within(impact.None, nil), nil)
+	testkit.FailsWith(t, planned.Within(impact.None, planned.Map()), textB+": full -> removed")
+	testkit.FailsWith(t, Diff(partition(Members{b: full, c: full}), want).Within(impact.LinkFlap, planned.Map()), "not planned:\n  "+textC+": full -> removed\nNothing")
 }
 
 func TestClash(t *testing.T) {
 	ours := Want{Members: Members{a: full}, Settings: largeMTU}
-	equal(t, ours.Clash(Want{Members: Members{b: first}, Settings: settings(false, 4, 1, 5)}), nil)
-	expectError(t, ours.Clash(Want{Authoritative: true}), "authoritative = false on both")
-	expectError(t, Want{Authoritative: true}.Clash(ours), "authoritative = false on both")
-	expectError(t, ours.Clash(Want{Members: Members{a: limited}}), "both have the member "+textA)
-	expectError(t, ours.Clash(Want{Settings: settings(true, 2, 0, 5)}), "mtu_limit to 4 and the other to 2")
+	testkit.Same(t, ours.Clash(Want{Members: Members{b: first}, Settings: settings(false, 4, 1, 5)}), nil)
+	testkit.FailsWith(t, ours.Clash(Want{Authoritative: true}), "authoritative = false on both")
+	testkit.FailsWith(t, Want{Authoritative: true}.Clash(ours), "authoritative = false on both")
+	testkit.FailsWith(t, ours.Clash(Want{Members: Members{a: limited}}), "both have the member "+textA)
+	testkit.FailsWith(t, ours.Clash(Want{Settings: settings(true, 2, 0, 5)}), "mtu_limit to 4 and the other to 2")
 }

@@ -10,6 +10,7 @@ import (
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
 	"terraform.local/fabric/connectx/internal/lab/switching"
 	"terraform.local/fabric/connectx/internal/lab/ufmd"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const key PKey = 0x1a
@@ -52,7 +53,7 @@ func (l *bench) set(members Members) {
 	for guid, member := range members {
 		theirs.Members = append(theirs.Members, ufmd.Member{GUID: guid.String(), Index0: member.Index0, Membership: string(member.Membership)})
 	}
-	equal(l.t, l.server.SetPartition(theirs), nil)
+	testkit.Same(l.t, l.server.SetPartition(theirs), nil)
 }
 
 // theirs is a partition with the settings of set.
@@ -76,8 +77,8 @@ func (l *bench) apply(want Want, outcome Partition) {
 	l.t.Helper()
 	foreseen := Diff(l.truth(), want)
 	l.server.ResetStats()
-	equal(l.t, *must(l.Apply(l.t.Context(), key, want, Guard{}))(l.t), outcome)
-	equal(l.t, l.truth(), outcome)
+	testkit.Same(l.t, *must(l.Apply(l.t.Context(), key, want, Guard{}))(l.t), outcome)
+	testkit.Same(l.t, l.truth(), outcome)
 	for _, loss := range l.server.Stats().LostAccess {
 		if !foreseen[loss.GUID].Disturbs {
 			l.t.Errorf("%s lost access, which %v does not foresee", loss.GUID, foreseen)
@@ -85,26 +86,26 @@ func (l *bench) apply(want Want, outcome Partition) {
 	}
 	l.front.ResetStats()
 	must(l.Apply(l.t.Context(), key, want, Guard{}))(l.t)
-	equal(l.t, l.front.Stats().Writes, 0)
+	testkit.Same(l.t, l.front.Stats().Writes, 0)
 }
 
 func TestLogins(t *testing.T) {
 	l := start(t, ufmd.Options{})
 	l.set(Members{a: full})
 	token := l.login(httpx.Options{Token: account.Token + "\n"})
-	equal(t, must(token.Partition(t.Context(), key))(t), theirs(Members{a: full}))
+	testkit.Same(t, must(token.Partition(t.Context(), key))(t), theirs(Members{a: full}))
 	l.server.RevokeToken()
 	_, err := token.Partition(t.Context(), key)
-	expectError(t, err, "401", "expired or been revoked")
+	testkit.FailsWith(t, err, "401", "expired or been revoked")
 
 	_, err = l.login(httpx.Options{Username: account.User, Password: "wrong"}).Partition(t.Context(), key)
-	expectError(t, err, "401", "check the user and password")
+	testkit.FailsWith(t, err, "401", "check the user and password")
 
 	l.front = must(httpsd.Start(l.authority, l.server, httpsd.Options{ClientCertificates: true}))(t)
 	t.Cleanup(l.front.Close)
 	certificate, private, err := l.authority.ClientCertificate(account.User)
 	client := l.login(httpx.Options{ClientCertificate: must(certificate, err)(t), ClientKey: private})
-	equal(t, must(client.Partition(t.Context(), key))(t), theirs(Members{a: full}))
+	testkit.Same(t, must(client.Partition(t.Context(), key))(t), theirs(Members{a: full}))
 }
 
 func TestUnmanagedSwitches(t *testing.T) {
@@ -130,19 +131,19 @@ func TestUnmanagedSwitches(t *testing.T) {
 
 			status, managed, err := l.Switch(t.Context(), GUID(leaf.GUID()).String())
 			cabled := must(status, err)(t).Ports[test.cabled]
-			equal(t, []any{status.Hostname, status.Model, managed, len(status.Ports)}, []any{"leaf", "M" + model, false, test.ports})
+			testkit.Same(t, []any{status.Hostname, status.Model, managed, len(status.Ports)}, []any{"leaf", "M" + model, false, test.ports})
 			if cabled.Transceiver == nil || cabled.Neighbor == nil {
 				t.Fatalf("the cabled port is %+v", cabled)
 			}
-			equal(t, []any{cabled.LinkUp, cabled.LogicalState, cabled.Speed, cabled.Gbps, cabled.Transceiver.PartNumber, cabled.Neighbor.SystemName},
+			testkit.Same(t, []any{cabled.LinkUp, cabled.LogicalState, cabled.Speed, cabled.Gbps, cabled.Transceiver.PartNumber, cabled.Neighbor.SystemName},
 				[]any{true, "active", test.speed, test.gbps, "MCP-TEST", "gpu-01"})
 			idle := status.Ports[test.idle]
-			equal(t, idle, fabric.PortStatus{Enabled: true, LogicalState: "down", MTU: idle.MTU})
+			testkit.Same(t, idle, fabric.PortStatus{Enabled: true, LogicalState: "down", MTU: idle.MTU})
 
 			_, managed, err = l.Switch(t.Context(), "spine")
-			equal(t, must(managed, err)(t), true)
+			testkit.Same(t, must(managed, err)(t), true)
 			_, _, err = l.Switch(t.Context(), "gpu-01")
-			equal(t, errors.Is(err, ErrNotFound), true)
+			testkit.Same(t, errors.Is(err, ErrNotFound), true)
 		})
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/httpx"
-	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestPagesAreLimitedTogether(t *testing.T) {
@@ -21,5 +21,5 @@ func TestPagesAreLimitedTogether(t *testing.T) {
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	client := must(New(server.URL, httpx.Options{CACertificate: string(authority)}))(t)
 	_, err := listWithin[system](t.Context(), client, "/resources/systems", nil, capped.Limit{What: capped.Pages.What, MiB: 1})
-	inputtest.Refused(t, err, "/resources/systems", "1 MiB, the limit for all pages")
+	testkit.FailsWith(t, err, "/resources/systems", "1 MiB, the limit for all pages")
 }

@@ -6,15 +6,6 @@ import (
 	"testing"
 )
 
-func expectError(t *testing.T, err error, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if err == nil || !strings.Contains(err.Error(), text) {
-			t.Errorf("got error %v, want one that says %q", err, text)
-		}
-	}
-}
-
 func parses[T any](t *testing.T, parse func(string) (T, error), want string, texts ...string) {
 	t.Helper()
 	for _, text := range texts {

@@ -12,6 +12,7 @@ import (
 	"terraform.local/fabric/connectx/internal/captures"
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/httpx"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -43,34 +44,34 @@ func TestCapturedPartitions(t *testing.T) {
 	client := canned(t, map[string]string{
 		"pkeys/0x31a": captures.Read(t, "switch/ufm-pkey-get.json"), "pkeys": captures.Read(t, "switch/ufm-pkeys-list-qos.json"),
 	})
-	equal(t, must(client.Partition(t.Context(), 0x31a))(t), Partition{true, Members{
+	testkit.Same(t, must(client.Partition(t.Context(), 0x31a))(t), Partition{true, Members{
 		0x02000003000085c4: first, 0x02000003000085c8: first, 0x02000003000085cc: first, 0x02000003000085d0: first,
 	}, settings(true, 4, 0, 200)})
-	equal(t, must(client.Partition(t.Context(), 0x12))(t), Partition{})
+	testkit.Same(t, must(client.Partition(t.Context(), 0x12))(t), Partition{})
 	_, err := client.Partition(t.Context(), 0x2fb)
-	expectError(t, err, "UFM lists partition 0x2fb")
+	testkit.FailsWith(t, err, "UFM lists partition 0x2fb")
 
 	var withQoS, withGUIDs map[string]json.RawMessage
-	equal(t, json.Unmarshal([]byte(captures.Read(t, "switch/ufm-pkeys-list-qos.json")), &withQoS), nil)
-	equal(t, json.Unmarshal([]byte(captures.Read(t, "switch/ufm-pkeys-list-guids.json")), &withGUIDs), nil)
-	equal(t, must(decodePartition(withQoS["0x7fff"]))(t), partition(Members{}))
-	equal(t, must(decodePartition(withGUIDs["0x2fb"]))(t), Partition{true, Members{
+	testkit.Same(t, json.Unmarshal([]byte(captures.Read(t, "switch/ufm-pkeys-list-qos.json")), &withQoS), nil)
+	testkit.Same(t, json.Unmarshal([]byte(captures.Read(t, "switch/ufm-pkeys-list-guids.json")), &withGUIDs), nil)
+	testkit.Same(t, must(decodePartition(withQoS["0x7fff"]))(t), partition(Members{}))
+	testkit.Same(t, must(decodePartition(withGUIDs["0x2fb"]))(t), Partition{true, Members{
 		0x02000003000075c4: first, 0x02000003000075c8: first, 0x02000003000075cc: first, 0x02000003000075d0: first,
 	}, Settings{IPOverIB: new(true)}})
 }
 
 func TestCreateRequestIsTheDocumentedOne(t *testing.T) {
 	var documented, ours map[string]any
-	equal(t, json.Unmarshal([]byte(captures.Read(t, "switch/ufm-pkey-create-request.json")), &documented), nil)
-	equal(t, json.Unmarshal(must(json.Marshal(createCall(0x12, settings(true, 2, 0, 2.5)).request.JSON))(t), &ours), nil)
+	testkit.Same(t, json.Unmarshal([]byte(captures.Read(t, "switch/ufm-pkey-create-request.json")), &documented), nil)
+	testkit.Same(t, json.Unmarshal(must(json.Marshal(createCall(0x12, settings(true, 2, 0, 2.5)).request.JSON))(t), &ours), nil)
 	// It is optional, and each addition sets it.
 	delete(documented, "index0")
-	equal(t, ours, documented)
+	testkit.Same(t, ours, documented)
 }
 
 func TestCapturedLink(t *testing.T) {
 	links := must(list[link](t.Context(), canned(t, map[string]string{"links": "[" + captures.Read(t, "switch/ufm-link.json") + "]"}), "/resources/links", nil))(t)
-	equal(t, links, []link{{SourceGUID: "0200000300000ab6", SourcePort: "1", DestinationGUID: "0200000300001af6", DestinationPort: "19"}})
+	testkit.Same(t, links, []link{{SourceGUID: "0200000300000ab6", SourcePort: "1", DestinationGUID: "0200000300001af6", DestinationPort: "19"}})
 }
 
 func TestOnlyUFMSaysThatAPartitionIsMissing(t *testing.T) {
@@ -83,9 +84,9 @@ func TestOnlyUFMSaysThatAPartitionIsMissing(t *testing.T) {
 		0x7fff: "management", 0xffff: "management", 0: "not a partition key",
 	} {
 		_, err := client.Partition(t.Context(), key)
-		expectError(t, err, why)
+		testkit.FailsWith(t, err, why)
 		_, err = client.Apply(t.Context(), key, Want{Authoritative: true}.Destruction(), Guard{})
-		expectError(t, err, why)
+		testkit.FailsWith(t, err, why)
 	}
 }
 
@@ -104,21 +105,21 @@ func TestSwitchTakesOtherShapes(t *testing.T) {
 		"links": `[{"source_guid":"00000000000000cc","source_port":"8","destination_guid":"00000000000000bb","destination_port":"7","cable_info":{"length":2}}]`,
 	})
 	status, managed, err := client.Switch(t.Context(), "XDR")
-	equal(t, must(status, err)(t).Ports, map[string]fabric.PortStatus{
+	testkit.Same(t, must(status, err)(t).Ports, map[string]fabric.PortStatus{
 		"sw1p1": {Enabled: true, LinkUp: true, LogicalState: "initialize", Speed: "xdr", Gbps: 800, Lanes: 4},
 	})
-	equal(t, managed, true)
+	testkit.Same(t, managed, true)
 
 	status, managed, err = client.Switch(t.Context(), "0x00000000000000BB")
-	equal(t, must(status, err)(t), &fabric.Status{
+	testkit.Same(t, must(status, err)(t), &fabric.Status{
 		Identity: fabric.Identity{Model: "MQM8790", Hostname: "Quantum", Version: "27.2012"},
 		Ports: map[string]fabric.PortStatus{
 			"7": {Enabled: true, LinkUp: true, LogicalState: "active", Speed: "hdr", Gbps: 100, Lanes: 2, MTU: 4096, Transceiver: &fabric.Transceiver{Length: "2"}},
 			"8": {LogicalState: "down"},
 		},
 	})
-	equal(t, managed, false)
+	testkit.Same(t, managed, false)
 
 	_, _, err = client.Switch(t.Context(), "Quantum")
-	expectError(t, err, "name one by its GUID: 00000000000000bb, 00000000000000cc")
+	testkit.FailsWith(t, err, "name one by its GUID: 00000000000000bb, 00000000000000cc")
 }

@@ -6,6 +6,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestIfupdown(t *testing.T) {
@@ -67,21 +68,21 @@ const catchAll = "[Match]\nName=*\n[Network]\nDHCP=yes\n"
 func TestRunningWithoutBeingEnabled(t *testing.T) {
 	const name = "/etc/systemd/network/a.network"
 	configs := Parse(underDash(t, tree{name: catchAll}, "systemd-networkd").Reports())
-	equal(t, "conflicts", configs.Conflicts(port), []Conflict{{name, Networkd, DHCP}})
+	testkit.Equal(t, "conflicts", configs.Conflicts(port), []Conflict{{name, Networkd, DHCP}})
 }
 
 func TestUnreadableFileLosesNoOther(t *testing.T) {
 	const bad, good = "/etc/systemd/network/a.network", "/etc/systemd/network/b.network"
 	fleet := labFleet(t, tree{bad: catchAll, good: catchAll}.enabling("systemd-networkd"))
-	must(t, fleet.Host("node").SetFaults(lab.Faults{Unreadable: []string{bad}}))
+	testkit.Must(t, fleet.Host("node").SetFaults(lab.Faults{Unreadable: []string{bad}}))
 	pool := remote.NewPool()
 	t.Cleanup(pool.Close)
 	host := pool.Host("node", "", remote.Options{ConfigFile: fleet.SSHConfigFile, DisableAgent: true})
 	result, err := host.Run(t.Context(), remote.Script{Name: "read the network files", Body: Script()})
-	must(t, err)
+	testkit.Must(t, err)
 	configs := Parse(result.Reports())
-	equal(t, "conflicts", configs.Conflicts(port), []Conflict{{good, Networkd, DHCP}})
-	equal(t, "problems", configs.Problems, []Problem{{bad, "Input/output error"}})
+	testkit.Equal(t, "conflicts", configs.Conflicts(port), []Conflict{{good, Networkd, DHCP}})
+	testkit.Equal(t, "problems", configs.Problems, []Problem{{bad, "Input/output error"}})
 }
 
 func TestOutputIsBounded(t *testing.T) {
@@ -91,17 +92,17 @@ func TestOutputIsBounded(t *testing.T) {
 		t.Errorf("the script printed %d bytes", len(result.Stdout))
 	}
 	configs := Parse(result.Reports())
-	equal(t, "conflicts", configs.Conflicts(port), []Conflict{{small, Networkd, DHCP}})
-	equal(t, "problems", configs.Problems, []Problem{{huge, "the report of the networkd files was cut short"}})
+	testkit.Equal(t, "conflicts", configs.Conflicts(port), []Conflict{{small, Networkd, DHCP}})
+	testkit.Equal(t, "problems", configs.Problems, []Problem{{huge, "the report of the networkd files was cut short"}})
 }
 
 func TestMissingReportsAreProblems(t *testing.T) {
 	configs := Parse(nil)
-	equal(t, "first problem", configs.Problems[0], Problem{Reason: "the host gave no report of its netplan files"})
-	equal(t, "conflicts", configs.Conflicts(port), nil)
+	testkit.Equal(t, "first problem", configs.Problems[0], Problem{Reason: "the host gave no report of its netplan files"})
+	testkit.Equal(t, "conflicts", configs.Conflicts(port), nil)
 }
 
 func TestSettingsInWords(t *testing.T) {
-	equal(t, "some", (Addresses | MTU | CreatesVLAN).String(), "addresses, the MTU, the VLAN")
-	equal(t, "none", Settings(0).String(), "nothing but the link state")
+	testkit.Equal(t, "some", (Addresses | MTU | CreatesVLAN).String(), "addresses, the MTU, the VLAN")
+	testkit.Equal(t, "none", Settings(0).String(), "nothing but the link state")
 }

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // tree holds files by path. Content that starts with "-> " makes a link.
@@ -39,13 +39,6 @@ var (
 	bond     = Link{Name: "bond0", MAC: port.MAC, Driver: "bonding", Type: Bond}
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // underDash runs the script in a temporary root, where only the named unit is active.
 func underDash(t *testing.T, files tree, active string) remote.Result {
 	t.Helper()
@@ -55,26 +48,24 @@ func underDash(t *testing.T, files tree, active string) remote.Result {
 	root := t.TempDir()
 	for name, content := range files {
 		name = filepath.Join(root, name)
-		must(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		testkit.Must(t, os.MkdirAll(filepath.Dir(name), 0o755))
 		if target, ok := strings.CutPrefix(content, "-> "); ok {
-			must(t, os.Symlink(target, name))
+			testkit.Must(t, os.Symlink(target, name))
 		} else {
-			must(t, os.WriteFile(name, []byte(content), 0o600))
+			testkit.Must(t, os.WriteFile(name, []byte(content), 0o600))
 		}
 	}
 	systemctl := fmt.Sprintf("systemctl() { [ \"$2\" = %s.service ] && echo active || echo inactive; }\n", active)
 	command := exec.CommandContext(t.Context(), "dash", "-uc", remote.Prelude+systemctl+scriptAt(root))
 	command.Env = append(os.Environ(), "LC_ALL=C")
 	output, err := command.CombinedOutput()
-	must(t, err)
+	testkit.Must(t, err)
 	return remote.Result{Stdout: string(output)}
 }
 
 func labFleet(t *testing.T, files tree) *lab.Fleet {
 	t.Helper()
-	fleet, err := lab.Start(lab.Spec{Hosts: []lab.HostSpec{{Name: "node", Model: "dual-port"}}}, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
+	fleet := labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{{Name: "node", Model: "dual-port"}}})
 	var script strings.Builder
 	for name, content := range files {
 		script.WriteString("mkdir -p " + remote.Quote(path.Dir(name)) + "\n")
@@ -121,18 +112,11 @@ func check(t *testing.T, scenarios map[string]scenario) {
 					t.Errorf("a secret left the host:\n%s", result.Stdout)
 				}
 				configs := Parse(result.Reports())
-				equal(t, "problems", configs.Problems, s.problems)
+				testkit.Equal(t, "problems", configs.Problems, s.problems)
 				for _, e := range s.expect {
-					equal(t, fmt.Sprintf("conflicts of %+v", e.link), configs.Conflicts(e.link), e.want)
+					testkit.Equal(t, fmt.Sprintf("conflicts of %+v", e.link), configs.Conflicts(e.link), e.want)
 				}
 			})
 		}
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

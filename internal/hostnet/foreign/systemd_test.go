@@ -3,6 +3,8 @@ package foreign
 import (
 	"strings"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestSystemd(t *testing.T) {
@@ -84,6 +86,6 @@ func TestMatchSection(t *testing.T) {
 	} {
 		u := unit{assignments: file{lines: append([]string{"[Match]"}, strings.Split(c.match, "\n")...)}.assignments()}
 		fits, certain := u.matches(c.link)
-		equal(t, c.match, fits && certain, c.want)
+		testkit.Equal(t, c.match, fits && certain, c.want)
 	}
 }

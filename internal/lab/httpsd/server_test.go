@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 type bench struct {
@@ -53,22 +54,15 @@ func (b *bench) post(ctx context.Context, path, body string) string {
 	return fmt.Sprint(response.StatusCode, " ", string(reply))
 }
 
-func expect(t *testing.T, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Errorf("%q does not contain %q", got, want)
-	}
-}
-
 func TestCertificates(t *testing.T) {
 	for kind, want := range map[string]string{
 		"": "200 done", httpsd.SelfSigned: "unknown authority", httpsd.Expired: "expired", httpsd.WrongName: "IP SANs",
 	} {
-		expect(t, start(t, httpsd.Options{Certificate: kind}).post(t.Context(), "/", ""), want)
+		testkit.Contains(t, start(t, httpsd.Options{Certificate: kind}).post(t.Context(), "/", ""), want)
 	}
 
 	b := start(t, httpsd.Options{ClientCertificates: true})
-	expect(t, b.post(t.Context(), "/", ""), "failed")
+	testkit.Contains(t, b.post(t.Context(), "/", ""), "failed")
 	certificate, key, _ := b.authority.ClientCertificate("ops")
 	pair, err := tls.X509KeyPair([]byte(certificate), []byte(key))
 	if err != nil {
@@ -77,7 +71,7 @@ func TestCertificates(t *testing.T) {
 	b.client = b.authority.Client()
 	transport, _ := b.client.Transport.(*http.Transport)
 	transport.TLSClientConfig.Certificates = []tls.Certificate{pair}
-	expect(t, b.post(t.Context(), "/", ""), "200 done ops")
+	testkit.Contains(t, b.post(t.Context(), "/", ""), "200 done ops")
 }
 
 func TestFaultsStrikeWhatMatches(t *testing.T) {
@@ -89,11 +83,11 @@ func TestFaultsStrikeWhatMatches(t *testing.T) {
 		b := start(t, httpsd.Options{})
 		fault.Method, fault.Path, fault.Body, fault.Skip = "POST", "rev=2", "apply", 1
 		fired := b.Inject(fault)
-		expect(t, b.post(t.Context(), "/show", "apply"), "200")
-		expect(t, b.post(t.Context(), "/?rev=2", "save"), "200")
-		expect(t, b.post(t.Context(), "/?rev=2", "apply"), "200")
-		expect(t, b.post(t.Context(), "/?rev=2", "apply"), want)
-		expect(t, b.post(t.Context(), "/?rev=2", "apply"), "200")
+		testkit.Contains(t, b.post(t.Context(), "/show", "apply"), "200")
+		testkit.Contains(t, b.post(t.Context(), "/?rev=2", "save"), "200")
+		testkit.Contains(t, b.post(t.Context(), "/?rev=2", "apply"), "200")
+		testkit.Contains(t, b.post(t.Context(), "/?rev=2", "apply"), want)
+		testkit.Contains(t, b.post(t.Context(), "/?rev=2", "apply"), "200")
 		if stats := b.Stats(); fired() != 1 || (b.handled.Load() == 5) != fault.After || stats.Reads != 1 || stats.Writes != 4 {
 			t.Errorf("%s: fired %d, handled %d, %+v", want, fired(), b.handled.Load(), stats)
 		}
@@ -104,13 +98,13 @@ func TestHangAndCutOff(t *testing.T) {
 	b := start(t, httpsd.Options{})
 	ctx, giveUp := context.WithCancel(t.Context())
 	b.Inject(httpsd.Fault{Effect: httpsd.Hang, Do: giveUp})
-	expect(t, b.post(ctx, "/", ""), "canceled")
+	testkit.Contains(t, b.post(ctx, "/", ""), "canceled")
 
 	b.Inject(httpsd.Fault{Effect: httpsd.CutOff})
-	expect(t, b.post(t.Context(), "/", ""), "failed")
-	expect(t, b.post(t.Context(), "/", ""), "failed")
+	testkit.Contains(t, b.post(t.Context(), "/", ""), "failed")
+	testkit.Contains(t, b.post(t.Context(), "/", ""), "failed")
 	b.Restore()
-	expect(t, b.post(t.Context(), "/", ""), "200")
+	testkit.Contains(t, b.post(t.Context(), "/", ""), "200")
 	if handled := b.handled.Load(); handled != 1 {
 		t.Errorf("the handler ran %d times", handled)
 	}

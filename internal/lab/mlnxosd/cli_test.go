@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestSplitWords(t *testing.T) {
@@ -21,7 +22,7 @@ func TestSplitWords(t *testing.T) {
 	}
 	const awkward = `a "b" \ | ? ü`
 	words, err := splitWords(quote(awkward))
-	must(t, err)
+	testkit.Must(t, err)
 	same(t, words, []string{awkward})
 }
 
@@ -113,10 +114,10 @@ func TestSplitAndUnsplit(t *testing.T) {
 func TestOnlySavedSettingsSurviveAReload(t *testing.T) {
 	r := loggedIn(t, "QM8700", Options{})
 	r.statuses("interface ib 1/1 mtu 1K", "configuration write")
-	must(t, r.Run("interface ib 1/1 mtu 512"))
+	testkit.Must(t, r.Run("interface ib 1/1 mtu 512"))
 	same(t, []int{r.Running().Ports["1/1"].MTU, r.Saved().Ports["1/1"].MTU, r.Stats().Changes}, []int{512, 1024, 1})
 	same(t, r.Unsaved(), true)
-	must(t, r.Reload())
+	testkit.Must(t, r.Reload())
 	same(t, r.Running().Ports["1/1"].MTU, 1024)
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const commandURL = "/admin/launch?script=json"
@@ -31,18 +32,18 @@ func start(t *testing.T, model string, options Options) *rig {
 	t.Helper()
 	network := switching.NewNetwork(nil)
 	hardware, err := network.AddSwitch("ib-01", model, "", "")
-	must(t, err)
+	testkit.Must(t, err)
 	host := network.AddAdapter("gpu-01", "0000:18:00.0", nil)
 	host.Set(switching.AdapterState{Protocol: switching.InfiniBand, Up: true, Gbps: 400, Lanes: 4})()
 	_, err = network.Connect(host.End(), hardware.End(1, 1, hardware.Model().PortsPerCage), switching.Module{PartNumber: "MCP1650-H002E26", Meters: 1.5})
-	must(t, err)
+	testkit.Must(t, err)
 	server, err := New(hardware, httpsd.Account{User: "admin", Password: "secret"}, options)
-	must(t, err)
+	testkit.Must(t, err)
 	front := httptest.NewServer(server)
 	t.Cleanup(front.Close)
 	client := front.Client()
 	client.Jar, err = cookiejar.New(nil)
-	must(t, err)
+	testkit.Must(t, err)
 	return &rig{server, t, front.URL, client}
 }
 
@@ -64,15 +65,15 @@ func (r *rig) send(path string, body object) (status int, text string) {
 	method, encoded := http.MethodGet, &bytes.Buffer{}
 	if body != nil {
 		method = http.MethodPost
-		must(r.t, json.NewEncoder(encoded).Encode(body))
+		testkit.Must(r.t, json.NewEncoder(encoded).Encode(body))
 	}
 	request, err := http.NewRequestWithContext(r.t.Context(), method, r.url+path, encoded)
-	must(r.t, err)
+	testkit.Must(r.t, err)
 	response, err := r.client.Do(request)
-	must(r.t, err)
+	testkit.Must(r.t, err)
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
-	must(r.t, err)
+	testkit.Must(r.t, err)
 	return response.StatusCode, string(reply)
 }
 
@@ -111,13 +112,6 @@ func decode[T any](t *testing.T, text string) (value T) {
 		t.Fatalf("%v in %s", err, text)
 	}
 	return value
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func same(t *testing.T, got, want any) {

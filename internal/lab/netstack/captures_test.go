@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/captures"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // expandTabs does what a terminal did to the captures that were pasted from one.
@@ -43,7 +44,7 @@ func TestQoSToolsMatchCaptures(t *testing.T) {
 			if strings.HasPrefix(test.capture, "dcb") { // that capture lost its trailing blanks
 				got = strings.ReplaceAll(got, " \n", "\n")
 			}
-			equal(t, "output", got, want)
+			testkit.Equal(t, "output", got, want)
 		})
 	}
 }
@@ -79,8 +80,8 @@ func TestMixedHostMatchesCaptures(t *testing.T) {
 			h.do("ip addr add " + port.address + " dev " + port.name)
 		}
 	}
-	equal(t, "show_gids", strings.ReplaceAll(expandTabs(h.do("show_gids")), "v1      \n", "v1\n"), gids)
-	equal(t, "ibdev2netdev", h.do("ibdev2netdev"), mapping)
+	testkit.Equal(t, "show_gids", strings.ReplaceAll(expandTabs(h.do("show_gids")), "v1      \n", "v1\n"), gids)
+	testkit.Equal(t, "ibdev2netdev", h.do("ibdev2netdev"), mapping)
 }
 
 func TestBondMatchesCapture(t *testing.T) {
@@ -89,7 +90,7 @@ func TestBondMatchesCapture(t *testing.T) {
 	first.Interfaces[0].MAC = macOf(strings.Fields(strings.Split(want, "\n")[2])[3])
 	h := newHost(t, Options{Driver: OFED}, first, connectX("0000:18:00.1", "eth1", "mlx5_1"))
 	h.must(h.AddBond(Bond{Name: "bond0", Members: []string{"eth0", "eth1"}, RDMAName: "mlx5_bond_0"}))
-	equal(t, "show_gids", h.do("ip link set bond0 up", "ip addr add 10.96.83.26/24 dev bond0", "show_gids"), want)
+	testkit.Equal(t, "show_gids", h.do("ip link set bond0 up", "ip addr add 10.96.83.26/24 dev bond0", "show_gids"), want)
 }
 
 func TestSysfsMatchesCapture(t *testing.T) {
@@ -115,6 +116,6 @@ func TestSysfsMatchesCapture(t *testing.T) {
 			want[name] = value
 		}
 	}
-	equal(t, "files compared", len(want), 63)
+	testkit.Equal(t, "files compared", len(want), 63)
 	h.expect(classInfiniBand, want)
 }

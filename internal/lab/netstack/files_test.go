@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"syscall"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const emptyGID = "0000:0000:0000:0000:0000:0000:0000:0000"
@@ -38,7 +40,7 @@ func TestInfiniBandPort(t *testing.T) {
 	})
 	h.do("ip link set ib0 mtu 4092 up")
 	h.expect(classNet+"/ib0", files{"type": "32", "addr_len": "20", "mtu": "2044"})
-	equal(t, "dcb", h.run(true, "dcb pfc show dev ib0"), result{"", "Attribute read: Operation not supported\n", 1})
+	testkit.Equal(t, "dcb", h.run(true, "dcb pfc show dev ib0"), result{"", "Attribute read: Operation not supported\n", 1})
 	h.must(h.SetCable(railPCI, false))
 	h.expect(railPort, files{"state": "1: DOWN", "phys_state": "2: Polling", "lid": "0xffff"})
 
@@ -86,7 +88,7 @@ func TestBondAndVLAN(t *testing.T) {
 		"eth1/device": "net", "bond0/speed": "800000", "bond0.7/mtu": "1500",
 	})
 	h.expect(classInfiniBand, files{".": "mlx5_bond_0", "mlx5_bond_0/ports/1/gid_attrs/ndevs/3": "bond0.7"})
-	equal(t, "VLAN MTU above its parent's", h.run(true, "ip link set bond0.7 mtu 9001").Status, 2)
+	testkit.Equal(t, "VLAN MTU above its parent's", h.run(true, "ip link set bond0.7 mtu 9001").Status, 2)
 
 	h.must(h.RemoveInterface("bond0"))
 	h.expect("/sys/class", files{"net": "eth0 eth1 lo", "infiniband": "mlx5_0 mlx5_1", "net/eth1/master": syscall.ENOENT})
@@ -100,8 +102,8 @@ func TestLinksAreRelative(t *testing.T) {
 	} {
 		node, err := h.node(dir).Lookup(want[0])
 		h.must(err)
-		equal(t, "target", node.Target(), want[1])
-		equal(t, "type", node.Mode().Type(), fs.ModeSymlink)
+		testkit.Equal(t, "target", node.Target(), want[1])
+		testkit.Equal(t, "type", node.Mode().Type(), fs.ModeSymlink)
 	}
 }
 
@@ -110,14 +112,14 @@ func TestRDMACMValuesOutliveTheirDirectory(t *testing.T) {
 	h := railHost(t, Options{})
 	h.expect(dir, files{".": syscall.ENOENT})
 	h.LoadRDMACM()
-	equal[error](t, "mkdir of no device", h.node(dir).Mkdir("mlx5_9"), syscall.ENODEV)
+	testkit.Equal[error](t, "mkdir of no device", h.node(dir).Mkdir("mlx5_9"), syscall.ENODEV)
 	h.must(h.node(dir).Mkdir("mlx5_0"))
-	equal[error](t, "second mkdir", h.node(dir).Mkdir("mlx5_0"), syscall.EEXIST)
+	testkit.Equal[error](t, "second mkdir", h.node(dir).Mkdir("mlx5_0"), syscall.EEXIST)
 	h.expect(port, files{"default_roce_mode": "RoCE v2", "default_roce_tos": "0"})
 	h.write(port+"default_roce_tos", "106")
 	h.write(port+"default_roce_mode", "IB/RoCE v1")
-	equal[error](t, "ToS 256", h.node(port+"default_roce_tos").Write([]byte("256")), syscall.EINVAL)
-	equal[error](t, "mode v3", h.node(port+"default_roce_mode").Write([]byte("RoCE v3")), syscall.EINVAL)
+	testkit.Equal[error](t, "ToS 256", h.node(port+"default_roce_tos").Write([]byte("256")), syscall.EINVAL)
+	testkit.Equal[error](t, "mode v3", h.node(port+"default_roce_mode").Write([]byte("RoCE v3")), syscall.EINVAL)
 
 	h.must(h.node(dir).Rmdir("mlx5_0"))
 	h.expect(dir, files{".": ""})
@@ -136,12 +138,12 @@ func TestOFEDFiles(t *testing.T) {
 	h.write(debug+"np_cnp_prio_mode", "1")
 	h.write(ecn+"roce_np/cnp_802p_prio", "6")
 	h.expect(debug, files{"np_cnp_prio": "6", "np_cnp_prio_mode": "0"})
-	equal(t, "debugfs mode", h.node(debug+"np_cnp_dscp").Mode(), 0o600)
-	equal(t, "debugfs is for root", h.node(debug+"np_cnp_dscp").RootOnly(), true)
+	testkit.Equal(t, "debugfs mode", h.node(debug+"np_cnp_dscp").Mode(), 0o600)
+	testkit.Equal(t, "debugfs is for root", h.node(debug+"np_cnp_dscp").RootOnly(), true)
 
 	h.write(class, "106")
 	h.expect(class, files{".": "Global tclass=106"})
 	h.write(class, "-1")
 	h.expect(class, files{".": ""})
-	equal[error](t, "write to a read-only file", h.node(railPort+"state").Write([]byte("1")), syscall.EACCES)
+	testkit.Equal[error](t, "write to a read-only file", h.node(railPort+"state").Write([]byte("1")), syscall.EACCES)
 }

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 )
 
 const (
@@ -151,12 +149,5 @@ func (h host) expect(dir string, want files) {
 		if got := h.cat(path.Join(dir, name)); got != value {
 			h.t.Errorf("%s = %q, want %q", path.Join(dir, name), got, value)
 		}
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

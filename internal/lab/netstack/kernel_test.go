@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // namespace is a shell in a network namespace of its own, where veth pairs stand in for ports.
@@ -45,7 +47,7 @@ func newNamespace(t *testing.T) namespace {
 	}
 	t.Cleanup(func() { input.Close(); _ = shell.Wait() })
 	n := namespace{t, input, bufio.NewReader(output)}
-	equal(t, "setup", n.run(namespaceSetup), result{})
+	testkit.Equal(t, "setup", n.run(namespaceSetup), result{})
 	return n
 }
 
@@ -100,7 +102,7 @@ func newComparison(t *testing.T) comparison {
 // same runs a command once on each side.
 func (c comparison) same(line string) {
 	c.t.Helper()
-	equal(c.t, line, normalized(c.run(true, line)), normalized(c.kernel.run(line)))
+	testkit.Equal(c.t, line, normalized(c.run(true, line)), normalized(c.kernel.run(line)))
 }
 
 // converges repeats a read, because the kernel notices carrier and finishes IPv6 addresses a little later.
@@ -111,7 +113,7 @@ func (c comparison) converges(after, line string) {
 		time.Sleep(20 * time.Millisecond)
 		want = normalized(c.kernel.run(line))
 	}
-	equal(c.t, line+" after "+after, got, want)
+	testkit.Equal(c.t, line+" after "+after, got, want)
 }
 
 // change compares a command, and then the state that it left.

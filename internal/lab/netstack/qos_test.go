@@ -3,6 +3,8 @@ package netstack
 import (
 	"strings"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestDCB(t *testing.T) {
@@ -29,13 +31,13 @@ func TestDCB(t *testing.T) {
 		{"dcb dcbx set dev eth0", result{}},
 		{"dcb dcbx show dev eth0", result{Stdout: "cee ieee \n"}},
 	} {
-		equal(t, step.line, h.run(true, step.line), step.want)
+		testkit.Equal(t, step.line, h.run(true, step.line), step.want)
 	}
 }
 
 func TestDCBAppTriples(t *testing.T) {
 	got := railHost(t, Options{DCBAppTriples: true}).do("dcb app add dev eth0 dscp-prio 26:3", "dcb -j app show dev eth0")
-	equal(t, "output", got, `{"dscp_prio":[[26,3," "]]}`+"\n")
+	testkit.Equal(t, "output", got, `{"dscp_prio":[[26,3," "]]}`+"\n")
 }
 
 func TestMlnxQoSRefusals(t *testing.T) {
@@ -59,19 +61,19 @@ func TestMlnxQoSRefusals(t *testing.T) {
 	if got := h.run(true, "mlnx_qos -i eth0 --tc_bw 1"); got.Status != 2 || !strings.Contains(got.Stderr, "no such option: --tc_bw") {
 		t.Errorf("--tc_bw: got %+v", got)
 	}
-	equal(t, "record", h.Disturbances(), map[string]Disturbance{})
+	testkit.Equal(t, "record", h.Disturbances(), map[string]Disturbance{})
 }
 
 func TestMlnxQoSPitfalls(t *testing.T) {
 	h := railHost(t, Options{Driver: OFED})
 	pfcOn := func() bool { return strings.Contains(h.do("dcb pfc show dev eth0"), "3:on") }
 
-	equal(t, "trust with dscp2prio", h.run(true, "mlnx_qos -i eth0 -f 0,0,0,1,0,0,0,0 --trust dscp --dscp2prio set,26,3").Status, 1)
-	equal(t, "PFC was set before the refusal", pfcOn(), true)
+	testkit.Equal(t, "trust with dscp2prio", h.run(true, "mlnx_qos -i eth0 -f 0,0,0,1,0,0,0,0 --trust dscp --dscp2prio set,26,3").Status, 1)
+	testkit.Equal(t, "PFC was set before the refusal", pfcOn(), true)
 	h.do("mlnx_qos -i eth0 --cable_len 30")
-	equal(t, "PFC after --cable_len alone", pfcOn(), false)
+	testkit.Equal(t, "PFC after --cable_len alone", pfcOn(), false)
 
 	h.do("mlnx_qos -i eth0 --dscp2prio set,26,3", "mlnx_qos -i eth0 --trust dscp")
-	equal(t, "--trust dscp adds nothing to a table", h.do("dcb -N app show dev eth0"), "dscp-prio 26:3 \n")
-	equal(t, "--trust pcp empties it", h.do("mlnx_qos -i eth0 --trust pcp", "dcb app show dev eth0"), "")
+	testkit.Equal(t, "--trust dscp adds nothing to a table", h.do("dcb -N app show dev eth0"), "dscp-prio 26:3 \n")
+	testkit.Equal(t, "--trust pcp empties it", h.do("mlnx_qos -i eth0 --trust pcp", "dcb app show dev eth0"), "")
 }

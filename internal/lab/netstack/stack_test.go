@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestDisturbances(t *testing.T) {
@@ -33,7 +35,7 @@ func TestDisturbances(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			h := railHost(t, Options{})
 			h.do(test.commands...)
-			equal(t, "record", h.Disturbances(), map[string]Disturbance{"eth0": test.want})
+			testkit.Equal(t, "record", h.Disturbances(), map[string]Disturbance{"eth0": test.want})
 		})
 	}
 }
@@ -54,9 +56,9 @@ func TestChangesNeedRoot(t *testing.T) {
 		}
 	}
 	for _, line := range []string{"ip addr", "dcb pfc show dev eth0", "mlnx_qos -i eth0", "show_gids"} {
-		equal(t, line, h.run(false, line), h.run(true, line))
+		testkit.Equal(t, line, h.run(false, line), h.run(true, line))
 	}
-	equal(t, "record", h.Disturbances(), map[string]Disturbance{})
+	testkit.Equal(t, "record", h.Disturbances(), map[string]Disturbance{})
 }
 
 func TestReloadDriverKeepsOnlyTrust(t *testing.T) {
@@ -74,15 +76,15 @@ func TestReloadDriverKeepsOnlyTrust(t *testing.T) {
 
 	h.ReloadDriver()
 	_, err := held.Read()
-	equal[error](t, "a file of the old device", err, syscall.ENODEV)
+	testkit.Equal[error](t, "a file of the old device", err, syscall.ENODEV)
 	h.expect(classNet, files{".": "eno1 eth0 lo", "eth0/ifindex": "5", "eth0/mtu": "1500", "eth0/operstate": "down", "eno1/operstate": "up"})
 	h.must(h.node("/sys/kernel/config/rdma_cm").Mkdir("mlx5_0"))
 	h.expect(tos, files{".": "0"})
-	equal(t, "addresses", h.do("ip -o addr show dev eth0"), "")
-	equal(t, "ETS", h.do("dcb ets show dev eth0"), ets)
-	equal(t, "PFC", h.do("dcb pfc show dev eth0"), pfc)
+	testkit.Equal(t, "addresses", h.do("ip -o addr show dev eth0"), "")
+	testkit.Equal(t, "ETS", h.do("dcb ets show dev eth0"), ets)
+	testkit.Equal(t, "PFC", h.do("dcb pfc show dev eth0"), pfc)
 	table := strings.Fields(h.do("dcb -N app show dev eth0 dscp-prio"))[1:]
-	equal(t, "DSCP map", []string{table[1], table[2], table[63]}, []string{"1:5", "2:0", "63:7"})
+	testkit.Equal(t, "DSCP map", []string{table[1], table[2], table[63]}, []string{"1:5", "2:0", "63:7"})
 }
 
 func TestBadFunctionsAreRefusedWhole(t *testing.T) {
@@ -107,11 +109,11 @@ func TestBadFunctionsAreRefusedWhole(t *testing.T) {
 
 func TestLeasedAddressIsDynamic(t *testing.T) {
 	got := railHost(t, Options{}).do("ip addr add 10.0.0.1/24 dev eth0 valid_lft 600 preferred_lft 600", "ip -4 -o addr show dev eth0")
-	equal(t, "output", got, "2: eth0    inet 10.0.0.1/24 scope global dynamic eth0\\       valid_lft 600sec preferred_lft 600sec\n")
+	testkit.Equal(t, "output", got, "2: eth0    inet 10.0.0.1/24 scope global dynamic eth0\\       valid_lft 600sec preferred_lft 600sec\n")
 }
 
 func TestInboxHasNoOFEDTools(t *testing.T) {
-	equal(t, "tools", slices.Sorted(maps.Keys(New(Options{}).Commands())), []string{"dcb", "ethtool", "ip", "rdma"})
+	testkit.Equal(t, "tools", slices.Sorted(maps.Keys(New(Options{}).Commands())), []string{"dcb", "ethtool", "ip", "rdma"})
 }
 
 // reentrant is the reader of a pipe that runs a tool before it reads on.
@@ -127,9 +129,9 @@ func TestConcurrentUse(t *testing.T) {
 			h.run(true, fmt.Sprintf("ip addr add 10.0.%d.1/24 dev eth0", i))
 			h.cat(railPort + "gids/3")
 			h.Disturbances()
-			equal(t, "status", h.Commands()["show_gids"](nil, false, reentrant{h}, reentrant{h}), 0)
+			testkit.Equal(t, "status", h.Commands()["show_gids"](nil, false, reentrant{h}, reentrant{h}), 0)
 		})
 	}
 	group.Wait()
-	equal(t, "GID rows", strings.Count(h.do("show_gids"), "eth0\n"), 18)
+	testkit.Equal(t, "GID rows", strings.Count(h.do("show_gids"), "eth0\n"), 18)
 }

@@ -10,6 +10,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/captures"
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func capture(t *testing.T, name string) string {
@@ -61,7 +62,7 @@ func TestOutputIsThatOfTheCaptures(t *testing.T) {
 			}
 			chip := newChip(t, c.model)
 			for _, name := range c.load {
-				must(t, chip.LoadQuery(capture(t, name)))
+				testkit.Must(t, chip.LoadQuery(capture(t, name)))
 			}
 			got := trimmed(run(hostOf(chip), c.line, "").Stdout)
 			if !c.excerpt || !strings.Contains(got, want) {
@@ -97,7 +98,7 @@ func TestBlueFieldInNICModeHasTheCapturedRows(t *testing.T) {
 
 func TestLoadedCardSurvivesAPowerCycleAndTakesSets(t *testing.T) {
 	chip := newChip(t, nvconfig.CX8C8180)
-	must(t, chip.LoadQuery(capture(t, "mlxconfig-cx8-c8280z-e-query")))
+	testkit.Must(t, chip.LoadQuery(capture(t, "mlxconfig-cx8-c8280z-e-query")))
 	before := mstconfig(chip, "4.33", "-e q")
 	chip.Activate(nvconfig.Cold)
 	same(t, before, mstconfig(chip, "4.33", "-e q"))

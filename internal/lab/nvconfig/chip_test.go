@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestEveryModelReloadsFromItsOwnQueryInEveryLayout(t *testing.T) {
@@ -15,13 +16,13 @@ func TestEveryModelReloadsFromItsOwnQueryInEveryLayout(t *testing.T) {
 				chip := nvconfig.NewChip(model)
 				same(t, model.Ports, chip.Ports())
 				same(t, model.Ports, chip.Functions())
-				must(t, chip.Stage(0, "CNP_DSCP_P1", "7"))
+				testkit.Must(t, chip.Stage(0, "CNP_DSCP_P1", "7"))
 				line := "mlxconfig " + version + " -d d -e q"
 				want := run(hostOf(chip), line, "")
 				same(t, !model.EthernetOnly(), strings.Contains(want.Stdout, "LINK_TYPE_P1"))
 
 				loaded := nvconfig.NewChip(model)
-				must(t, loaded.LoadQuery("\ufeff"+strings.ReplaceAll(want.Stdout, "\n", "\r\n")))
+				testkit.Must(t, loaded.LoadQuery("\ufeff"+strings.ReplaceAll(want.Stdout, "\n", "\r\n")))
 				same(t, want, run(hostOf(loaded), line, ""))
 			})
 		}
@@ -83,7 +84,7 @@ func TestWhatLoadsALinkType(t *testing.T) {
 			for i, method := range []nvconfig.Activation{nvconfig.Warm, nvconfig.FirmwareReset, nvconfig.Cold} {
 				chip := newChip(t, c.model)
 				chip.SetFaults(c.faults)
-				must(t, chip.Stage(0, "LINK_TYPE_P1", "ETH"))
+				testkit.Must(t, chip.Stage(0, "LINK_TYPE_P1", "ETH"))
 				chip.Activate(method)
 				got[i] = chip.Ethernet(1)
 			}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -107,7 +108,7 @@ func TestFlintQueryHasTheLayoutOfTheCaptures(t *testing.T) {
 		"flint-cx7-query": nvconfig.CX7Split, "flint-cx8-c8280z-query": nvconfig.CX8C8180, "mstflint-cx6-query-pending": nvconfig.CX6Dual,
 	} {
 		model, err := nvconfig.LookupModel(key)
-		must(t, err)
+		testkit.Must(t, err)
 		model.GUID = 0x0200000300000100
 		chip := nvconfig.NewChip(model)
 		if strings.HasSuffix(name, "pending") {
@@ -183,12 +184,12 @@ func TestFirmwareReset(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			model, err := nvconfig.LookupModel(nvconfig.CX8C8180)
-			must(t, err)
+			testkit.Must(t, err)
 			model.PCIeSwitch = c.pcieSwitch
 			chip, host := nvconfig.NewChip(model), &machine{vfs: true}
 			chip.SetFaults(c.faults)
 			chip.StageImage("40.47.1026")
-			must(t, chip.Stage(0, "LINK_TYPE_P1", "ETH"))
+			testkit.Must(t, chip.Stage(0, "LINK_TYPE_P1", "ETH"))
 			env := hostOf(chip)
 			env.Machine = host
 			run(env, "mlxfwreset 4.33 -d d "+c.args, "").wantEnd(t, strings.Count(c.end, "-E-"), c.end)

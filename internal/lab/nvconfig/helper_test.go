@@ -7,20 +7,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func newChip(t *testing.T, key string) *nvconfig.Chip {
 	t.Helper()
 	model, err := nvconfig.LookupModel(key)
-	must(t, err)
+	testkit.Must(t, err)
 	return nvconfig.NewChip(model)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // hostOf opens any name as the chip: function 1 if the name ends in ".1", else 0.

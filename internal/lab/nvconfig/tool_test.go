@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestLayouts(t *testing.T) {
@@ -34,8 +35,8 @@ func TestLayouts(t *testing.T) {
 		for version := range strings.FieldsSeq(versions) {
 			t.Run(version, func(t *testing.T) {
 				chip := newChip(t, nvconfig.CX7)
-				must(t, chip.SetRunning(0, "ROCE_CONTROL", "0"))
-				must(t, chip.Stage(0, "ROCE_CONTROL", "1"))
+				testkit.Must(t, chip.SetRunning(0, "ROCE_CONTROL", "0"))
+				testkit.Must(t, chip.Stage(0, "ROCE_CONTROL", "1"))
 				mstconfig(chip, version, "-e q ROCE_CONTROL").wantEnd(t, 0, "\n\n"+want[0]+"\n"+want[1]+"\n"+footer)
 			})
 		}
@@ -143,9 +144,9 @@ func TestPromptAndCounts(t *testing.T) {
 
 func TestReset(t *testing.T) {
 	chip, other := newChip(t, nvconfig.CX7), newChip(t, nvconfig.CX5)
-	must(t, chip.SetRunning(0, "NUM_OF_VFS", "4"))
-	must(t, chip.SetRunning(0, "LINK_TYPE_P1", "2"))
-	must(t, other.Stage(0, "LINK_TYPE_P1", "2"))
+	testkit.Must(t, chip.SetRunning(0, "NUM_OF_VFS", "4"))
+	testkit.Must(t, chip.SetRunning(0, "LINK_TYPE_P1", "2"))
+	testkit.Must(t, other.Stage(0, "LINK_TYPE_P1", "2"))
 	mstconfig(chip, "4.30", "-y r NV_GLOBAL_PCI_CONF").wantEnd(t, 0, "\n Reset configuration for device 3b:00.0? (y/n) [n] : y\n"+done)
 	wantValue(t, chip, "NUM_OF_VFS", 16, 4, 16)
 	wantValue(t, chip, "LINK_TYPE_P1", 1, 2, 2)

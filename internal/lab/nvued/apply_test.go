@@ -10,27 +10,28 @@ import (
 	"time"
 
 	"terraform.local/fabric/connectx/internal/lab/nvued"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestApplyAndSave(t *testing.T) {
 	r := start(t, oldCumulus, nvued.Options{AutoSave: new(false)})
 	id := r.stage(jumbo)
-	equal(t, "left behind", r.Stats().LeftBehind, []string{id})
+	testkit.Equal(t, "left behind", r.Stats().LeftBehind, []string{id})
 	r.update(id, applyNow)
-	equal(t, "state", r.State(id), "applied")
-	equal(t, "last apply", r.get("/revision/applied").Text("last-apply", "apply-id"), "rev_1_apply_1")
+	testkit.Equal(t, "state", r.State(id), "applied")
+	testkit.Equal(t, "last apply", r.get("/revision/applied").Text("last-apply", "apply-id"), "rev_1_apply_1")
 	r.expect(http.StatusConflict, http.MethodPatch, "/?rev="+id, described)
 	r.expect(http.StatusConflict, http.MethodDelete, "/revision/"+id, "")
 	r.Reboot()
-	equal(t, "unsaved", r.mtu(), "")
+	testkit.Equal(t, "unsaved", r.mtu(), "")
 
 	r.mustApply(jumbo)
 	r.update("applied", `{"state":"save"}`)
-	equal(t, "saved", r.get("/revision/applied").Text("state"), "saved")
+	testkit.Equal(t, "saved", r.get("/revision/applied").Text("state"), "saved")
 	r.Reboot()
-	equal(t, "saved MTU", r.mtu(), "9000")
+	testkit.Equal(t, "saved MTU", r.mtu(), "9000")
 	stats := r.Stats()
-	equal(t, "applies, saves, left behind", []int{stats.Applies, stats.Saves, len(stats.LeftBehind)}, []int{2, 1, 0})
+	testkit.Equal(t, "applies, saves, left behind", []int{stats.Applies, stats.Saves, len(stats.LeftBehind)}, []int{2, 1, 0})
 }
 
 func TestEveryStateInTurn(t *testing.T) {
@@ -39,34 +40,34 @@ func TestEveryStateInTurn(t *testing.T) {
 	r.update(id, applyNow)
 	const want = "apply verifying verified readying ready reloading reloaded checking checked auto_saving applied_and_saved"
 	for state := range strings.FieldsSeq(want) {
-		equal(t, "state", r.get("/revision/"+id).Text("state"), state)
+		testkit.Equal(t, "state", r.get("/revision/"+id).Text("state"), state)
 	}
-	equal(t, "startup", r.Startup(), r.Applied())
+	testkit.Equal(t, "startup", r.Startup(), r.Applied())
 }
 
 func TestNoDiff(t *testing.T) {
 	for _, state := range []string{"pending", "invalid"} {
 		r := start(t, oldCumulus, nvued.Options{NoDiffState: state, IssueKey: "issue-00000", WrapRevision: true})
 		end := r.apply().Sub("1")
-		equal(t, "state", end.Text("state"), state)
-		contains(t, end.Text("transition", "issue", "issue-00000", "message"), "no config diff")
+		testkit.Equal(t, "state", end.Text("state"), state)
+		testkit.Contains(t, end.Text("transition", "issue", "issue-00000", "message"), "no config diff")
 	}
 }
 
 func TestRevisionDelete(t *testing.T) {
 	r := start(t, oldCumulus, nvued.Options{ChangesetIDs: true, DeleteStatus: http.StatusOK})
 	id := r.stage(jumbo)
-	contains(t, id, "changeset%2Fops%2F")
+	testkit.Contains(t, id, "changeset%2Fops%2F")
 	r.expect(http.StatusNotFound, http.MethodGet, "/revision/"+strings.ReplaceAll(id, "%2F", "/"), "")
 	r.expect(http.StatusOK, http.MethodDelete, "/revision/"+id, "")
-	equal(t, "revisions", r.get("/revision").Keys(), []string{"applied", "empty", "startup"})
+	testkit.Equal(t, "revisions", r.get("/revision").Keys(), []string{"applied", "empty", "startup"})
 
 	r = start(t, oldCumulus, nvued.Options{NoRevisionDelete: true})
 	r.expect(http.StatusMethodNotAllowed, http.MethodDelete, "/revision/"+r.stage(), "")
 	for range 100 {
 		r.stage()
 	}
-	equal(t, "the oldest of 101", r.State("1"), "")
+	testkit.Equal(t, "the oldest of 101", r.State("1"), "")
 }
 
 func TestPrompts(t *testing.T) {
@@ -89,19 +90,19 @@ func TestPrompts(t *testing.T) {
 			}
 			before, id := r.Applied(), r.stage(c.patch)
 			r.update(id, applyNow)
-			contains(t, r.get("/revision/"+id).Text("transition", "issue", "0", "message"), c.text)
+			testkit.Contains(t, r.get("/revision/"+id).Text("transition", "issue", "0", "message"), c.text)
 			r.expect(http.StatusConflict, http.MethodPatch, "/revision/"+id, `{"state":"confirm_yes"}`)
 			r.update(id, `{"state":"ays_no"}`)
-			equal(t, "declined", r.State(id), "ays_fail")
-			equal(t, "applied", r.Applied(), before)
+			testkit.Equal(t, "declined", r.State(id), "ays_fail")
+			testkit.Equal(t, "applied", r.Applied(), before)
 
 			r.update(id, applyYes)
-			equal(t, "accepted", r.State(id), "applied_and_saved")
-			equal(t, "answers", r.Stats().Answers, []string{"confirm_yes", "ays_no", "ays_yes"})
-			equal(t, "restarts", []int{r.Stats().SwitchdRestarts, r.hardware.Restarts()}, []int{c.restarts, c.restarts})
+			testkit.Equal(t, "accepted", r.State(id), "applied_and_saved")
+			testkit.Equal(t, "answers", r.Stats().Answers, []string{"confirm_yes", "ays_no", "ays_yes"})
+			testkit.Equal(t, "restarts", []int{r.Stats().SwitchdRestarts, r.hardware.Restarts()}, []int{c.restarts, c.restarts})
 			id = r.stage(described)
 			r.update(id, applyNow)
-			equal(t, "the next apply", r.State(id), "applied_and_saved")
+			testkit.Equal(t, "the next apply", r.State(id), "applied_and_saved")
 		})
 	}
 }
@@ -117,9 +118,9 @@ func TestFailedReload(t *testing.T) {
 	} {
 		r := start(t, oldCumulus, nvued.Options{IgnoreFailKeeps: c.keeps})
 		r.FailReload("frr")
-		equal(t, "prompt", r.apply(jumbo).Text("state"), "ignore_fail")
+		testkit.Equal(t, "prompt", r.apply(jumbo).Text("state"), "ignore_fail")
 		r.update("1", `{"state":"`+c.answer+`"}`)
-		equal(t, c.answer, []string{r.State("1"), r.mtu()}, []string{c.state, c.mtu})
+		testkit.Equal(t, c.answer, []string{r.State("1"), r.mtu()}, []string{c.state, c.mtu})
 	}
 }
 
@@ -137,14 +138,14 @@ func TestCommitConfirm(t *testing.T) {
 		} {
 			id := r.stage(jumbo)
 			r.update(id, applyConfirm)
-			equal(t, "during the delay", r.State(id), "reloading")
+			testkit.Equal(t, "during the delay", r.State(id), "reloading")
 			time.Sleep(2 * time.Minute)
-			equal(t, "on trial", []string{r.State(id), r.mtu()}, []string{"confirm", "9000"})
+			testkit.Equal(t, "on trial", []string{r.State(id), r.mtu()}, []string{"confirm", "9000"})
 			r.expect(http.StatusConflict, http.MethodPatch, "/revision/applied", `{"state":"save"}`)
 			c.end(id)
-			equal(t, "at the end", []string{r.State(id), r.mtu()}, []string{c.state, c.mtu})
+			testkit.Equal(t, "at the end", []string{r.State(id), r.mtu()}, []string{c.state, c.mtu})
 			_, programmed := r.hardware.Config().Ports["swp1"]
-			equal(t, "in the hardware", programmed, c.mtu != "")
+			testkit.Equal(t, "in the hardware", programmed, c.mtu != "")
 		}
 	})
 }
@@ -157,12 +158,12 @@ func TestLostConnections(t *testing.T) {
 	for range 2 {
 		r.expect(dropped, http.MethodGet, "/revision/"+id, "")
 	}
-	equal(t, "rolled back", []string{r.get("/revision/" + id).Text("state"), r.mtu()}, []string{"confirm_fail", ""})
+	testkit.Equal(t, "rolled back", []string{r.get("/revision/" + id).Text("state"), r.mtu()}, []string{"confirm_fail", ""})
 
 	r.DropWhileReloading(1)
 	r.update(id, applyNow)
 	r.expect(dropped, http.MethodGet, "/revision/"+id, "")
-	equal(t, "carried on", r.get("/revision/"+id).Text("state"), "applied_and_saved")
+	testkit.Equal(t, "carried on", r.get("/revision/"+id).Text("state"), "applied_and_saved")
 
 	r.CutOffNextApply(1)
 	r.update(r.stage(described), applyNow)
@@ -177,23 +178,23 @@ func TestStaleRevision(t *testing.T) {
 	for _, moment := range []nvued.Moment{nvued.Created, nvued.BeforeApply} {
 		for reverts, want := range map[bool]string{false: "theirs", true: ""} {
 			r := start(t, oldCumulus, nvued.Options{StaleReverts: reverts})
-			must(t, r.OtherAppliesAt(moment, described))
+			testkit.Must(t, r.OtherAppliesAt(moment, described))
 			r.mustApply(jumbo)
-			equal(t, "their revision", r.State("2"), "applied_and_saved")
-			equal(t, string(moment), []string{r.mtu(), r.Applied().Text("interface", "swp2", "description")}, []string{"9000", want})
+			testkit.Equal(t, "their revision", r.State("2"), "applied_and_saved")
+			testkit.Equal(t, string(moment), []string{r.mtu(), r.Applied().Text("interface", "swp2", "description")}, []string{"9000", want})
 		}
 	}
 }
 
 func TestAppliesQueue(t *testing.T) {
 	r := start(t, oldCumulus, nvued.Options{})
-	contains(t, fmt.Sprint(r.OtherApplies(port("swp99", `{}`))), "no such port")
+	testkit.Contains(t, fmt.Sprint(r.OtherApplies(port("swp99", `{}`))), "no such port")
 	answer, err := r.OtherWaitsAtPrompt(described)
-	must(t, err)
+	testkit.Must(t, err)
 	withdrawn, id := r.stage(vlans), r.stage(jumbo)
 	r.update(withdrawn, applyNow)
 	r.update(id, applyNow)
-	equal(t, "queued", r.State(id), "apply")
+	testkit.Equal(t, "queued", r.State(id), "apply")
 	r.expect(http.StatusConflict, http.MethodDelete, "/revision/"+withdrawn, "")
 	r.update(withdrawn, `{"state":"pending"}`)
 
@@ -201,11 +202,11 @@ func TestAppliesQueue(t *testing.T) {
 	var seen []string
 	r.On("reloaded", func(id string) { seen = append(seen, id, r.mtu()) })
 	answer(true)
-	equal(t, "held", r.State(id), "reloading")
+	testkit.Equal(t, "held", r.State(id), "reloading")
 	release()
-	equal(t, "hook", seen, []string{id, "9000"})
-	equal(t, "ports", r.Applied().Keys("interface"), []string{"eth0", "lo", "swp1", "swp2"})
-	equal(t, "left behind", r.Stats().LeftBehind, []string{withdrawn})
+	testkit.Equal(t, "hook", seen, []string{id, "9000"})
+	testkit.Equal(t, "ports", r.Applied().Keys("interface"), []string{"eth0", "lo", "swp1", "swp2"})
+	testkit.Equal(t, "left behind", r.Stats().LeftBehind, []string{withdrawn})
 }
 
 func TestConcurrentClients(t *testing.T) {
@@ -221,5 +222,5 @@ func TestConcurrentClients(t *testing.T) {
 		})
 	}
 	clients.Wait()
-	equal(t, "ports", len(r.hardware.Config().Ports), 8)
+	testkit.Equal(t, "ports", len(r.hardware.Config().Ports), 8)
 }

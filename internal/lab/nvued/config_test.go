@@ -10,6 +10,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab/nvued"
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestSchemasAreClosed(t *testing.T) {
@@ -39,9 +40,9 @@ func TestSchemasAreClosed(t *testing.T) {
 			r := start(t, c.version, nvued.Options{})
 			id := r.stage()
 			refusal := r.expect(http.StatusBadRequest, http.MethodPatch, "/?rev="+id, c.patch).Text("validation", "selected_errors")
-			contains(t, refusal, `"instanceLocation":"`+c.location+`"`)
-			contains(t, refusal, c.message)
-			equal(t, "diff", r.get("/?diff=applied&filled=false&rev="+id).Text(), "{}")
+			testkit.Contains(t, refusal, `"instanceLocation":"`+c.location+`"`)
+			testkit.Contains(t, refusal, c.message)
+			testkit.Equal(t, "diff", r.get("/?diff=applied&filled=false&rev="+id).Text(), "{}")
 		})
 	}
 }
@@ -66,7 +67,7 @@ func TestPatchesMerge(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, oldCumulus, c.options)
-			equal(t, "swp1", r.get("/?filled=false&rev="+r.stage(c.patches...)).Text("interface", "swp1"), c.want)
+			testkit.Equal(t, "swp1", r.get("/?filled=false&rev="+r.stage(c.patches...)).Text("interface", "swp1"), c.want)
 		})
 	}
 }
@@ -81,11 +82,11 @@ func TestWritesAnswerByRelease(t *testing.T) {
 	} {
 		r := start(t, version, nvued.Options{})
 		id := r.stage(jumbo)
-		equal(t, version, r.expect(http.StatusOK, http.MethodPatch, "/interface/swp1?rev="+id, `{"description":"x"}`).Text(), want.reply)
+		testkit.Equal(t, version, r.expect(http.StatusOK, http.MethodPatch, "/interface/swp1?rev="+id, `{"description":"x"}`).Text(), want.reply)
 		r.expect(want.status, http.MethodDelete, "/interface/swp1?rev="+id, "")
 		r.expect(http.StatusNotFound, http.MethodGet, "/interface/swp1?rev="+id, "")
 		r.expect(want.status, http.MethodDelete, "/?rev="+id, "")
-		equal(t, "after emptying", r.get("/?filled=false&rev="+id).Keys(), []string{"header"})
+		testkit.Equal(t, "after emptying", r.get("/?filled=false&rev="+id).Keys(), []string{"header"})
 	}
 }
 
@@ -94,33 +95,33 @@ func TestReading(t *testing.T) {
 	bgp := `{"autonomous-system":65001,"state":"enabled"}`
 	r.mustApply(jumbo, `{"router":{"bgp":`+bgp+`}}`)
 	whole := r.get("/?rev=applied&filled=false")
-	equal(t, "another tool's subtree", whole.Text("router", "bgp"), bgp)
-	equal(t, "version", whole.Text("header", "version"), "Cumulus Linux 5.15.0")
-	equal(t, "filled", r.get("/interface/swp1/link?rev=applied").Text("auto-negotiate"), "enabled")
-	equal(t, "include", r.get("/interface?rev=applied&include=/swp*/link/mtu,/lo/type").Text(), `{"lo":{"type":"loopback"},"swp1":{"link":{"mtu":9000}}}`)
-	equal(t, "omit", r.get("/interface/swp1?rev=applied&filled=false&omit=/link").Text(), `{"type":"swp"}`)
-	equal(t, "filter", r.get("/interface?filter=type=eth").Keys(), []string{"eth0"})
-	equal(t, "whole reads", r.Stats().ConfigReads, 1)
+	testkit.Equal(t, "another tool's subtree", whole.Text("router", "bgp"), bgp)
+	testkit.Equal(t, "version", whole.Text("header", "version"), "Cumulus Linux 5.15.0")
+	testkit.Equal(t, "filled", r.get("/interface/swp1/link?rev=applied").Text("auto-negotiate"), "enabled")
+	testkit.Equal(t, "include", r.get("/interface?rev=applied&include=/swp*/link/mtu,/lo/type").Text(), `{"lo":{"type":"loopback"},"swp1":{"link":{"mtu":9000}}}`)
+	testkit.Equal(t, "omit", r.get("/interface/swp1?rev=applied&filled=false&omit=/link").Text(), `{"type":"swp"}`)
+	testkit.Equal(t, "filter", r.get("/interface?filter=type=eth").Keys(), []string{"eth0"})
+	testkit.Equal(t, "whole reads", r.Stats().ConfigReads, 1)
 	for _, path := range []string{"/interface/swp2?rev=applied", "/interface/swp1/lldp", "/bridge/domain", "/?rev=99", "/nonsense?rev=applied"} {
 		r.expect(http.StatusNotFound, http.MethodGet, path, "")
 	}
 	r.expect(http.StatusBadRequest, http.MethodGet, "/?rev=applied&filled=no", "")
-	equal(t, "unconfigured", start(t, oldCumulus, nvued.Options{UnconfiguredIsEmpty: true}).get("/interface/swp2?rev=applied").Text(), "{}")
+	testkit.Equal(t, "unconfigured", start(t, oldCumulus, nvued.Options{UnconfiguredIsEmpty: true}).get("/interface/swp2?rev=applied").Text(), "{}")
 }
 
 func TestRangeKeys(t *testing.T) {
 	r := start(t, newCumulus, nvued.Options{RangeKeys: true})
 	r.mustApply(port("swp1-3,7", `{"link":{"mtu":9000}}`), `{"bridge":{"domain":{"br_default":{"vlan":{"10-12":{},"20":{}}}}}}`)
 	grouped := r.get("/?rev=applied&filled=false")
-	equal(t, "ports", grouped.Keys("interface"), []string{"eth0", "lo", "swp1-3,7"})
-	equal(t, "VLANs", grouped.Keys("bridge", "domain", "br_default", "vlan"), []string{"10-12,20"})
-	equal(t, "expanded", len(r.get("/interface?rev=applied&expand=true")), 6)
+	testkit.Equal(t, "ports", grouped.Keys("interface"), []string{"eth0", "lo", "swp1-3,7"})
+	testkit.Equal(t, "VLANs", grouped.Keys("bridge", "domain", "br_default", "vlan"), []string{"10-12,20"})
+	testkit.Equal(t, "expanded", len(r.get("/interface?rev=applied&expand=true")), 6)
 
 	r = start(t, nvos, nvued.Options{RangeKeys: true})
 	r.mustApply(port("sw1p1-2", `{"link":{"mtu":2048}}`), port("sw1p1", `{"description":"x"}`))
 	grouped = r.get("/interface?rev=applied&filled=false")
-	equal(t, "alone", grouped.Text("sw1p1"), `{"description":"x"}`)
-	equal(t, "together", grouped.Text("sw1p1-2"), `{"link":{"mtu":2048},"type":"ib"}`)
+	testkit.Equal(t, "alone", grouped.Text("sw1p1"), `{"description":"x"}`)
+	testkit.Equal(t, "together", grouped.Text("sw1p1-2"), `{"link":{"mtu":2048},"type":"ib"}`)
 }
 
 func TestAuthentication(t *testing.T) {
@@ -133,19 +134,19 @@ func TestAuthentication(t *testing.T) {
 	r.expect(http.StatusUnauthorized, http.MethodGet, "/system", "")
 	r.authorization = "Basic b3BzOndyb25n"
 	r.expect(http.StatusUnauthorized, http.MethodGet, "/system", "")
-	equal(t, "failed logins", r.Stats().FailedLogins, 2)
+	testkit.Equal(t, "failed logins", r.Stats().FailedLogins, 2)
 
 	start(t, oldCumulus, nvued.Options{NoTokens: true}).expect(http.StatusNotFound, http.MethodGet, "/api-token", "")
 	page := start(t, oldCumulus, nvued.Options{FactoryPassword: true, HTMLErrors: true}).send(http.MethodGet, "/system", "")
-	equal(t, "status", page.Code, http.StatusForbidden)
-	contains(t, page.Body.String(), "<html>")
+	testkit.Equal(t, "status", page.Code, http.StatusForbidden)
+	testkit.Contains(t, page.Body.String(), "<html>")
 	refusal := start(t, oldCumulus, nvued.Options{FactoryPassword: true, MessageErrors: true}).expect(http.StatusForbidden, http.MethodGet, "/system", "")
-	equal(t, "keys", refusal.Keys(), []string{"message"})
+	testkit.Equal(t, "keys", refusal.Keys(), []string{"message"})
 }
 
 func TestOptionsFromYAML(t *testing.T) {
 	var options nvued.Options
-	must(t, yaml.Unmarshal([]byte(`
+	testkit.Must(t, yaml.Unmarshal([]byte(`
 auto_save: false
 config:
   bridge: {domain: {br_default: {vlan: {10: {}}}}}
@@ -153,9 +154,9 @@ config:
     swp1: {link: {auto-negotiate: off}, bridge: {domain: {br_default: {access: 10}}}}
 `), &options))
 	r := start(t, oldCumulus, options)
-	equal(t, "port", r.hardware.Config().Ports["swp1"].AccessVLAN, 10)
-	equal(t, "startup", r.Startup(), r.Applied())
-	equal(t, "state", r.apply(jumbo).Text("state"), "applied")
+	testkit.Equal(t, "port", r.hardware.Config().Ports["swp1"].AccessVLAN, 10)
+	testkit.Equal(t, "startup", r.Startup(), r.Applied())
+	testkit.Equal(t, "state", r.apply(jumbo).Text("state"), "applied")
 
 	for want, bad := range map[string]nvued.Options{
 		"delete_status is 202":       {DeleteStatus: 202},
@@ -163,9 +164,9 @@ config:
 		"has no such port":           {Config: parse(t, port("swp99", `{}`))},
 	} {
 		hardware, err := switching.NewNetwork(nil).AddSwitch("leaf-01", "SN3700", "", "")
-		must(t, err)
+		testkit.Must(t, err)
 		_, err = nvued.New(hardware, account, bad)
-		contains(t, fmt.Sprint(err), want)
+		testkit.Contains(t, fmt.Sprint(err), want)
 	}
 }
 
@@ -179,7 +180,7 @@ func TestIdentity(t *testing.T) {
 		{nvos, "", "version/image", "product-name", "Q3400_RA"},
 	} {
 		r := start(t, c.version, nvued.Options{PlatformShape: c.shape})
-		contains(t, r.get("/system").Text(strings.Split(c.versionAt, "/")...), c.version)
-		equal(t, c.version, r.get("/platform").Text(strings.Split(c.modelAt, "/")...), c.model)
+		testkit.Contains(t, r.get("/system").Text(strings.Split(c.versionAt, "/")...), c.version)
+		testkit.Equal(t, c.version, r.get("/platform").Text(strings.Split(c.modelAt, "/")...), c.model)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab/nvued"
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -43,9 +44,9 @@ func TestApplyRefuses(t *testing.T) {
 			r := startModel(t, c.model, "", nvued.Options{})
 			before := r.Applied()
 			end := r.apply(c.patch)
-			equal(t, "state", end.Text("state"), "invalid")
-			equal(t, "location", end.Text("transition", "issue", "0", "data", "location"), c.location)
-			equal(t, "applied", r.Applied(), before)
+			testkit.Equal(t, "state", end.Text("state"), "invalid")
+			testkit.Equal(t, "location", end.Text("transition", "issue", "0", "data", "location"), c.location)
+			testkit.Equal(t, "applied", r.Applied(), before)
 		})
 	}
 }
@@ -81,43 +82,43 @@ func TestSettingsReachTheHardware(t *testing.T) {
 func TestUnsplit(t *testing.T) {
 	subPorts, parent := port("swp1s0-1", "null"), port("swp1", "null")
 	r := start(t, oldCumulus, nvued.Options{Config: parse(t, splitTwo)})
-	equal(t, "with its sub-ports", r.apply(parent).Text("state"), "invalid")
+	testkit.Equal(t, "with its sub-ports", r.apply(parent).Text("state"), "invalid")
 	r.mustApply(subPorts, parent)
 
 	r = start(t, oldCumulus, nvued.Options{Config: parse(t, splitTwo), UnsplitNeedsTwoApplies: true})
-	equal(t, "in one apply", r.apply(subPorts, parent).Text("state"), "invalid")
+	testkit.Equal(t, "in one apply", r.apply(subPorts, parent).Text("state"), "invalid")
 	r.mustApply(subPorts)
 	r.mustApply(parent)
-	equal(t, "ports", r.get("/interface?include=/swp1/type,/swp1s*/type").Keys(), []string{"swp1"})
+	testkit.Equal(t, "ports", r.get("/interface?include=/swp1/type,/swp1s*/type").Keys(), []string{"swp1"})
 }
 
 func TestEthernetLinkState(t *testing.T) {
 	r := start(t, oldCumulus, nvued.Options{})
 	r.plug(switching.Ethernet, 2)
-	equal(t, "unconfigured", r.get("/interface/swp1/link").Text("admin-status"), "down")
+	testkit.Equal(t, "unconfigured", r.get("/interface/swp1/link").Text("admin-status"), "down")
 	r.mustApply(splitTwo, `{"qos":{"roce":{"enable":"on"}}}`)
 	up := r.get("/interface/swp1s0")
-	equal(t, "state", up.Keys("link", "state"), []string{"up"})
-	equal(t, "speed", up.Text("link", "speed"), "400G")
-	equal(t, "neighbour", up.Text("lldp", "neighbor", "gpu-01", "port", "description"), "eth2")
-	equal(t, "PFC", up.Text("qos", "roce", "status", "pfc", "pfc-priority"), "3")
-	equal(t, "speed while down", r.get("/interface/swp1s1").Text("link", "speed"), "")
-	equal(t, "transceiver", r.get("/platform/transceiver/swp1").Text("vendor-pn"), "MCP7Y00-N002")
+	testkit.Equal(t, "state", up.Keys("link", "state"), []string{"up"})
+	testkit.Equal(t, "speed", up.Text("link", "speed"), "400G")
+	testkit.Equal(t, "neighbour", up.Text("lldp", "neighbor", "gpu-01", "port", "description"), "eth2")
+	testkit.Equal(t, "PFC", up.Text("qos", "roce", "status", "pfc", "pfc-priority"), "3")
+	testkit.Equal(t, "speed while down", r.get("/interface/swp1s1").Text("link", "speed"), "")
+	testkit.Equal(t, "transceiver", r.get("/platform/transceiver/swp1").Text("vendor-pn"), "MCP7Y00-N002")
 }
 
 func TestInfiniBandLinkState(t *testing.T) {
 	r := start(t, nvos, nvued.Options{SplitReady: true, BreakoutObject: true})
 	r.plug(switching.InfiniBand, 2)
 	link := r.get("/interface/sw1p1/link")
-	equal(t, "link", []string{link.Text("physical-state"), link.Text("ib-speed"), link.Text("lanes")}, []string{"LinkUp", "ndr", "4X"})
-	equal(t, "empty cage", r.get("/interface/sw2p1/link/diagnostics").Keys(), []string{"1024"})
-	equal(t, "profile", r.get("/system/profile").Text("breakout-mode"), "enabled")
+	testkit.Equal(t, "link", []string{link.Text("physical-state"), link.Text("ib-speed"), link.Text("lanes")}, []string{"LinkUp", "ndr", "4X"})
+	testkit.Equal(t, "empty cage", r.get("/interface/sw2p1/link/diagnostics").Keys(), []string{"1024"})
+	testkit.Equal(t, "profile", r.get("/system/profile").Text("breakout-mode"), "enabled")
 
 	id := r.stage(port("sw2p1", `{"link":{"breakout":"2x-ndr"}}`))
 	r.update(id, applyNow)
-	equal(t, "state", r.State(id), "ays")
+	testkit.Equal(t, "state", r.State(id), "ays")
 	r.update(id, `{"state":"ays_yes"}`)
-	equal(t, "parent", r.get("/interface/sw2p1/link?rev=applied").Text(), `{"breakout":{"2x-ndr":{}}}`)
-	equal(t, "sub-port", r.get("/interface/sw2p1s2/link").Text("supported-lanes"), "1X,2X")
-	equal(t, "4X on a sub-port", r.apply(port("sw2p1s1", `{"link":{"lanes":"1X,4X"}}`)).Text("state"), "invalid")
+	testkit.Equal(t, "parent", r.get("/interface/sw2p1/link?rev=applied").Text(), `{"breakout":{"2x-ndr":{}}}`)
+	testkit.Equal(t, "sub-port", r.get("/interface/sw2p1s2/link").Text("supported-lanes"), "1X,2X")
+	testkit.Equal(t, "4X on a sub-port", r.apply(port("sw2p1s1", `{"link":{"lanes":"1X,4X"}}`)).Text("state"), "invalid")
 }

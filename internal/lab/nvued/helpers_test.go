@@ -8,11 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
 	"terraform.local/fabric/connectx/internal/lab/nvued"
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -52,38 +51,17 @@ func startModel(t *testing.T, model, version string, options nvued.Options) *rig
 	r := &rig{t: t, network: switching.NewNetwork(nil)}
 	var err error
 	r.hardware, err = r.network.AddSwitch("leaf-01", model, "", version)
-	must(t, err)
+	testkit.Must(t, err)
 	r.Server, err = nvued.New(r.hardware, account, options)
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(r.Close)
 	return r
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func contains(t *testing.T, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Errorf("%q lacks %q", got, want)
-	}
 }
 
 func parse(t *testing.T, text string) nvued.Tree {
 	t.Helper()
 	var tree nvued.Tree
-	must(t, json.Unmarshal([]byte(text), &tree))
+	testkit.Must(t, json.Unmarshal([]byte(text), &tree))
 	return tree
 }
 
@@ -162,7 +140,7 @@ func (r *rig) plug(protocol switching.Protocol, branches int) {
 	adapter := r.network.AddAdapter("gpu-01", "0000:18:00.0", nil)
 	adapter.Set(switching.AdapterState{Protocol: protocol, Up: true, Gbps: 400, Lanes: 4, Interface: "eth2", MAC: "02:00:00:00:00:01"})()
 	_, err := r.network.Connect(adapter.End(), r.hardware.End(1, 1, branches), switching.Module{PartNumber: "MCP7Y00-N002", Type: switching.Copper, Meters: 2})
-	must(r.t, err)
+	testkit.Must(r.t, err)
 }
 
 func port(name, settings string) string { return `{"interface":{"` + name + `":` + settings + `}}` }

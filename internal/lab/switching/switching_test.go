@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	sw "terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 type (
@@ -15,24 +16,10 @@ type (
 	splits = map[string]sw.Split
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func add(t *testing.T, network *sw.Network, model string, os sw.OS) *sw.Switch {
 	t.Helper()
 	s, err := network.AddSwitch(model+string(rune('a'+len(network.Switches()))), model, os, "")
-	must(t, err)
+	testkit.Must(t, err)
 	return s
 }
 
@@ -54,9 +41,9 @@ func TestPortNames(t *testing.T) {
 		{"Q3400", "", "sw1p1", 1, []string{"sw1p1", "sw1p2", "sw2p1"}, 144},
 	} {
 		names, err := add(t, sw.NewNetwork(nil), c.model, c.os).PortNames(splits{c.split: {Ways: c.ways}})
-		must(t, err)
-		equal(t, c.model, names[:len(c.first)], c.first)
-		equal(t, c.model+" count", len(names), c.count)
+		testkit.Must(t, err)
+		testkit.Equal(t, c.model, names[:len(c.first)], c.first)
+		testkit.Equal(t, c.model+" count", len(names), c.count)
 	}
 }
 
@@ -146,9 +133,9 @@ func TestLinks(t *testing.T) {
 		s, host := add(t, network, c.model, ""), network.AddAdapter("host", "0000:18:00.0", nil)
 		host.Set(c.host)()
 		_, err := network.Connect(host.End(), s.End(1, c.branch, c.branches), sw.Module{Type: c.medium})
-		must(t, err)
-		must(t, s.Apply(c.config))
-		equal(t, name, host.Link().Link, c.want)
+		testkit.Must(t, err)
+		testkit.Must(t, s.Apply(c.config))
+		testkit.Equal(t, name, host.Link().Link, c.want)
 	}
 }
 
@@ -156,26 +143,26 @@ func TestFlapsCountWhatWasDisturbed(t *testing.T) {
 	network := sw.NewNetwork(nil)
 	leaf, spine := add(t, network, "SN5600", ""), add(t, network, "SN5600", "")
 	cable, err := network.Connect(leaf.End(1, 1, 1), spine.End(1, 1, 1), sw.Module{})
-	must(t, err)
+	testkit.Must(t, err)
 	config := sw.Config{Splits: splits{"swp1": {Ways: 2}}, Ports: ports{"swp1s0": {}, "swp1s1": {}, "swp2": {}}}
-	must(t, errors.Join(leaf.Apply(config), spine.Apply(config)))
+	testkit.Must(t, errors.Join(leaf.Apply(config), spine.Apply(config)))
 	port, _ := leaf.Port("swp1s1")
-	equal(t, "neighbour", []string{port.Neighbor.Name, port.Neighbor.Port, port.Module.PartNumber}, []string{spine.Name(), "swp1s1", "MCP4Y10-N002"})
+	testkit.Equal(t, "neighbour", []string{port.Neighbor.Name, port.Neighbor.Port, port.Module.PartNumber}, []string{spine.Name(), "swp1s1", "MCP4Y10-N002"})
 
 	expect := func(what string, near, far map[string]int) {
 		t.Helper()
-		equal(t, what+" on the leaf", leaf.Flaps(), near)
-		equal(t, what+" on the spine", spine.Flaps(), far)
+		testkit.Equal(t, what+" on the leaf", leaf.Flaps(), near)
+		testkit.Equal(t, what+" on the spine", spine.Flaps(), far)
 		leaf.ResetFlaps()
 		spine.ResetFlaps()
 	}
 	none, both := map[string]int{}, map[string]int{"swp1s0": 1, "swp1s1": 1}
 	config.Ports["swp1s0"] = sw.Port{Description: "uplink", AccessVLAN: 10, MTU: 9216}
-	must(t, leaf.Apply(config))
+	testkit.Must(t, leaf.Apply(config))
 	expect("a description, a VLAN and the default MTU", none, none)
 
 	config.Ports["swp1s0"] = sw.Port{Gbps: 200}
-	must(t, leaf.Apply(config))
+	testkit.Must(t, leaf.Apply(config))
 	expect("a speed", map[string]int{"swp1s0": 1}, map[string]int{"swp1s0": 1})
 
 	leaf.RestartSwitchd()
@@ -184,5 +171,5 @@ func TestFlapsCountWhatWasDisturbed(t *testing.T) {
 	cable.Unplug()
 	expect("unplugging", both, both)
 	port, _ = leaf.Port("swp1s1")
-	equal(t, "reason", port.Reason, sw.NoCable)
+	testkit.Equal(t, "reason", port.Reason, sw.NoCable)
 }

@@ -7,19 +7,16 @@ import (
 
 	"terraform.local/fabric/connectx/internal/captures"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 )
 
 // twoHosts has 400 Gb/s between 10.0.4.7 and 10.0.4.8, as in the captures.
 func twoHosts(t *testing.T) (client, server *lab.Host) {
 	t.Helper()
 	t.Parallel()
-	fleet, err := lab.Start(lab.Spec{Hosts: []lab.HostSpec{
+	fleet := labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{
 		{Name: "client", LinkType: "ethernet"}, {Name: "server", LinkType: "ethernet"},
-	}}, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(fleet.Close)
+	}})
 	for name, address := range map[string]string{"client": "10.0.4.8/24", "server": "10.0.4.7/24"} {
 		result := fleet.Host(name).Run("d=$(ls /sys/class/infiniband/mlx5_3/device/net); ip link set $d mtu 9000 up && ip addr add " + address + " dev $d")
 		if result.ExitCode != 0 {

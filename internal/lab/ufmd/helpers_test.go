@@ -13,6 +13,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
 	"terraform.local/fabric/connectx/internal/lab/switching"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -37,16 +38,16 @@ func start(t *testing.T, options Options) *rig {
 	network := switching.NewNetwork(nil)
 	for _, model := range []string{"QM9790", "QM8700", "Q3400", "SN5600"} {
 		_, err := network.AddSwitch(strings.ToLower(model), model, "", "")
-		must(t, err)
+		testkit.Must(t, err)
 	}
 	leaf, host := network.Switches()[0], network.AddAdapter("gpu-01", "0000:18:00.0", nil)
 	host.Set(switching.AdapterState{
 		Protocol: switching.InfiniBand, Up: true, Gbps: 400, Lanes: 4, Device: "mlx5_0", GUID: 0x02000003000000aa, SystemGUID: 0x02000003000000a0,
 	})()
 	_, err := network.Connect(host.End(), leaf.End(3, 1, 2), switching.Module{PartNumber: "MCP7Y00-N002"})
-	must(t, err)
+	testkit.Must(t, err)
 	server, err := New(network, httpsd.Account{User: "admin", Password: "secret", Token: "token"}, options)
-	must(t, err)
+	testkit.Must(t, err)
 	return &rig{server, t, host, guidText(leaf.GUID())}
 }
 
@@ -102,13 +103,6 @@ func shape(value any) any {
 		}
 	}
 	return fmt.Sprintf("%T", value)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func same(t *testing.T, got, want any) {

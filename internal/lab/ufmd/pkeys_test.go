@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/captures"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 var storage = []Partition{{PKey: 0x12, Members: []Member{{GUID: guidA}}, QoS: QoS{MTULimit: 4, RateLimit: 200}}}
@@ -94,7 +95,7 @@ func TestMembersShowLate(t *testing.T) {
 func TestOthersChangesAreNotCounted(t *testing.T) {
 	r := start(t, Options{Partitions: storage})
 	r.DeletePartition(0x12)
-	must(t, r.SetPartition(Partition{PKey: 0x13, Members: []Member{{GUID: guidA, Membership: Limited}}}))
+	testkit.Must(t, r.SetPartition(Partition{PKey: 0x13, Members: []Member{{GUID: guidA, Membership: Limited}}}))
 	same(t, r.host.Link().PKeys, []uint16{0x13})
 	same(t, r.Stats(), Stats{})
 }

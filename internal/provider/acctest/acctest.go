@@ -15,6 +15,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 )
 
 const source = "terraform.local/fabric/connectx"
@@ -74,11 +75,7 @@ func Start(t *testing.T, hosts ...lab.HostSpec) *Test {
 func StartLab(t *testing.T, spec lab.Spec) *Test {
 	t.Helper()
 	t.Parallel()
-	fleet, err := lab.Start(spec, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(fleet.Close)
+	fleet := labtest.Start(t, spec)
 	a := &Test{Fleet: fleet, SSH: fmt.Sprintf("config_file = %q, agent = false", fleet.SSHConfigFile), SwitchSettings: map[string]string{}, t: t}
 	a.SwitchAuth, a.BMCAuth, a.UFMAuth = a.Login(a.Password), a.Login(a.Password), a.Login(a.Password)
 	a.HostSettings = map[string]string{}

@@ -13,6 +13,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/activation"
 	"terraform.local/fabric/connectx/internal/provider/direct"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func (s scenario) title() string {
@@ -62,7 +63,7 @@ func TestEveryStringHasAScenario(t *testing.T) {
 		}
 	}
 	identities, err := unconfigured().GetResourceIdentitySchemas(t.Context(), &tfprotov6.GetResourceIdentitySchemasRequest{})
-	must(t, err)
+	testkit.Must(t, err)
 	for name, schema := range identities.IdentitySchemas {
 		for _, attribute := range schema.IdentityAttributes {
 			if attribute.Type.String() == "tftypes.String" && !covered[name+" identity "+attribute.Name] {
@@ -197,11 +198,11 @@ func TestAwkwardTextInsideTargets(t *testing.T) {
 			t.Parallel()
 			b := newBench(t, s.spec, s.prepare)
 			plan, err := b.module(s, with(s.config, "", nil)).Plan(t.Context(), nil)
-			must(t, err)
+			testkit.Must(t, err)
 			target, _ := plan.Changes[s.address+".t"].After()["target"].(string)
 			target = strings.Replace(target, " interface ", " interface-on-activation ", 1)
 			trier := &trier{t: t, bench: b, scenario: scenario{address: "connectx_activation", spec: s.spec, failsLate: "targets", config: values{"host": node, "targets": list{target}}}}
-			must(t, validate(t, trier.address, trier.config))
+			testkit.Must(t, validate(t, trier.address, trier.config))
 			for _, text := range sample(forShells, forPaths, forLines, "-zqz") {
 				trier.traced = text
 				for _, spliced := range splices(target, text) {
@@ -224,9 +225,9 @@ func TestAwkwardTextInImports(t *testing.T) {
 			t.Parallel()
 			b := newBench(t, s.spec, s.prepare)
 			_, err := b.run(s, nil, with(s.config, "", nil))
-			must(t, err)
-			must(t, b.adopt(s.address, s.id, nil))
-			must(t, b.adopt(s.address, "", s.identity))
+			testkit.Must(t, err)
+			testkit.Must(t, b.adopt(s.address, s.id, nil))
+			testkit.Must(t, b.adopt(s.address, "", s.identity))
 			b.verdict("", nil)
 			for _, text := range sample(forShells, forPaths, forLines, "-zqz") {
 				var errs []error

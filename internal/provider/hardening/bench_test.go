@@ -18,8 +18,10 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/provider/direct"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // setUp installs the canary, and a drain command that shows its arguments and its group to the lab.
@@ -53,7 +55,7 @@ func newBench(t testing.TB, spec lab.Spec, prepare map[string]string) *bench {
 	for i := range spec.Hosts {
 		spec.Hosts[i].Delays.Reboot = time.Millisecond
 	}
-	b := &bench{Fleet: startLab(t, spec), t: t, ctx: t.Context(), files: map[string][]string{}}
+	b := &bench{Fleet: labtest.Start(t, spec), t: t, ctx: t.Context(), files: map[string][]string{}}
 	b.provider = values{"ssh": values{"config_file": b.SSHConfigFile, "agent": false}}
 	for _, host := range b.Hosts() {
 		for _, script := range []string{setUp, prepare[host.Name()]} {
@@ -67,7 +69,7 @@ func newBench(t testing.TB, spec lab.Spec, prepare map[string]string) *bench {
 	login := values{"username": b.User, "password": b.Password, "ca_file": b.CAFile}
 	for _, device := range b.Switches() {
 		if len(spec.Cables) > 0 {
-			must(t, device.NVUE().OtherApplies(`{"interface":{"swp1":{"type":"swp","link":{"state":{"up":{}}}}}}`))
+			testkit.Must(t, device.NVUE().OtherApplies(`{"interface":{"swp1":{"type":"swp","link":{"state":{"up":{}}}}}}`))
 		}
 		b.provider["switches"] = values{device.Name(): values{"endpoint": device.Endpoint(), "auth": login}}
 	}
@@ -126,7 +128,7 @@ func (b *bench) checkHosts(whole func(string) bool) {
 			return boots
 		}
 		if look() {
-			must(b.t, host.Reboot())
+			testkit.Must(b.t, host.Reboot())
 			look()
 		}
 		for _, command := range host.Commands() {
@@ -234,15 +236,15 @@ printf '[Service]\nType=oneshot\nExecStart=/usr/local/bin/zqz\n' >connectx-x.ser
 		pool := remote.NewPool()
 		result, err := pool.Host(node, "", remote.Options{ConfigFile: b.SSHConfigFile, DisableAgent: true}).Run(t.Context(), remote.Script{Body: script})
 		pool.Close()
-		must(t, errors.Join(err, result.Err()))
+		testkit.Must(t, errors.Join(err, result.Err()))
 		if len(b.verdict(text, nil)) == 0 {
 			t.Errorf("%q went unnoticed", script)
 		}
 	}
 	b := newBench(t, oneSwitch("SN3700"), nil)
 	reply, err := b.Authority().Client().Get(b.Switch(leaf).Endpoint() + "/nvue_v1/interface/a?zqz")
-	must(t, err)
-	must(t, reply.Body.Close())
+	testkit.Must(t, err)
+	testkit.Must(t, reply.Body.Close())
 	if len(b.verdict("a?zqz", nil)) == 0 {
 		t.Error("a query made of a name went unnoticed")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
 	"terraform.local/fabric/connectx/internal/provider"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // These are the single calls that package direct does not make. An address starts with "data." or "list." for those kinds.
@@ -48,7 +49,7 @@ func validate(t testing.TB, address string, config values) error {
 	switch kind, name := kindAndType(address); kind {
 	case "data":
 		reply, err := unconfigured().ValidateDataResourceConfig(t.Context(), &tfprotov6.ValidateDataResourceConfigRequest{TypeName: name, Config: packed(config)})
-		must(t, err)
+		testkit.Must(t, err)
 		return refusal(reply.Diagnostics)
 	case "list":
 		// A list's own call has to refuse, if only for the sake of a value that was unknown here.
@@ -57,7 +58,7 @@ func validate(t testing.TB, address string, config values) error {
 	reply, err := unconfigured().ValidateResourceConfig(t.Context(), &tfprotov6.ValidateResourceConfigRequest{
 		TypeName: address, Config: packed(config), ClientCapabilities: &tfprotov6.ValidateResourceConfigClientCapabilities{WriteOnlyAttributesAllowed: true},
 	})
-	must(t, err)
+	testkit.Must(t, err)
 	return refusal(reply.Diagnostics)
 }
 
@@ -65,13 +66,13 @@ func validate(t testing.TB, address string, config values) error {
 func configure(t testing.TB, config values) (tfprotov6.ProviderServer, error) {
 	t.Helper()
 	validated, err := unconfigured().ValidateProviderConfig(t.Context(), &tfprotov6.ValidateProviderConfigRequest{Config: packed(config)})
-	must(t, err)
+	testkit.Must(t, err)
 	if err := refusal(validated.Diagnostics); err != nil {
 		return nil, err
 	}
 	server := newServer()
 	configured, err := server.ConfigureProvider(t.Context(), &tfprotov6.ConfigureProviderRequest{Config: packed(config)})
-	must(t, err)
+	testkit.Must(t, err)
 	return server, refusal(configured.Diagnostics)
 }
 
@@ -84,15 +85,15 @@ func (b *bench) read(address string, config values) error {
 	kind, name := kindAndType(address)
 	if kind == "data" {
 		reply, err := server.ReadDataSource(b.t.Context(), &tfprotov6.ReadDataSourceRequest{TypeName: name, Config: packed(config)})
-		must(b.t, err)
+		testkit.Must(b.t, err)
 		b.expectPrintable(reply.Diagnostics)
 		return refusal(reply.Diagnostics)
 	}
 	_, err = server.GetProviderSchema(b.t.Context(), &tfprotov6.GetProviderSchemaRequest{})
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	lister, _ := server.(tfprotov6.ListResourceServer)
 	stream, err := lister.ListResource(b.t.Context(), &tfprotov6.ListResourceRequest{TypeName: name, Config: packed(config), IncludeResource: true, Limit: 2})
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	for result := range stream.Results {
 		err = errors.Join(err, refusal(result.Diagnostics))
 	}
@@ -108,10 +109,10 @@ func (b *bench) adopt(name, id string, identity values) error {
 	if b.server == nil {
 		var err error
 		b.server, err = configure(b.t, b.provider)
-		must(b.t, err)
+		testkit.Must(b.t, err)
 	}
 	imported, err := b.server.ImportResourceState(b.t.Context(), request)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	if err := refusal(imported.Diagnostics); err != nil {
 		return err
 	}
@@ -119,6 +120,6 @@ func (b *bench) adopt(name, id string, identity values) error {
 	reply, err := b.server.ReadResource(b.t.Context(), &tfprotov6.ReadResourceRequest{
 		TypeName: name, CurrentState: found.State, CurrentIdentity: found.Identity, Private: found.Private,
 	})
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	return refusal(reply.Diagnostics)
 }

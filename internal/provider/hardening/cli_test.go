@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // project is a directory in which the real CLI runs with TF_LOG=TRACE, and starts the provider itself.
@@ -28,11 +30,11 @@ func newProject(t *testing.T) *project {
 	t.Helper()
 	p := &project{t: t, dir: t.TempDir(), places: map[string]string{}}
 	self, err := os.Executable()
-	must(t, err)
+	testkit.Must(t, err)
 	plugins := t.TempDir()
-	must(t, os.Symlink(self, filepath.Join(plugins, pluginName)))
+	testkit.Must(t, os.Symlink(self, filepath.Join(plugins, pluginName)))
 	settings := filepath.Join(plugins, "cli.tfrc")
-	must(t, os.WriteFile(settings, fmt.Appendf(nil, "provider_installation {\ndev_overrides { %q = %q }\n}\n", source, plugins), 0o600))
+	testkit.Must(t, os.WriteFile(settings, fmt.Appendf(nil, "provider_installation {\ndev_overrides { %q = %q }\n}\n", source, plugins), 0o600))
 	p.env = []string{"TF_CLI_CONFIG_FILE=" + settings, "TF_LOG=TRACE", "TF_LOG_PATH=" + filepath.Join(p.dir, "trace.log"), "GOGC=400"}
 	p.write("terraform {\nrequired_providers {\nconnectx = { source = %q }\n}\n}", source)
 	return p
@@ -52,7 +54,7 @@ func (p *project) variableWith(settings, value string) string {
 
 func (p *project) run(arguments ...string) (string, error) {
 	p.t.Helper()
-	must(p.t, os.WriteFile(filepath.Join(p.dir, "main.tf"), []byte(p.config.String()), 0o600))
+	testkit.Must(p.t, os.WriteFile(filepath.Join(p.dir, "main.tf"), []byte(p.config.String()), 0o600))
 	cli := exec.CommandContext(p.t.Context(), cmp.Or(os.Getenv("TF_ACC_TERRAFORM_PATH"), "terraform"),
 		append([]string{arguments[0], "-no-color"}, arguments[1:]...)...)
 	cli.Dir, cli.Env = p.dir, append(os.Environ(), p.env...)
@@ -79,13 +81,13 @@ func (p *project) plan() {
 	p.mustRun("plan", "-input=false", "-out=plan")
 	p.mustRun("show", "-json", "plan")
 	archive, err := zip.OpenReader(filepath.Join(p.dir, "plan"))
-	must(p.t, err)
+	testkit.Must(p.t, err)
 	defer archive.Close()
 	for _, file := range archive.File {
 		member, err := file.Open()
-		must(p.t, err)
+		testkit.Must(p.t, err)
 		content, err := io.ReadAll(member)
-		must(p.t, err)
+		testkit.Must(p.t, err)
 		p.places["the plan's "+file.Name] = string(content)
 	}
 }

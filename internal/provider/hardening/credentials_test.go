@@ -19,6 +19,8 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/bmcd"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const card = "0000:3b:00.0"
@@ -67,7 +69,7 @@ func TestEveryCredentialIsCovered(t *testing.T) {
 
 	// The variables have no schema, so they are taken from the code that reads them.
 	files, err := filepath.Glob("../*.go")
-	must(t, err)
+	testkit.Must(t, err)
 	read := regexp.MustCompile(`variable\(&?env, (device\+)?"(\w+)"`)
 	seen := 0
 	for _, file := range files {
@@ -110,7 +112,7 @@ func newSite(t *testing.T, hosts ...string) *site {
 			Name: name, Model: "dual-port", Sudo: lab.SudoPassword, Bastion: "jump", BMC: &lab.BMCSpec{Options: bmcd.Options{SessionsOnly: true}},
 		})
 	}
-	s := &site{project: newProject(t), fleet: startLab(t, spec)}
+	s := &site{project: newProject(t), fleet: labtest.Start(t, spec)}
 	s.add("the lab's password", s.fleet.Password)
 	s.add("the lab's key", readFile(t, s.fleet.KeyFile))
 	return s
@@ -164,7 +166,7 @@ func (s *site) give(prefix string, values map[string]string) string {
 // rest makes new credentials, and a front for each device that takes them if they are to be right.
 func (s *site) rest(prefix, login string, right bool, devices ...string) (arguments string, endpoints []string) {
 	certificate, key, err := s.fleet.Authority().ClientCertificate(s.fleet.User)
-	must(s.t, err)
+	testkit.Must(s.t, err)
 	secret := map[string]func(string) string{"password": s.password, "token": s.token}[login](prefix + login)
 	values := map[string]string{"username": s.fleet.User, login: secret, "client_certificate": certificate, "client_key": s.add(prefix+"client_key", key)}
 	if !right {
@@ -185,10 +187,10 @@ func (s *site) ssh(prefix, login string, right bool) string {
 	}
 	if login == "token" {
 		key, err := ssh.ParseRawPrivateKey([]byte(readFile(s.t, s.fleet.KeyFile)))
-		must(s.t, err)
+		testkit.Must(s.t, err)
 		values["passphrase"] = s.password(prefix + "passphrase")
 		block, err := ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte(values["passphrase"]))
-		must(s.t, err)
+		testkit.Must(s.t, err)
 		values["private_key"] = s.add(prefix+"private_key", string(pem.EncodeToMemory(block)))
 	}
 	return s.give(prefix, values)
@@ -197,7 +199,7 @@ func (s *site) ssh(prefix, login string, right bool) string {
 // keyless is the lab's ssh_config with a key that does not exist.
 func (s *site) keyless() string {
 	name := filepath.Join(s.dir, "ssh_config")
-	must(s.t, os.WriteFile(name, []byte(strings.ReplaceAll(readFile(s.t, s.fleet.SSHConfigFile), s.fleet.KeyFile, name+".none")), 0o600))
+	testkit.Must(s.t, os.WriteFile(name, []byte(strings.ReplaceAll(readFile(s.t, s.fleet.SSHConfigFile), s.fleet.KeyFile, name+".none")), 0o600))
 	return name
 }
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 
-	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/provider"
 	"terraform.local/fabric/connectx/internal/provider/acctest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -41,24 +41,9 @@ func TestMain(m *testing.M) {
 	acctest.Main(m)
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func startLab(t testing.TB, spec lab.Spec) *lab.Fleet {
-	t.Helper()
-	fleet, err := lab.Start(spec, t.TempDir())
-	must(t, err)
-	t.Cleanup(fleet.Close)
-	return fleet
-}
-
 func readFile(t testing.TB, name string) string {
 	t.Helper()
 	content, err := os.ReadFile(name)
-	must(t, err)
+	testkit.Must(t, err)
 	return string(content)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // providerWith makes a provider block that has one string, and whatever that cannot do without.
@@ -103,7 +105,7 @@ func set(config values, path string, value any) values {
 
 func TestNoSecretInTheWrongPlaceIsQuoted(t *testing.T) {
 	t.Parallel()
-	fleet := startLab(t, oneSwitch("SN3700"))
+	fleet := labtest.Start(t, oneSwitch("SN3700"))
 	var tracked secrets
 	sshKey, tlsKey := tracked.add("an SSH key", readFile(t, fleet.KeyFile)), tracked.add("a TLS key", readFile(t, fleet.ClientKeyFile))
 	password := tracked.password("a password")
@@ -177,11 +179,11 @@ func TestAwkwardTextInFunctions(t *testing.T) {
 					kind = parameters[i].Type
 				}
 				argument, err := tfprotov6.NewDynamicValue(kind, value)
-				must(t, err)
+				testkit.Must(t, err)
 				request.Arguments = append(request.Arguments, &argument)
 			}
 			reply, err := unconfigured().CallFunction(t.Context(), request)
-			must(t, err)
+			testkit.Must(t, err)
 			return reply.Error
 		}
 		if refusal := call(calls[name]); refusal != nil {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"terraform.local/fabric/connectx/internal/lab/sshd"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // misreport changes what the lab's devices say: the text takes the place of the pattern's group.
@@ -110,11 +111,11 @@ func (b *bench) misreportWith(m *misreport) {
 // startRelay passes each SSH session on to a lab host.
 func (b *bench) startRelay(host string, m *misreport) (address, knownHosts string) {
 	key, err := ssh.ParsePrivateKey([]byte(readFile(b.t, b.KeyFile)))
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	trusted, err := knownhosts.New(b.KnownHostsFile)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	own, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	client := &ssh.ClientConfig{User: b.User, Auth: []ssh.AuthMethod{ssh.PublicKeys(key)}, HostKeyCallback: trusted, HostKeyAlgorithms: []string{ssh.KeyAlgoED25519}}
 	server, err := sshd.New(sshd.Config{HostKey: own, Users: []string{b.User}, AuthorizedKey: key.PublicKey(), MaxSessions: 10, LoggedIn: func() {}, Run: func(s *sshd.Session) int {
 		err := relay(s, host, client, m)
@@ -125,11 +126,11 @@ func (b *bench) startRelay(host string, m *misreport) (address, knownHosts strin
 		}
 		return 0
 	}})
-	must(b.t, err)
-	must(b.t, server.Open())
+	testkit.Must(b.t, err)
+	testkit.Must(b.t, server.Open())
 	b.t.Cleanup(server.Close)
 	knownHosts = filepath.Join(b.t.TempDir(), "known_hosts")
-	must(b.t, os.WriteFile(knownHosts, []byte(knownhosts.Line([]string{server.Address()}, own.PublicKey())+"\n"), 0o600))
+	testkit.Must(b.t, os.WriteFile(knownHosts, []byte(knownhosts.Line([]string{server.Address()}, own.PublicKey())+"\n"), 0o600))
 	return server.Address(), knownHosts
 }
 

@@ -22,6 +22,7 @@ import (
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/bmcd"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 var powerCycled = scenario{
@@ -196,7 +197,7 @@ func (b *bench) checkAdoption() {
 		}})
 	}
 	cluster, err := adopt.Read(b.t.Context(), hosts, switches, 1, func(int, int) {})
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	var said strings.Builder
 	cluster.Report(&said)
 	b.checkMessage(said.String())

@@ -12,6 +12,7 @@ import (
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/kubernetes"
 	"terraform.local/fabric/connectx/internal/lab/slurm"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -74,7 +75,7 @@ func hostScenarios(t *testing.T) []scenario {
 	t.Helper()
 	const version = "20.43.1014"
 	content, file := lab.Image(psid, version, 4096), filepath.Join(t.TempDir(), "fw.bin")
-	must(t, os.WriteFile(file, content, 0o600))
+	testkit.Must(t, os.WriteFile(file, content, 0o600))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(content) }))
 	t.Cleanup(server.Close)
 	image := func(source, value string) scenario {

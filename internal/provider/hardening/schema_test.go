@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform.local/fabric/connectx/internal/provider"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 var loadSchemas = sync.OnceValues(func() (*tfprotov6.GetProviderSchemaResponse, error) {
@@ -19,7 +20,7 @@ var loadSchemas = sync.OnceValues(func() (*tfprotov6.GetProviderSchemaResponse, 
 func schemas(t testing.TB) *tfprotov6.GetProviderSchemaResponse {
 	t.Helper()
 	all, err := loadSchemas()
-	must(t, err)
+	testkit.Must(t, err)
 	return all
 }
 

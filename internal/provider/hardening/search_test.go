@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // secrets holds what must not be found, with a name for each.
@@ -100,7 +102,7 @@ func TestTheSearchFindsAPlantedSecret(t *testing.T) {
 	var tracked secrets
 	tracked.add("planted", secret)
 	escaped, err := json.Marshal(map[string]string{"password": secret})
-	must(t, err)
+	testkit.Must(t, err)
 	planted := []string{secret, url.QueryEscape(secret), url.PathEscape(secret), string(escaped), fmt.Sprintf("%q", secret), strings.Replace(secret, " ", "\n│ ", 1)}
 	for _, user := range []string{"a", "ab", "abc"} {
 		planted = append(planted, "Basic "+base64.StdEncoding.EncodeToString([]byte(user+":"+secret)))

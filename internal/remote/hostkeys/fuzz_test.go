@@ -10,6 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // No other line of the file lets a changed key pass as new.
@@ -23,7 +24,7 @@ func FuzzKnownHosts(f *testing.F) {
 	}
 	known, other, offered := string(ssh.MarshalAuthorizedKey(keys[0])), string(ssh.MarshalAuthorizedKey(keys[1])), keys[2]
 	inputtest.Seed(f, "GPU-*,!a "+other, "@cert-authority * "+other, "@revoked * "+other, "|1|YQ==|Yg== "+other, "# a\r\n[b]:22 ssh-rsa AAAA")
-	path := inputtest.File(f, "known_hosts", "")
+	path := testkit.File(f, "known_hosts", "")
 	f.Fuzz(func(t *testing.T, text string) {
 		if once := tidy(text); tidy(once) != once || strings.Count(once, "\n") != strings.Count(text, "\n") {
 			t.Fatalf("%q is tidied to %q, and that to %q", text, once, tidy(once))

@@ -5,11 +5,12 @@ import (
 
 	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestFileIsLimited(t *testing.T) {
 	path := inputtest.Oversize(t, capped.KnownHosts.MiB)
 	_, err := new(Store).Check(Policy{UserFiles: []string{path}}, "", "gpu-01:22")
-	inputtest.Refused(t, err, path, "64 MiB, the limit for a known_hosts")
-	inputtest.Refused(t, appendLine(path, "line"), "64 MiB")
+	testkit.FailsWith(t, err, path, "64 MiB, the limit for a known_hosts")
+	testkit.FailsWith(t, appendLine(path, "line"), "64 MiB")
 }

@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func FuzzLookup(f *testing.F) {
 	inputtest.Seed(f, "Host gpu-?? !x\r\n HostName %h.example\r\n Port=2222\r\n User \"o p\"\r\n ConnectTimeout 1m",
 		"Match final host gpu* user ops\nProxyJump a,b\nIdentityFile ~/%r\nMatch exec x\nHashKnownHosts yes")
-	path := inputtest.File(f, "config", "")
+	path := testkit.File(f, "config", "")
 	f.Fuzz(func(t *testing.T, text string) {
 		// An Include could name any file of this machine.
 		if strings.Contains(strings.ToLower(strings.ReplaceAll(text, "\x00", "")), "include") {

@@ -6,21 +6,22 @@ import (
 
 	"terraform.local/fabric/connectx/internal/capped"
 	"terraform.local/fabric/connectx/internal/inputtest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestFileIsLimited(t *testing.T) {
 	path := inputtest.Oversize(t, capped.SSHConfig.MiB)
-	_, err := Lookup(inputtest.File(t, "config", "Include "+path), Query{Host: "gpu-01"})
-	inputtest.Refused(t, err, path, "16 MiB, the limit for an ssh_config")
+	_, err := Lookup(testkit.File(t, "config", "Include "+path), Query{Host: "gpu-01"})
+	testkit.FailsWith(t, err, path, "16 MiB, the limit for an ssh_config")
 }
 
 func TestIncludesThatMultiply(t *testing.T) {
-	path := inputtest.File(t, "config", "")
+	path := testkit.File(t, "config", "")
 	for range maxIncludeDepth - 1 {
-		path = inputtest.File(t, "config", "Include"+strings.Repeat(" "+path, 9))
+		path = testkit.File(t, "config", "Include"+strings.Repeat(" "+path, 9))
 	}
 	_, err := Lookup(path, Query{Host: "gpu-01"})
-	inputtest.Refused(t, err, "limit of 16384 files")
+	testkit.FailsWith(t, err, "limit of 16384 files")
 	if jumps := AllJumps(path); jumps != nil {
 		t.Errorf("got %q", jumps)
 	}

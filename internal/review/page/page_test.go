@@ -11,28 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"terraform.local/fabric/connectx/internal/review"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const hostile = `"'></title></style><script>ran=true</script><img src=/leak onerror="ran=true">{{.}}&amp;`
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%.2000s", part, text)
-		}
-	}
-}
 
 func tally(cells []paint) map[string]int {
 	counts := map[string]int{}
@@ -84,55 +67,55 @@ func TestInBrowser(t *testing.T) {
 
 	for i, page := range all[:7] {
 		t.Run(fmt.Sprintf("frame %d fits and stands alone", i), func(t *testing.T) {
-			equal(t, "pixels of horizontal overflow", page.Overflow, 0)
-			equal(t, "requests", page.Requests, []string{})
-			equal(t, "links that lead out or nowhere", page.StrayLinks, []string{})
-			equal(t, "details shown at rest", page.DetailsAtRest, 0)
+			testkit.Equal(t, "pixels of horizontal overflow", page.Overflow, 0)
+			testkit.Equal(t, "requests", page.Requests, []string{})
+			testkit.Equal(t, "links that lead out or nowhere", page.StrayLinks, []string{})
+			testkit.Equal(t, "details shown at rest", page.DetailsAtRest, 0)
 		})
 	}
 	t.Run("2 nodes", func(t *testing.T) {
-		equal(t, "verdict", small.Verdict, []string{"reboot", "2 of 2", "2", "0"})
-		equal(t, "sections", small.Sections, []string{"Changes", "Map", "What was checked"})
-		equal(t, "hosts", small.Hosts, []string{"gpu-001", "gpu-002"})
-		equal(t, "host cells", tally(small.HostCells), map[string]int{"R rgb(196, 61, 53)": 16})
-		equal(t, "switch cells", tally(small.SwitchCells), map[string]int{"F rgb(247, 207, 85)": 16})
-		contains(t, small.Text, "Hosts reboot in waves.", "Two waves.", "update connectx_port_config rail[0-7]", "swp8s1")
+		testkit.Equal(t, "verdict", small.Verdict, []string{"reboot", "2 of 2", "2", "0"})
+		testkit.Equal(t, "sections", small.Sections, []string{"Changes", "Map", "What was checked"})
+		testkit.Equal(t, "hosts", small.Hosts, []string{"gpu-001", "gpu-002"})
+		testkit.Equal(t, "host cells", tally(small.HostCells), map[string]int{"R rgb(196, 61, 53)": 16})
+		testkit.Equal(t, "switch cells", tally(small.SwitchCells), map[string]int{"F rgb(247, 207, 85)": 16})
+		testkit.Contains(t, small.Text, "Hosts reboot in waves.", "Two waves.", "update connectx_port_config rail[0-7]", "swp8s1")
 	})
 	t.Run("128 nodes", func(t *testing.T) {
-		equal(t, "verdict", big.Verdict, []string{"power cycle", "84 of 128", "2", "3"})
-		equal(t, "sections", big.Sections, []string{"Problems", "Changes", "Map", "What was checked"})
-		equal(t, "problems", big.Problems, []string{
+		testkit.Equal(t, "verdict", big.Verdict, []string{"power cycle", "84 of 128", "2", "3"})
+		testkit.Equal(t, "sections", big.Sections, []string{"Problems", "Changes", "Map", "What was checked"})
+		testkit.Equal(t, "problems", big.Problems, []string{
 			"Staged with no activation",
 			"Ends that disagree", "MTU is 9000 on the host and 1500 on the switch, on 40 links",
 			"Also activated, though this plan did not stage it",
 		})
-		equal(t, "changes", big.Changes, []string{
+		testkit.Equal(t, "changes", big.Changes, []string{
 			"gpu-[001-004]", "gpu-[005-084]", "gpu-[085-087]", "gpu-[088-092]", "gpu-[093-098]", "gpu-[099-108]",
 		})
-		equal(t, "hosts", len(big.Hosts), 128)
-		equal(t, "hosts are in order", slices.IsSorted(big.Hosts), true)
-		equal(t, "host cells", tally(big.HostCells), map[string]int{
+		testkit.Equal(t, "hosts", len(big.Hosts), 128)
+		testkit.Equal(t, "hosts are in order", slices.IsSorted(big.Hosts), true)
+		testkit.Equal(t, "host cells", tally(big.HostCells), map[string]int{
 			"P rgb(91, 33, 130)": 32, "R rgb(196, 61, 53)": 640, "R rgb(255, 255, 255)": 24, "V rgb(240, 146, 60)": 40,
 			"F rgb(247, 207, 85)": 48, "~ rgb(191, 227, 247)": 80, "· rgb(236, 239, 242)": 160,
 		})
-		equal(t, "switch cells", tally(big.SwitchCells), map[string]int{"F rgb(247, 207, 85)": 1024})
-		equal(t, "staged cells", big.Staged, 24)
-		equal(t, "mismatched cells", big.Mismatched, 40)
-		contains(t, big.Text, "gpu-007 NUM_OF_VFS: 0 -> 8")
+		testkit.Equal(t, "switch cells", tally(big.SwitchCells), map[string]int{"F rgb(247, 207, 85)": 1024})
+		testkit.Equal(t, "staged cells", big.Staged, 24)
+		testkit.Equal(t, "mismatched cells", big.Mismatched, 40)
+		testkit.Contains(t, big.Text, "gpu-007 NUM_OF_VFS: 0 -> 8")
 		if big.MapHeight > 800 {
 			t.Errorf("the host map is %d pixels high, more than the window", big.MapHeight)
 		}
 	})
 	t.Run("focus shows one port's detail", func(t *testing.T) {
 		for _, page := range []seen{small, smallDark} {
-			equal(t, "detail", page.Focused, "gpu-002 0000:78:00.0 (rail7): reboot\nLINK_TYPE_P1: IB(1) -> ETH(2)")
+			testkit.Equal(t, "detail", page.Focused, "gpu-002 0000:78:00.0 (rail7): reboot\nLINK_TYPE_P1: IB(1) -> ETH(2)")
 		}
 		for _, page := range []seen{small, smallDark, big, bigDark} {
-			equal(t, "the detail fits the window's width", page.FocusedFits, true)
+			testkit.Equal(t, "the detail fits the window's width", page.FocusedFits, true)
 		}
 	})
 	t.Run("both schemes are legible and match their legend", func(t *testing.T) {
-		equal(t, "backgrounds", []string{big.Background, bigDark.Background}, []string{"rgb(255, 255, 255)", "rgb(18, 22, 27)"})
+		testkit.Equal(t, "backgrounds", []string{big.Background, bigDark.Background}, []string{"rgb(255, 255, 255)", "rgb(18, 22, 27)"})
 		for _, page := range []seen{big, bigDark} {
 			for _, c := range slices.Compact(slices.Clone(page.HostCells)) {
 				if !slices.Contains(page.Legend, c) {
@@ -145,18 +128,18 @@ func TestInBrowser(t *testing.T) {
 		}
 	})
 	t.Run("text from the plan stays text", func(t *testing.T) {
-		equal(t, "elements and attributes", escaped.Markup, long.Markup)
-		equal(t, "a script ran", escaped.ScriptRan, false)
-		equal(t, "hosts", escaped.Hosts, []string{hostile})
-		contains(t, escaped.Focused, "Other end: "+hostile)
+		testkit.Equal(t, "elements and attributes", escaped.Markup, long.Markup)
+		testkit.Equal(t, "a script ran", escaped.ScriptRan, false)
+		testkit.Equal(t, "hosts", escaped.Hosts, []string{hostile})
+		testkit.Contains(t, escaped.Focused, "Other end: "+hostile)
 	})
 	t.Run("the policy stops markup that got in", func(t *testing.T) {
-		equal(t, "the script is in the page", slices.Contains(injected.Markup, "script"), true)
-		equal(t, "a script ran", injected.ScriptRan, false)
+		testkit.Equal(t, "the script is in the page", slices.Contains(injected.Markup, "script"), true)
+		testkit.Equal(t, "a script ran", injected.ScriptRan, false)
 	})
 	t.Run("an empty plan", func(t *testing.T) {
-		equal(t, "verdict", empty.Verdict, []string{"no disruption", "0 of 0", "0", "0"})
-		equal(t, "sections", empty.Sections, []string{"What was checked"})
+		testkit.Equal(t, "verdict", empty.Verdict, []string{"no disruption", "0 of 0", "0", "0"})
+		testkit.Equal(t, "sections", empty.Sections, []string{"What was checked"})
 	})
 }
 
@@ -167,7 +150,7 @@ func TestEscapesWithoutBrowser(t *testing.T) {
 			t.Errorf("the page holds %s", markup)
 		}
 	}
-	contains(t, html, "&lt;script&gt;ran=true")
+	testkit.Contains(t, html, "&lt;script&gt;ran=true")
 }
 
 func TestRebootsOfRealPlans(t *testing.T) {
@@ -188,19 +171,19 @@ func TestRebootsOfRealPlans(t *testing.T) {
 		if all {
 			want = len(report.Hosts)
 		}
-		contains(t, render(t, report), fmt.Sprintf("<dt>Hosts that reboot</dt><dd>%d <small>of %d<", want, len(report.Hosts)))
+		testkit.Contains(t, render(t, report), fmt.Sprintf("<dt>Hosts that reboot</dt><dd>%d <small>of %d<", want, len(report.Hosts)))
 	}
 }
 
 func TestLongReasonsFoldAndLoseNothing(t *testing.T) {
 	report := twoNodes()
 	report.Rows[0].Changes[0].Why = []string{"a", "b", "c", "d", "e"}
-	contains(t, render(t, report), "<summary>a, and 4 more</summary><span>b</span><span>c</span><span>d</span><span>e</span>")
+	testkit.Contains(t, render(t, report), "<summary>a, and 4 more</summary><span>b</span><span>c</span><span>d</span><span>e</span>")
 }
 
 func TestEveryImpactHasALook(t *testing.T) {
 	for _, l := range legend() {
-		contains(t, stylesheet, "\n."+l.Class+" { --fill")
+		testkit.Contains(t, stylesheet, "\n."+l.Class+" { --fill")
 	}
 }
 
@@ -240,6 +223,6 @@ func TestHostMapColumns(t *testing.T) {
 				got = append(got, strings.Join(names, " "))
 			}
 		}
-		equal(t, name, got, c.want)
+		testkit.Equal(t, name, got, c.want)
 	}
 }
