@@ -15,7 +15,7 @@ import (
 // Outcome is what a Stage saw, also when it failed.
 type Outcome struct {
 	// Before holds each parameter as it was when first visible, and After as last seen.
-	// Both are nil if the card was never read.
+	// Both are nil if the card was never read, and After also if a write could not be read back.
 	Before, After Rows
 	// Waiting lists the parameters that stay hidden until their gate runs.
 	Waiting []string
@@ -149,6 +149,7 @@ func (c Card) write(ctx context.Context, host remote.Runner, seen Answer, want, 
 		if _, err := host.Run(ctx, remote.Script{
 			Name: "wait for an interrupted write", Body: remote.Locked(LockName(c.Chip), ":"), Timeout: remote.LockWait + toolTimeout,
 		}); err != nil {
+			outcome.After = nil
 			return fmt.Errorf("%w; what the card holds now could not be read: %w", cause, err)
 		}
 	case err != nil:
@@ -173,6 +174,7 @@ func (c Card) write(ctx context.Context, host remote.Runner, seen Answer, want, 
 	if after, ok := reports["after"]; !ok || after.ExitCode != 0 || c.readRows(parseOutput(after.Output), seen.lastNames, outcome.After) != nil {
 		again, err := c.read(ctx, host, want)
 		if err != nil {
+			outcome.After = nil
 			return errors.Join(cause, fmt.Errorf("reading the write back: %w", err))
 		}
 		outcome.After = again.Rows

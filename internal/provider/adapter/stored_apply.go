@@ -58,7 +58,10 @@ func (r *storedResource[M, P]) Update(ctx context.Context, req resource.UpdateRe
 		}
 	case staged.after == nil:
 		result = prior
-		prior.stored().ResetImpact()
+		if prior.stored().ResetImpact(); len(staged.originals) > 0 {
+			// A write that could not be read back may have happened.
+			prior.stored().OriginalValues = tfx.StringMap(staged.originals.Formatted())
+		}
 	default:
 		// Dropped keys stay in original_values, so the next plan tries their restore again.
 		common.OriginalValues = tfx.StringMap(staged.originals.Formatted())

@@ -1,0 +1,42 @@
+package adapter_test
+
+import (
+	"fmt"
+	"testing"
+
+	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/provider/direct"
+)
+
+func TestAWriteThatCannotBeReadBackClaimsNothingAndKeepsItsOriginals(t *testing.T) {
+	t.Parallel()
+	fleet, err := lab.Start(lab.Spec{Hosts: []lab.HostSpec{{Name: "a", Model: "dual-port"}}}, t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer fleet.Close()
+	const address = "connectx_port_config.p"
+	var state direct.State
+	apply := func(parameters direct.Values) error {
+		plan, err := direct.Config{
+			Provider:  direct.Values{"ssh": direct.Values{"config_file": fleet.SSHConfigFile, "agent": false}},
+			Resources: map[string]direct.Values{address: {"host": "a", "pci_address": "3b:00.0", "parameters": parameters}},
+		}.Plan(t.Context(), state)
+		if err == nil {
+			state, err = plan.Apply(t.Context())
+		}
+		return err
+	}
+	if err := apply(direct.Values{"CNP_DSCP": 40}); err != nil {
+		t.Fatal(err)
+	}
+	host := fleet.Host("a")
+	if err := host.SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "mstconfig", Args: " set ", After: true, Call: host.Stop}}}); err != nil {
+		t.Fatal(err)
+	}
+	err = apply(direct.Values{"CNP_DSCP": 40, "CNP_802P_PRIO": 5})
+	saved := state[address].Values()
+	if got := fmt.Sprint(saved["parameters"], saved["original_values"]); err == nil || got != "map[CNP_DSCP:40] map[CNP_802P_PRIO_P1:6 CNP_DSCP_P1:48]" {
+		t.Errorf("the state has %s after %v", got, err)
+	}
+}
