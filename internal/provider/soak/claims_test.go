@@ -37,7 +37,7 @@ func storedBy(resource values) (all []stored) {
 	return all
 }
 
-// lacks compares a configuration or a state with its device. With running, what is staged must run too.
+// lacks compares a configuration or a state with its device. With running, it is what the device runs that counts, and not what it has staged.
 func (w *world) lacks(address string, resource values, running bool) []lack {
 	switch direct.TypeOf(address) {
 	case portConfig, adapterConfig:
@@ -62,7 +62,7 @@ func (w *world) cardLacks(resource values, running bool) (lacks []lack) {
 			count, _ := chip.Value(0, "NUM_OF_VFS")
 			held.Next, held.Current = enabled.Next*count.Next, enabled.Current*count.Current
 		}
-		if int(held.Next) != want.value || running && int(held.Current) != want.value {
+		if !running && int(held.Next) != want.value || running && int(held.Current) != want.value {
 			lacks = append(lacks, lack{want.attribute, fmt.Sprintf("%s is %+v", want.name, held)})
 		}
 	}
@@ -137,8 +137,8 @@ func switchLacks(config nvued.Tree, resource values) (lacks []lack) {
 
 // checkRefreshed holds a plan's state to the devices.
 func (a *attack) checkRefreshed() {
-	for address := range a.state {
-		if _, kept := a.plan.Refreshed[address]; !kept {
+	for address, instance := range a.state {
+		if _, kept := a.plan.Refreshed[address]; !kept && !a.isGone(instance.Values()) {
 			a.breaks(nothingIsLost, "the refresh dropped %s", address)
 		}
 	}
@@ -150,6 +150,15 @@ func (a *attack) checkRefreshed() {
 			a.breaks(stateIsTrue, "after a refresh, %s has %s = %v, but found %s", address, missing.attribute, instance.Values()[missing.attribute], missing.found)
 		}
 	}
+}
+
+// isGone is true of a switch port that has ceased to exist, with its split.
+func (w *world) isGone(resource values) bool {
+	if resource["switch"] == nil || resource["port"] == nil || resource["mode"] != nil {
+		return false
+	}
+	_, exists := w.lab.Switch(leaf).Hardware().Port(text(resource["port"]))
+	return !exists
 }
 
 // checkState holds to the devices whatever an apply has put into the state, or taken out of it.

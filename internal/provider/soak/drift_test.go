@@ -71,7 +71,7 @@ func (w *world) drift(all []drift) {
 		w.logf("drift: %+v", d)
 		if change, onHost := hostDrifts[d.Kind]; onHost {
 			change(w, d)
-		} else {
+		} else if !w.switchIsBlocked() {
 			switchDrifts[d.Kind](w, d)
 		}
 	}

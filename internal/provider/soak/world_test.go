@@ -178,17 +178,20 @@ func (w *world) rest() {
 }
 
 // switchIsAtWork also lets the time to confirm run out. A revision that waits for any other answer stays.
-func (w *world) switchIsAtWork() (working bool) {
+func (w *world) switchIsAtWork() bool {
 	w.nvue().ExpireConfirm()
-	for _, id := range w.nvue().Stats().LeftBehind {
-		switch state := w.nvue().State(id); {
-		case state == "ays", state == "ignore_fail":
-			return false
-		case state != "" && state != "pending" && state != "invalid" && !strings.HasSuffix(state, "_fail"):
-			working = true
-		}
-	}
-	return working
+	return !w.switchIsBlocked() && w.hasRevision(func(state string) bool {
+		return state != "" && state != "pending" && state != "invalid" && !strings.HasSuffix(state, "_fail")
+	})
+}
+
+// switchIsBlocked means that no one else's apply gets through either.
+func (w *world) switchIsBlocked() bool {
+	return w.hasRevision(func(state string) bool { return state == "ays" || state == "ignore_fail" })
+}
+
+func (w *world) hasRevision(in func(state string) bool) bool {
+	return slices.ContainsFunc(w.nvue().Stats().LeftBehind, func(id string) bool { return in(w.nvue().State(id)) })
 }
 
 func (w *world) nvue() *nvued.Server { return w.lab.Switch(leaf).NVUE() }
