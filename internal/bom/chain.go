@@ -138,7 +138,7 @@ func (c *chain) fitTrunk() bool {
 	return c.line.Branches <= 1 && c.perLower == c.perUpper
 }
 
-// usualLengths stand in where the catalog knows only the range in which a family is made.
+// These lengths stand in where the catalog knows only the range in which a family is made.
 var (
 	usualCopper = []float64{1, 1.5, 2, 2.5, 3, 4, 5}
 	usualFibre  = []float64{3, 5, 7, 10, 15, 20, 30, 50, 100, 150}

@@ -34,12 +34,13 @@ func (c *Config) Find(name string) (Port, error) {
 
 var subPortEnding = regexp.MustCompile(`(s\d+|/\d+)$`)
 
-func parentOf(name string) string { return subPortEnding.ReplaceAllString(name, "") }
+// ParentOf takes a sub-port's ending off a name. On MLNX-OS a whole port has such an ending too.
+func ParentOf(name string) string { return subPortEnding.ReplaceAllString(name, "") }
 
 // Unsplit reports whether a name is that of a sub-port which the present split of its port does not make.
 func (c *Config) Unsplit(name string) bool {
 	_, exists := c.Ports[name]
-	parent := c.Ports[parentOf(name)]
+	parent := c.Ports[ParentOf(name)]
 	return !exists && parent.Role == Data && parent.Parent == ""
 }
 
@@ -77,7 +78,7 @@ func (c *Config) dataPort(name string) (Port, error) {
 	switch {
 	case c.Unsplit(name):
 		return port, noPortError{fmt.Errorf("there is no port %s, because %s is not split so; "+
-			"take the name from the ports of its connectx_switch_breakout, which also puts the two in order", name, parentOf(name))}
+			"take the name from the ports of its connectx_switch_breakout, which also puts the two in order", name, ParentOf(name))}
 	case !exists:
 		return port, noPortError{fmt.Errorf("there is no port %s on this %s; %s", name, c.describe(), c.portRange())}
 	case port.Role == Management:

@@ -12,6 +12,11 @@ func Generations() []string {
 	return []string{"sdr", "ddr", "qdr", "fdr10", "fdr", "edr", "hdr", "ndr", "xdr"}
 }
 
+var laneGbps = map[string]float64{"sdr": 2.5, "ddr": 5, "qdr": 10, "fdr10": 10, "fdr": 14, "edr": 25, "hdr": 50, "ndr": 100, "xdr": 200}
+
+// LaneGbps is the rate of one lane of an InfiniBand generation, given in any case. It is zero for any other word.
+func LaneGbps(generation string) float64 { return laneGbps[strings.ToLower(generation)] }
+
 // Items splits a value that is a list.
 func Items(value string) []string {
 	return strings.FieldsFunc(value, func(r rune) bool { return r == ',' })

@@ -155,5 +155,3 @@ func parseKeepState(text string) (bool, error) {
 	}
 	return false, fmt.Errorf(`%q is neither "error" nor "keep_state"`, text)
 }
-
-var parseDuration = environ.ParseDuration

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform.local/fabric/connectx/internal/environ"
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 	"terraform.local/fabric/connectx/internal/remote"
@@ -90,7 +91,7 @@ func sshAttribute(description string) schema.Attribute {
 		return schema.BoolAttribute{Optional: true, MarkdownDescription: description}
 	}
 	duration := func(description string) schema.Attribute {
-		return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: tfx.Parses(parseDuration)}
+		return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: tfx.Parses(environ.ParseDuration)}
 	}
 	return schema.SingleNestedAttribute{Optional: true, MarkdownDescription: description, Attributes: map[string]schema.Attribute{
 		"user": textAttribute("The login. The default is the local user's name."),

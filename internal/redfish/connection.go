@@ -180,12 +180,6 @@ func (c *connection) explain(err error) error {
 	if len(reply.ExtendedInfos) > 0 {
 		message = cmp.Or(reply.ExtendedInfos[0].Message, reply.ExtendedInfos[0].MessageID, message)
 	}
-	// A shorter secret would be given away by the gaps that it left.
-	const shortestMasked = 8
-	for _, secret := range []string{c.client.Options().Password, c.client.Options().Token} {
-		if len(secret) >= shortestMasked {
-			message = strings.ReplaceAll(message, secret, "***")
-		}
-	}
+	message = httpx.Mask(message, c.client.Options().Password, c.client.Options().Token)
 	return (&httpx.Response{Status: reply.HTTPReturnedStatusCode, Body: []byte(message)}).Err()
 }

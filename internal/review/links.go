@@ -57,7 +57,11 @@ func (b *builder) compareQoS(p *port, host value) {
 		far.sensitiveMask = true
 	}
 	equal := func(a, b string) bool { return a == b }
-	for _, setting := range [][2]string{{"mode", ""}, {"trust", "dscp"}, {"dscp", "26"}, {"priority", "3"}, {"cnp_dscp", "48"}, {"cnp_priority", "6"}} {
+	standard := hostnet.DefaultQoS("")
+	for _, setting := range [][2]string{
+		{"mode", ""}, {"trust", string(standard.Trust)}, {"dscp", strconv.Itoa(standard.DSCP)}, {"priority", strconv.Itoa(standard.Priority)},
+		{"cnp_dscp", strconv.Itoa(standard.CNPDSCP)}, {"cnp_priority", strconv.Itoa(standard.CNPPriority)},
+	} {
 		name, near := setting[0], host.get(setting[0])
 		if !near.isSet() {
 			near.data = setting[1]

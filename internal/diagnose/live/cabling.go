@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -34,8 +33,6 @@ func (f *farPort) setting(key fabric.Key) string {
 	return f.config.Value(key)
 }
 
-var subPortEnding = regexp.MustCompile(`(s\d+|/\d+)$`)
-
 // splitOtherwise lists the ports that the switch has in place of one that it lacks: its sub-ports, its siblings or its parent.
 func (s Switch) splitOtherwise(name string) []string {
 	if s.Status == nil || name == "" {
@@ -44,12 +41,11 @@ func (s Switch) splitOtherwise(name string) []string {
 	if _, exists := s.Status.Ports[name]; exists {
 		return nil
 	}
-	parentOf := func(port string) string { return subPortEnding.ReplaceAllString(port, "") }
 	var instead []string
 	for _, port := range slices.SortedFunc(maps.Keys(s.Status.Ports), fabric.ComparePorts) {
 		// On MLNX-OS 1/5 and 1/6 look like siblings, and are not.
-		sibling := !strings.Contains(name, "/") && parentOf(port) == parentOf(name)
-		if parentOf(port) == name && strings.Trim(name, "0123456789") != "" || port == parentOf(name) || sibling {
+		sibling := !strings.Contains(name, "/") && fabric.ParentOf(port) == fabric.ParentOf(name)
+		if fabric.ParentOf(port) == name && strings.Trim(name, "0123456789") != "" || port == fabric.ParentOf(name) || sibling {
 			instead = append(instead, clean(port))
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"terraform.local/fabric/connectx/internal/fabric"
 )
 
 // PHY is the firmware's view of a port, from mlxlink or mstlink. What it does not tell is empty or nil.
@@ -125,14 +127,12 @@ func onOrOff(text string) *bool {
 	return nil
 }
 
-var laneGbps = map[string]float64{"SDR": 2.5, "DDR": 5, "QDR": 10, "FDR10": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}
-
 // speedGbps reads an Ethernet speed, or an InfiniBand generation on so many lanes. It is zero for anything else.
 func speedGbps(speed string, lanes int) float64 {
 	speed = strings.TrimPrefix(strings.ToUpper(speed), "IB-")
 	switch {
-	case laneGbps[speed] != 0:
-		return laneGbps[speed] * float64(lanes)
+	case fabric.LaneGbps(speed) != 0:
+		return fabric.LaneGbps(speed) * float64(lanes)
 	case strings.HasSuffix(speed, "M"):
 		return leadingNumber(speed) / 1000
 	}

@@ -168,8 +168,6 @@ func (c *Client) addCables(ctx context.Context, guid text, ports []port) error {
 
 func (p port) up() bool { return strings.ReplaceAll(p.PhysicalState.lower(), " ", "") == "linkup" }
 
-var laneGbps = map[string]float64{"sdr": 2.5, "ddr": 5, "qdr": 10, "fdr10": 10, "fdr": 14, "edr": 25, "hdr": 50, "ndr": 100, "xdr": 200}
-
 func (p port) status() fabric.PortStatus {
 	status := fabric.PortStatus{Enabled: p.PhysicalState.lower() != "disabled", LinkUp: p.up(), LogicalState: p.LogicalState.lower()}
 	switch {
@@ -181,7 +179,7 @@ func (p port) status() fabric.PortStatus {
 	status.MTU = int(fabric.Figure(string(p.MTU)))
 	if status.LinkUp {
 		status.Lanes = int(fabric.Figure(strings.TrimSuffix(strings.TrimPrefix(p.Width.lower(), "ib_"), "x")))
-		status.Speed, status.Gbps = p.Speed.lower(), laneGbps[p.Speed.lower()]*float64(status.Lanes)
+		status.Speed, status.Gbps = p.Speed.lower(), fabric.LaneGbps(string(p.Speed))*float64(status.Lanes)
 	}
 	if c := p.Cable; c.known() {
 		status.Transceiver = &fabric.Transceiver{

@@ -128,7 +128,7 @@ func (m *model) test() diagnose.Test {
 	}
 	return diagnose.Test{
 		Tools: m.tools(), Duration: duration, MinGbps: m.MinGbps.ValueFloat64(), Settle: settleTime,
-		OptIns: inventory.OptIns{UnreadableVPD: m.AllowUnreadableVPD.IsUnknown() || m.AllowUnreadableVPD.ValueBool()},
+		OptIns: inventory.OptIns{UnreadableVPD: tfx.OptedIn(m.AllowUnreadableVPD)},
 	}
 }
 

@@ -62,7 +62,7 @@ func (r *firmwareResource) stage(ctx context.Context, plan *model, config tfsdk.
 	if err != nil {
 		return probe{}, err
 	}
-	version, err := want.versionFor(seen.flash, plan.allowsDowngrade())
+	version, err := want.versionFor(seen.flash, tfx.OptedIn(plan.AllowDowngrade))
 	switch {
 	case err != nil:
 		return probe{}, fmt.Errorf("%s %w", seen.function, err)
@@ -71,7 +71,7 @@ func (r *firmwareResource) stage(ctx context.Context, plan *model, config tfsdk.
 	}
 
 	seen.flash, err = host.Burn(ctx, seen.card, want.images[seen.flash.PSID], func(now firmware.Flash) error {
-		if _, err := want.versionFor(now, plan.allowsDowngrade()); err != nil {
+		if _, err := want.versionFor(now, tfx.OptedIn(plan.AllowDowngrade)); err != nil {
 			return fmt.Errorf("%s %w", seen.function, err)
 		}
 		assessment, err := assess(ctx, host, seen, now.Running, version)

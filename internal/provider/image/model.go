@@ -157,11 +157,6 @@ func (w wish) versionFor(flash firmware.Flash, allowDowngrade bool) (string, err
 	return image.Version, nil
 }
 
-// allowsDowngrade counts an unknown value as given: the plan during apply will know it.
-func (m *model) allowsDowngrade() bool {
-	return m.AllowDowngrade.IsUnknown() || m.AllowDowngrade.ValueBool()
-}
-
 // identify sets id and target, which depend on the configuration alone. Want is nil while unknown.
 func (m *model) identify(want *wish) {
 	m.ID, m.Target = types.StringUnknown(), types.StringUnknown()

@@ -90,7 +90,7 @@ func (r *firmwareResource) predict(ctx context.Context, host *fleet.Host, c chan
 	if err := host.Claim(ctx, claimant, "the firmware image of the chip at "+seen.function.Chip.Address().String()); err != nil || c.want == nil {
 		return err
 	}
-	version, err := c.want.versionFor(seen.flash, c.plan.allowsDowngrade())
+	version, err := c.want.versionFor(seen.flash, tfx.OptedIn(c.plan.AllowDowngrade))
 	if err != nil {
 		return fmt.Errorf("%s %w", seen.function, err)
 	}

@@ -81,8 +81,7 @@ func (m *DeviceModel) ExplainAddress(ctx context.Context, host *fleet.Host) erro
 
 // OptIns counts an unknown value as given: the plan during apply will know it.
 func (m *DeviceModel) OptIns() inventory.OptIns {
-	given := func(value types.Bool) bool { return value.IsUnknown() || value.ValueBool() }
-	return inventory.OptIns{UnreadableVPD: given(m.AllowUnreadableVPD), ManagementDisruption: given(m.AllowManagementDisruption)}
+	return inventory.OptIns{UnreadableVPD: OptedIn(m.AllowUnreadableVPD), ManagementDisruption: OptedIn(m.AllowManagementDisruption)}
 }
 
 // ReplaceIfMoved plans a replacement for another host or function. For another

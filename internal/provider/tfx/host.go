@@ -42,15 +42,6 @@ func (r *Resource) Host(model HostModel) *fleet.Host {
 	return r.Fleet.Host(model.Host.ValueString(), model.Endpoint.ValueString())
 }
 
-// HostToRefresh is Host for a refresh, and warns when there can be none.
-func (r *Resource) HostToRefresh(model HostModel, diagnostics *diag.Diagnostics) *fleet.Host {
-	host := r.Host(model)
-	if host == nil {
-		WarnNotRefreshed(diagnostics, model.Host.ValueString())
-	}
-	return host
-}
-
 // WarnNotRefreshed is for a refresh without a fleet.
 func WarnNotRefreshed(diagnostics *diag.Diagnostics, device string) {
 	Warn(diagnostics, device, "was not refreshed",

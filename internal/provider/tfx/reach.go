@@ -32,8 +32,9 @@ func nameList(names []string) types.List {
 //
 // For an ordinary user it calls asUser, which refreshes what it can and names the rest.
 func (r *Resource) Refresh(ctx context.Context, state *HostModel, diagnostics *diag.Diagnostics, asUser func(*fleet.Host) (unverified []string)) *fleet.Host {
-	host := r.HostToRefresh(*state, diagnostics)
+	host := r.Host(*state)
 	if host == nil {
+		WarnNotRefreshed(diagnostics, state.Host.ValueString())
 		return nil
 	}
 	r.Fleet.Refreshing(ctx)
