@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 const (
@@ -96,17 +97,12 @@ func takeLease(ctx context.Context, host Host, heartbeat time.Duration) (*lease,
 }
 
 func (l *lease) beat(ctx context.Context, heartbeat time.Duration) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(heartbeat):
-			// This fails while the host reboots. A lease that was lost is found before the next step.
-			// Release waits for a beat that has begun, which could otherwise write the lease again after it.
-			beat, cancel := context.WithTimeout(context.WithoutCancel(ctx), holdTimeout)
-			_ = l.hold(beat, "", "")
-			cancel()
-		}
+	for wait.Sleep(ctx, heartbeat) == nil {
+		// This fails while the host reboots. A lease that was lost is found before the next step.
+		// Release waits for a beat that has begun, which could otherwise write the lease again after it.
+		beat, cancel := context.WithTimeout(context.WithoutCancel(ctx), holdTimeout)
+		_ = l.hold(beat, "", "")
+		cancel()
 	}
 }
 

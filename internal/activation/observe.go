@@ -51,7 +51,7 @@ func Observe(ctx context.Context, source Source, goal Goal) (Observation, error)
 	future := map[pci.Address]*inventory.Chip{}
 	for _, address := range goal.Functions() {
 		function, err := seen.Function(address)
-		if first, missing := seen.Function(firstOnBus(address)); err != nil && missing == nil && goal.onChip(first.Chip)[firmware.NumPFs] > int64(address.Function) {
+		if first, missing := seen.Function(address.Slot()); err != nil && missing == nil && goal.onChip(first.Chip)[firmware.NumPFs] > int64(address.Function) {
 			function, err, future[address] = first, nil, first.Chip
 		}
 		if err != nil {
@@ -114,17 +114,12 @@ func (o Observation) readCards(ctx context.Context, source Source, goal Goal) er
 	return nil
 }
 
-func firstOnBus(address pci.Address) pci.Address {
-	address.Function = 0
-	return address
-}
-
 // onChip is what the goal wants of any of a chip's functions, future ones too.
 func (g Goal) onChip(chip *inventory.Chip) firmware.Values {
 	values := firmware.Values{}
 	for _, address := range g.Cards() {
 		if slices.ContainsFunc(chip.Functions, func(function *inventory.Function) bool {
-			return function.Address == firstOnBus(address) || function.Address == address
+			return function.Address == address.Slot() || function.Address == address
 		}) {
 			values = values.With(g.Firmware[address])
 		}

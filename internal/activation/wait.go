@@ -11,6 +11,7 @@ import (
 	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // poll tries until an attempt succeeds or is final. At the deadline it gives the last real reason.
@@ -25,10 +26,8 @@ func poll(ctx context.Context, attempt func() (final bool, err error)) error {
 		if reason == nil || ctx.Err() == nil {
 			reason = err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return fmt.Errorf("%w\n(%w)", reason, context.Cause(ctx))
+		if err := wait.Sleep(ctx, pause); err != nil {
+			return fmt.Errorf("%w\n(%w)", reason, err)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 const (
@@ -90,7 +91,7 @@ func outwait(ctx context.Context, host remote.Runner, body string) (remote.Resul
 			!errors.Is(err, remote.ErrUnreachable) && !errors.Is(err, remote.ErrInterrupted):
 			return result, err
 		}
-		if err := sleep(ctx, retryPauses[min(try, len(retryPauses)-1)]); err != nil {
+		if err := wait.Sleep(ctx, retryPauses[min(try, len(retryPauses)-1)]); err != nil {
 			return result, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // Flash is a chip's firmware.
@@ -60,7 +61,7 @@ func (c Card) queryFlash(ctx context.Context, host remote.Runner) (Flash, string
 		if err == nil || !flintBusy.MatchString(toolFailure(report)) || try == len(retryPauses) {
 			return flash, report.Output, err
 		}
-		if err := sleep(ctx, retryPauses[try]); err != nil {
+		if err := wait.Sleep(ctx, retryPauses[try]); err != nil {
 			return Flash{}, "", err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"terraform.local/fabric/connectx/internal/httpx"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 const (
@@ -32,7 +33,7 @@ func (l *Library) download(ctx context.Context, text string) (*Binary, error) {
 	tflog.Info(ctx, "Downloading a firmware image", map[string]any{"image": Image{URL: text}.String()})
 	for try := 0; ; try++ {
 		binary, again, err := l.fetch(ctx, address)
-		if !again || try == downloadTries-1 || sleep(ctx, retryPauses[try]) != nil {
+		if !again || try == downloadTries-1 || wait.Sleep(ctx, retryPauses[try]) != nil {
 			return binary, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 const (
@@ -89,7 +90,7 @@ func Query(ctx context.Context, host remote.Runner, requests ...Request) ([]Answ
 				pause = max(pause, q.take(report))
 			}
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := wait.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
 	}
@@ -100,15 +101,6 @@ func Query(ctx context.Context, host remote.Runner, requests ...Request) ([]Answ
 		}
 	}
 	return answers, addAllRows(ctx, host, requests, answers)
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }
 
 // query takes several rounds when the card lacks a name, because one bad name fails them all.

@@ -9,6 +9,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // UnreadKey stands among a chip's staged changes when there is no telling what they are.
@@ -95,7 +96,7 @@ func (c Card) runSurvey(ctx context.Context, host remote.Runner, script remote.S
 		if survey.Err == nil || !c.passing(parseOutput(reportOf(result, "all").Output).failure) || try == len(retryPauses) {
 			return survey, result, nil
 		}
-		if err := sleep(ctx, retryPauses[try]); err != nil {
+		if err := wait.Sleep(ctx, retryPauses[try]); err != nil {
 			return Survey{}, result, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // Outcome is what a Stage saw, also when it failed.
@@ -131,7 +132,7 @@ func (c Card) runSet(ctx context.Context, host remote.Runner, body string) (remo
 		if !held || try == len(retryPauses) {
 			return result, err
 		}
-		if err := sleep(ctx, retryPauses[try]); err != nil {
+		if err := wait.Sleep(ctx, retryPauses[try]); err != nil {
 			return result, err
 		}
 	}
@@ -155,7 +156,7 @@ func (c Card) write(ctx context.Context, host remote.Runner, seen Answer, want, 
 	case err != nil:
 		return err
 	case result.ExitCode == remote.ExitLocked:
-		return fmt.Errorf("%s: another run has held its lock for %s, so nothing was written; try again when that is done", c, remote.LockWait)
+		return c.lockedError()
 	case result.ExitCode == exitRebooted:
 		return fmt.Errorf("%s: the host has rebooted since this run read it, so nothing was written; plan again", c)
 	case result.ExitCode == exitCardChanged && reports["recheck"].ExitCode != 0:

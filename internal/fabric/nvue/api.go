@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"terraform.local/fabric/connectx/internal/httpx"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 const prefix = "/nvue_v1"
@@ -72,7 +73,7 @@ func (a *api) get(ctx context.Context, path string, query url.Values, into any) 
 
 // getOptional leaves into alone on a 404, which means no data, or a release without the path.
 func (a *api) getOptional(ctx context.Context, path string, into any) error {
-	if err := a.get(ctx, path, nil, into); statusOf(err) != http.StatusNotFound {
+	if err := a.get(ctx, path, nil, into); httpx.StatusOf(err) != http.StatusNotFound {
 		return err
 	}
 	return nil
@@ -111,17 +112,9 @@ func including(fields ...string) url.Values {
 	return query
 }
 
-// statusOf is 0 for an error that is not a reply.
-func statusOf(err error) int {
-	if status, ok := errors.AsType[*httpx.StatusError](err); ok {
-		return status.Status
-	}
-	return 0
-}
-
 // transient reports whether a failure may pass by itself. A write that failed so may have taken effect.
 func transient(err error) bool {
-	status := statusOf(err)
+	status := httpx.StatusOf(err)
 	return status >= 500 && status != http.StatusNotImplemented || status == http.StatusTooManyRequests ||
 		errors.Is(err, httpx.ErrUnreachable) || errors.Is(err, httpx.ErrInterrupted) || errors.Is(err, httpx.ErrNotJSON)
 }
@@ -131,22 +124,14 @@ type pacer struct{ last time.Duration }
 
 func (p *pacer) wait(ctx context.Context) error {
 	p.last = min(max(p.last*3/2, 20*time.Millisecond), time.Second)
-	return sleep(ctx, p.last)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
+	return wait.Sleep(ctx, p.last)
 }
 
 // linger returns a context that outlives its parent by grace.
 func linger(parent context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	stop := context.AfterFunc(parent, func() {
-		_ = sleep(ctx, grace)
+		_ = wait.Sleep(ctx, grace)
 		cancel()
 	})
 	return ctx, func() {

@@ -10,6 +10,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/httpx"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 // maxAttempts bounds a write that is sent again because it was seen not to have arrived.
@@ -91,7 +92,7 @@ func (t *transaction) create(ctx context.Context) error {
 				return nil
 			}
 		}
-		if attempt == maxAttempts || sleep(ctx, settle) != nil {
+		if attempt == maxAttempts || wait.Sleep(ctx, settle) != nil {
 			return err
 		}
 	}
@@ -103,7 +104,7 @@ const settle = 200 * time.Millisecond
 // orphan finds the revision that a request without a reply made: the only one that is new, still
 // empty a moment later, and not known to be another user's. Otherwise nothing shows one to be ours.
 func (t *transaction) orphan(ctx context.Context) (string, error) {
-	if err := sleep(ctx, settle); err != nil {
+	if err := wait.Sleep(ctx, settle); err != nil {
 		return "", err
 	}
 	all, err := t.api.revisions(ctx)
@@ -159,9 +160,9 @@ func (t *transaction) patch(ctx context.Context, patch document) error {
 		switch {
 		case err == nil:
 			return nil
-		case statusOf(err) == http.StatusBadRequest:
+		case httpx.StatusOf(err) == http.StatusBadRequest:
 			return t.change.invalidPatch(reply.Body, err)
-		case transient(err) && sleep(ctx, settle) == nil:
+		case transient(err) && wait.Sleep(ctx, settle) == nil:
 			staged, lookErr := t.api.document(ctx, configOf(t.id))
 			if lookErr == nil && staged.reflects(patch) {
 				return nil

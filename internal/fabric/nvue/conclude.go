@@ -81,7 +81,7 @@ func (t *transaction) checkUnconfirmed(ctx context.Context) error {
 // lost reports a revision whose end was not seen.
 func (t *transaction) lost(cause error) (outcome, error) {
 	id := httpx.Printable(t.id)
-	if statusOf(cause) == http.StatusNotFound {
+	if httpx.StatusOf(cause) == http.StatusNotFound {
 		return failed, fmt.Errorf("revision %s vanished from the switch while it was applied. The change may be running, and %w", id, fabric.ErrUnsaved)
 	}
 	what := cause.Error()

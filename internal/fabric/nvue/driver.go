@@ -77,7 +77,7 @@ func (d *Driver) identifySystem(ctx context.Context) error {
 		Hostname scalar           `json:"hostname"`
 	}
 	err := d.api.get(ctx, "/system", nil, &system)
-	if status := statusOf(err); status/100 == 3 || status == http.StatusNotFound || errors.Is(err, httpx.ErrNotJSON) {
+	if status := httpx.StatusOf(err); status/100 == 3 || status == http.StatusNotFound || errors.Is(err, httpx.ErrNotJSON) {
 		return fmt.Errorf("%w: %s/system: %w", fabric.ErrOtherOS, prefix, err)
 	} else if err != nil {
 		return err

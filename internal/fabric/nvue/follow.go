@@ -10,6 +10,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/httpx"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 const applyMessage = "terraform-provider-connectx"
@@ -19,17 +20,17 @@ func (t *transaction) apply(ctx context.Context) (outcome, error) {
 	if err := ctx.Err(); err != nil {
 		return unchanged, err
 	}
-	wait, cancel := context.WithTimeout(ctx, t.timing.Apply)
+	bounded, cancel := context.WithTimeout(ctx, t.timing.Apply)
 	defer cancel()
-	if err := t.submit(wait); err != nil {
+	if err := t.submit(bounded); err != nil {
 		return unchanged, fmt.Errorf("applying the revision, before anything had changed: %w", err)
 	}
 	t.submitted = true
-	last, err := t.follow(wait)
+	last, err := t.follow(bounded)
 
 	tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), t.grace())
 	defer cancel()
-	if err != nil && wait.Err() != nil {
+	if err != nil && bounded.Err() != nil {
 		overdue := fmt.Errorf("the switch took more than %s to apply the change", t.timing.Apply)
 		t.objection = cmp.Or(t.objection, ctx.Err(), overdue)
 		// A switch that stayed out of reach to the end gets no more time.
@@ -58,7 +59,7 @@ func (t *transaction) submit(ctx context.Context) error {
 		if t.mayHaveStarted(work, err) {
 			return nil
 		}
-		if attempt == maxAttempts || sleep(ctx, settle) != nil {
+		if attempt == maxAttempts || wait.Sleep(ctx, settle) != nil {
 			return errors.Join(err, ctx.Err())
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/httpx"
 	"terraform.local/fabric/connectx/internal/lab/nvued"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 func TestTheQuestionThatAKilledRunLeftIsDeclined(t *testing.T) {
@@ -24,7 +25,7 @@ func TestTheQuestionThatAKilledRunLeftIsDeclined(t *testing.T) {
 	b.must(err)
 	b.must(killed.api.move(t.Context(), id, transition{State: queued, Message: applyMessage}))
 	for b.server.State(id) != string(areYouSure) {
-		b.must(sleep(t.Context(), time.Millisecond))
+		b.must(wait.Sleep(t.Context(), time.Millisecond))
 	}
 
 	next, _ := b.connect(fabric.Timing{}).Driver.(*Driver)

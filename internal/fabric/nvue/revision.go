@@ -176,7 +176,7 @@ func (a *api) revisions(ctx context.Context) (map[string]revision, error) {
 // mark is empty on a release that keeps none.
 func (a *api) mark(ctx context.Context) (lastApply, error) {
 	r, err := a.revision(ctx, applied)
-	if statusOf(err) == http.StatusNotFound {
+	if httpx.StatusOf(err) == http.StatusNotFound {
 		return lastApply{}, nil
 	}
 	return r.LastApply.value, err
