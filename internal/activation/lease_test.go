@@ -9,17 +9,14 @@ import (
 
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/remote"
 )
 
 // startFleet gives a lab with one host, and a way to connect to it as another run would.
 func startFleet(t *testing.T, faults lab.Faults) (fleet *lab.Fleet, connect func() Host) {
 	t.Helper()
-	fleet, err := lab.Start(lab.Spec{Hosts: []lab.HostSpec{{Name: "node", Model: "dual-port", Faults: faults}}}, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(fleet.Close)
+	fleet = labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{{Name: "node", Model: "dual-port", Faults: faults}}})
 	return fleet, func() Host {
 		pool := remote.NewPool()
 		t.Cleanup(pool.Close)

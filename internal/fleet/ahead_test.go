@@ -2,20 +2,11 @@ package fleet
 
 import (
 	"testing"
-	"time"
 
 	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for giveUp := time.Now().Add(2 * time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(giveUp) {
-			t.Fatalf("%s never happened", what)
-		}
-	}
-}
 
 func TestOnlyARefreshReadsAhead(t *testing.T) {
 	t.Parallel()
@@ -39,7 +30,7 @@ func TestOnlyARefreshReadsAhead(t *testing.T) {
 	t.Cleanup(refresh.Close)
 	refresh.Refreshing(t.Context())
 	read(refresh, "first")
-	eventually(t, "the read of a listed host", func() bool { return devices.Host("listed").Stats().Scripts == 3 })
+	testkit.Eventually(t, "the read of a listed host", func() bool { return devices.Host("listed").Stats().Scripts == 3 })
 	r := read(refresh, "listed")
 	r.same("commands", r.lab.Stats().Scripts, 3)
 	r.same("connections", r.lab.Stats().Connections, 1)

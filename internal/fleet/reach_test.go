@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/remote"
 )
 
@@ -17,11 +18,7 @@ func labOf(t *testing.T, hosts ...lab.HostSpec) (*lab.Fleet, remote.Options) {
 	for i := range hosts {
 		hosts[i].Model = "dual-port"
 	}
-	devices, err := lab.Start(lab.Spec{Hosts: hosts}, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(devices.Close)
+	devices := labtest.Start(t, lab.Spec{Hosts: hosts})
 	return devices, remote.Options{ConfigFile: devices.SSHConfigFile, DisableAgent: true}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // stageTogether converts the first port, while a write through the second arrives during the chip's backup.
@@ -17,7 +18,7 @@ func (r *rig) stageTogether(want firmware.Values, approve func(firmware.Rows) er
 			_, second = r.host.Stage(r.t.Context(), card, want, approve)
 		}()
 		queue := &r.host.chips.of(card.Chip).queue
-		eventually(r.t, "the second write's arrival", func() bool {
+		testkit.Eventually(r.t, "the second write's arrival", func() bool {
 			queue.mu.Lock()
 			defer queue.mu.Unlock()
 			return len(queue.waiting) == 1

@@ -11,6 +11,7 @@ import (
 	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
@@ -30,11 +31,7 @@ func newRig(t *testing.T, spec lab.HostSpec) *rig {
 	t.Helper()
 	t.Parallel()
 	spec.Name, spec.Model, spec.Tool = "node", cmp.Or(spec.Model, "dual-port"), cmp.Or(spec.Tool, "mlxconfig")
-	hosts, err := lab.Start(lab.Spec{Hosts: []lab.HostSpec{spec}}, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(hosts.Close)
+	hosts := labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{spec}})
 	options := remote.Options{ConfigFile: hosts.SSHConfigFile, DisableAgent: true}
 	if spec.Sudo == lab.SudoPassword {
 		options.SudoPassword = hosts.Password

@@ -11,6 +11,7 @@ import (
 	"terraform.local/fabric/connectx/internal/httpx"
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 )
 
 func TestSpellingsOfAnEndpointAreOneSwitch(t *testing.T) {
@@ -21,13 +22,9 @@ func TestSpellingsOfAnEndpointAreOneSwitch(t *testing.T) {
 }
 
 func TestOnlyASilentPortLeadsToTheNext(t *testing.T) {
-	devices, err := lab.Start(lab.Spec{Switches: []lab.SwitchSpec{
+	devices := labtest.Start(t, lab.Spec{Switches: []lab.SwitchSpec{
 		{Name: "leaf"}, {Name: "ib", Model: "QM8700"}, {Name: "stranger", HTTPS: httpsd.Options{Certificate: "self-signed"}},
-	}}, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(devices.Close)
+	}})
 	portOf := func(name string) string {
 		endpoint := devices.Switch(name).Endpoint()
 		return endpoint[strings.LastIndex(endpoint, ":")+1:]

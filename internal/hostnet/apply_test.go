@@ -8,6 +8,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestObserveChangesNothing(t *testing.T) {
@@ -25,7 +26,7 @@ func TestObserveChangesNothing(t *testing.T) {
 	equal(t, "mode without rdma_cm", status.live[keyRoCEMode].String(), "unknown")
 	equal(t, "present", state.Status(missing).Present, false)
 	_, err = state.Diff(Interface{Link: broken}, nil)
-	failsWith(t, err, "gone0", "does not exist")
+	testkit.FailsWith(t, err, "gone0", "does not exist")
 	equal(t, "written", g.written(), "")
 
 	g.sh("modprobe rdma_cm")
@@ -73,12 +74,12 @@ func TestApplyRollsBack(t *testing.T) {
 	want := wanted(t, "addresses=10.0.0.1/31,fd00::1/64 mtu=9000 qos=lossless")
 	before := g.diff(want)
 	_, err := Apply(t.Context(), g, want, Options{Ceiling: impact.LinkFlap})
-	failsWith(t, err, "0000:5e:00.0 (rail0)", "ip addr add fd00::1/64 dev rail0: refused", "were rolled back")
+	testkit.FailsWith(t, err, "0000:5e:00.0 (rail0)", "ip addr add fd00::1/64 dev rail0: refused", "were rolled back")
 	equal(t, "diff", g.diff(want), before)
 
 	g.sh("echo 'mtu 1500' >>/run/guest/fail")
 	_, err = Apply(t.Context(), g, want, Options{Ceiling: impact.LinkFlap})
-	failsWith(t, err, "rolling back failed too: cannot set mtu")
+	testkit.FailsWith(t, err, "rolling back failed too: cannot set mtu")
 }
 
 func TestApplyChecksAgainUnderTheLock(t *testing.T) {
@@ -87,7 +88,7 @@ func TestApplyChecksAgainUnderTheLock(t *testing.T) {
 		g.sh("ip link set dev rail0 up")
 		return g.Run(t.Context(), script)
 	}}, wanted(t, lossless), Options{Ceiling: impact.None})
-	failsWith(t, err, "impact link_flap")
+	testkit.FailsWith(t, err, "impact link_flap")
 	equal(t, "written", g.written(), "ip link set dev rail0 up\nmodprobe rdma_cm")
 }
 
@@ -112,7 +113,7 @@ func TestApplyRefusesBondMembers(t *testing.T) {
 	g := newGuest(t)
 	g.sh("mkdir -p /sys/class/net/bond0/bonding; ln -s /sys/class/net/bond0 " + railDirectory + "/net/rail0/master")
 	_, err := Apply(t.Context(), g, wanted(t, lossless), Options{Ceiling: impact.LinkFlap})
-	failsWith(t, err, "member of bond bond0")
+	testkit.FailsWith(t, err, "member of bond bond0")
 	equal(t, "written", g.written(), "")
 }
 
@@ -122,7 +123,7 @@ func TestRemove(t *testing.T) {
 	g.must(Apply(t.Context(), g, want, Options{Ceiling: impact.None}))
 	g.must(Stage(t.Context(), g, want))
 	g.sh("ip addr add 10.9.0.1/24 dev rail0")
-	failsWith(t, Remove(t.Context(), g, want, impact.None), "nothing was changed")
+	testkit.FailsWith(t, Remove(t.Context(), g, want, impact.None), "nothing was changed")
 	equal(t, "boot file after a refusal", g.observe().BootDiff(want).String(), "")
 	equal(t, "error", Remove(t.Context(), g, want, impact.LinkFlap), nil)
 	equal(t, "diff", g.diff(want), "addresses 10.9.0.1/24 -> 10.0.0.1/31")

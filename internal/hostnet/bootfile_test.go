@@ -7,6 +7,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 var runBootFile = "dash " + startPath + " " + rail.String()
@@ -58,7 +59,7 @@ func TestBootGoesOnAfterAFailureAndSaysWhy(t *testing.T) {
 		"cannot set pfc: dcb pfc set dev rail0 prio-pfc all:off 3:on: refused (see journalctl -b -u connectx-interface@0000:5e:00.0.service)")
 
 	g.sh("rm -r " + railDirectory + "/net " + railDirectory + "/infiniband; ! " + runBootFile)
-	failsWith(t, errors.New(g.observe().Status(rail).Boot.Failure), "no network interface appeared")
+	testkit.FailsWith(t, errors.New(g.observe().Status(rail).Boot.Failure), "no network interface appeared")
 }
 
 func TestStageRepairsAndOtherwiseWritesNothing(t *testing.T) {
@@ -91,14 +92,14 @@ func TestStageOnAFullDisk(t *testing.T) {
 	const fill = "! head -c 1000000 /dev/zero >/etc/connectx/filler"
 	g.sh(fill)
 	_, err := Stage(t.Context(), g, old)
-	failsWith(t, err, "not full")
+	testkit.FailsWith(t, err, "not full")
 	equal(t, "files", g.sh("find /etc ! -type d"), "/etc/connectx/filler")
 
 	g.sh("rm /etc/connectx/filler")
 	g.must(Stage(t.Context(), g, old))
 	g.sh(fill)
 	state, err := Stage(t.Context(), g, wanted(t, lossless))
-	failsWith(t, err, "not full")
+	testkit.FailsWith(t, err, "not full")
 	equal(t, "the old file", state.BootDiff(old).String(), "")
 	equal(t, "files", g.sh("ls "+bootDirectory+"/*"), "roce.sh")
 }

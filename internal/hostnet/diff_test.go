@@ -10,6 +10,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/hostnet/foreign"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // reported is a host with all tools that reported these lines, of itself and of its rail.
@@ -99,7 +100,7 @@ func TestDiffRefuses(t *testing.T) {
 		"not among the ports":              {},
 	} {
 		_, err := state.Diff(want, nil)
-		failsWith(t, err, rail.String(), cause)
+		testkit.FailsWith(t, err, rail.String(), cause)
 	}
 	_, err := running(want, "error pfc Operation not supported").Diff(wanted(t, "mtu=9000"), nil)
 	equal(t, "without qos, DCB does not matter", err, nil)
@@ -152,7 +153,7 @@ func TestDiffRefusesWhatThePortCannotDo(t *testing.T) {
 		"addresses=none persistence=networkmanager": "persistence: NetworkManager does not run",
 	} {
 		_, err := state.Diff(wanted(t, settings), nil)
-		failsWith(t, err, cause)
+		testkit.FailsWith(t, err, cause)
 	}
 	_, err := state.Diff(wanted(t, "qos=lossy"), nil)
 	equal(t, "lossy without DCB", err, nil)

@@ -2,10 +2,10 @@ package hostnet
 
 import (
 	"net/netip"
-	"strings"
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/pci"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 var rail = port("0000:5e:00.0")
@@ -28,15 +28,6 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
-	}
-}
-
-func failsWith(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got error %v, want one with %q", err, part)
-		}
 	}
 }
 
@@ -67,7 +58,7 @@ func TestParseAddress(t *testing.T) {
 		"":                    "not an address",
 	} {
 		_, err := ParseAddress(text)
-		failsWith(t, err, cause)
+		testkit.FailsWith(t, err, cause)
 	}
 }
 
@@ -103,10 +94,10 @@ func TestDecodeRefuses(t *testing.T) {
 		"qos=lossy dscp=48":                 "cannot map to both",
 	} {
 		_, err := Decode("device=5e:00.0 " + text)
-		failsWith(t, err, cause)
+		testkit.FailsWith(t, err, cause)
 	}
 	_, err := Decode("mtu=9000")
-	failsWith(t, err, "no device")
+	testkit.FailsWith(t, err, "no device")
 }
 
 func TestRDMAMTU(t *testing.T) {

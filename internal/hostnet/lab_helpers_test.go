@@ -6,6 +6,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/remote"
 )
 
@@ -23,11 +24,7 @@ func newNode(t *testing.T, spec lab.HostSpec) node {
 	t.Helper()
 	t.Parallel()
 	spec.Name, spec.Model = "node", "dual-port"
-	fleet, err := lab.Start(lab.Spec{Hosts: []lab.HostSpec{spec}}, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(fleet.Close)
+	fleet := labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{spec}})
 	pool := remote.NewPool()
 	t.Cleanup(pool.Close)
 	return node{fleet.Host(spec.Name), t, pool.Host(spec.Name, "", remote.Options{ConfigFile: fleet.SSHConfigFile, DisableAgent: true})}

@@ -10,6 +10,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const (
@@ -31,7 +32,7 @@ func TestRoCEOnEachDriver(t *testing.T) {
 
 			before := n.diff(n.want(railSettings + portSettings))
 			n.must(n.SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "ip", Args: "-6 rule add", Action: lab.Fail}}}))
-			failsWith(t, n.apply(n.want(railSettings+portSettings), impact.LinkFlap), "were rolled back")
+			testkit.FailsWith(t, n.apply(n.want(railSettings+portSettings), impact.LinkFlap), "were rolled back")
 			n.must(n.SetFaults(lab.Faults{}))
 			// Only the loading of rdma_cm stays.
 			for key, change := range n.diff(n.want(railSettings + portSettings)).Map() {
@@ -81,7 +82,7 @@ func TestAPortThatASiblingRaisedCountsAsDown(t *testing.T) {
 	port := n.want("qos=lossless")
 	first := n.observe(port)
 	n.create(vlanSettings, impact.None)
-	failsWith(t, n.apply(port, impact.None), "impact link_flap")
+	testkit.FailsWith(t, n.apply(port, impact.None), "impact link_flap")
 	_, err := Apply(t.Context(), n.client, port, Options{First: first})
 	n.must(err)
 }
@@ -97,12 +98,12 @@ func TestMTUOfPortAndVLAN(t *testing.T) {
 	lower := n.want("mtu=4200 addresses=10.77.0.1/31")
 	equal(t, "lowering", n.diff(lower).Map()["mtu"], "9000 -> 4200 (also lowers vlan7)")
 	n.must(n.SetFaults(lab.Faults{Commands: []lab.CommandFault{{Command: "ip", Args: "addr add", Action: lab.Fail}}}))
-	failsWith(t, n.apply(lower, impact.LinkFlap), "were rolled back")
+	testkit.FailsWith(t, n.apply(lower, impact.LinkFlap), "were rolled back")
 	n.must(n.observe(vlan).Verify(vlan))
 
 	n.sh("ip link add link " + n.observe(lower).Status(lower.Link).Name + " name storage type vlan id 9")
 	_, err := n.observe(lower).Diff(lower, nil)
-	failsWith(t, err, "mtu:", "storage")
+	testkit.FailsWith(t, err, "mtu:", "storage")
 }
 
 func TestBond(t *testing.T) {
@@ -113,14 +114,14 @@ func TestBond(t *testing.T) {
 	bond := n.create(settings, impact.LinkFlap)
 	equal(t, "functions", fmt.Sprint(n.observe(bond).Status(bond.Link).Functions), "[0000:3b:00.0 0000:3b:00.1]")
 	n.survives(bond)
-	failsWith(t, n.apply(n.want("mtu=9000"), impact.LinkFlap), "member of bond bond1")
+	testkit.FailsWith(t, n.apply(n.want("mtu=9000"), impact.LinkFlap), "member of bond bond1")
 	n.destroy(bond)
 }
 
 func TestSoftRoCE(t *testing.T) {
 	n := newNode(t, lab.HostSpec{SpareNIC: true})
 	const device = "device=eth1 soft_roce=true "
-	failsWith(t, n.apply(n.want(device+"qos=lossless"), impact.LinkFlap), "qos.pfc: eth1 has no DCB")
+	testkit.FailsWith(t, n.apply(n.want(device+"qos=lossless"), impact.LinkFlap), "qos.pfc: eth1 has no DCB")
 	port := n.create(device+railSettings+" qos=lossy", impact.LinkFlap)
 	vlan := n.create(device+vlanSettings, impact.None)
 	n.survives(port, vlan)
@@ -169,7 +170,7 @@ func TestNetworkManagerAddsNoAddressAgainUnlessSomethingGoes(t *testing.T) {
 
 func TestIPoIB(t *testing.T) {
 	n := newNode(t, lab.HostSpec{Partitions: []int{1}})
-	failsWith(t, n.apply(n.want("kind=ipoib mtu=4092"), impact.None), "2044", "broadcast group")
+	testkit.FailsWith(t, n.apply(n.want("kind=ipoib mtu=4092"), impact.None), "2044", "broadcast group")
 	child := n.create("kind=ipoib pkey=1 addresses=10.77.1.1/24 mtu=2044", impact.None)
 	port := n.create("kind=ipoib addresses=10.77.0.1/24 gateway=10.77.0.254 route_table=101", impact.None)
 	equal(t, "child", n.observe(child).Status(child.Link).Name, "ibp59s0f0.8001")
@@ -198,13 +199,13 @@ func TestVirtualFunctions(t *testing.T) {
 			n.survives(two)
 			state := n.observe(two)
 			equal(t, "too many", state.Waiting(count(200)), WaitFirmware)
-			failsWith(t, n.apply(count(3), impact.LinkFlap), "impact vf_reset")
+			testkit.FailsWith(t, n.apply(count(3), impact.LinkFlap), "impact vf_reset")
 
 			vfs := state.Status(two.Link).VFAddresses
 			equal(t, "functions", len(vfs), 2)
 			n.must(n.UseVF(vfs[1].String(), lab.InContainer))
-			failsWith(t, n.apply(count(3), impact.VFReset), "virtual function 1 is in use (moved to another network namespace)")
-			failsWith(t, Remove(t.Context(), n.client, two, impact.VFReset), "is in use")
+			testkit.FailsWith(t, n.apply(count(3), impact.VFReset), "virtual function 1 is in use (moved to another network namespace)")
+			testkit.FailsWith(t, Remove(t.Context(), n.client, two, impact.VFReset), "is in use")
 
 			other := count(2)
 			other.MACs[0], other.GUIDs[0] = MAC{2, 5: 1}, GUID{2, 7: 1}
@@ -222,6 +223,6 @@ func TestAVirtualFunctionTakenAfterTheReadingIsSpared(t *testing.T) {
 	vf := n.observe(two).Status(two.Link).VFAddresses[0].String()
 	take := lab.CommandFault{Command: "flock", Times: 1, Call: func() { equal(t, "error", n.Network().MoveToNamespace(vf), nil) }}
 	n.must(n.SetFaults(lab.Faults{Commands: []lab.CommandFault{take}}))
-	failsWith(t, n.apply(n.want("kind=vfs num_vfs=3"), impact.VFReset), "virtual function 0 is in use")
+	testkit.FailsWith(t, n.apply(n.want("kind=vfs num_vfs=3"), impact.VFReset), "virtual function 0 is in use")
 	n.must(n.observe(two).Verify(two))
 }

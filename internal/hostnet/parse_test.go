@@ -3,6 +3,8 @@ package hostnet
 import (
 	"fmt"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // parses checks a parser against texts and their values, and against texts that it must refuse.
@@ -67,9 +69,9 @@ func TestValidateNamesTheAttribute(t *testing.T) {
 		"kind=vfs num_vfs=2 persistence=networkmanager": "persistence:",
 	} {
 		_, err := Decode("device=5e:00.0 " + settings)
-		failsWith(t, err, cause)
+		testkit.FailsWith(t, err, cause)
 	}
-	failsWith(t, Interface{Link: Link{Device: ByName("eth0\n"), Kind: RoCE}}.Validate(), "interface:")
+	testkit.FailsWith(t, Interface{Link: Link{Device: ByName("eth0\n"), Kind: RoCE}}.Validate(), "interface:")
 }
 
 func TestEveryFieldIsEncoded(t *testing.T) {
@@ -103,7 +105,7 @@ func TestClash(t *testing.T) {
 			if test.cause == "" {
 				equal(t, test.other, err, nil)
 			} else {
-				failsWith(t, err, test.cause)
+				testkit.FailsWith(t, err, test.cause)
 			}
 		}
 	}

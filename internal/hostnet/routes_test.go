@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 const routed = "addresses=10.0.0.1/24,fd00::1/64 gateway=10.0.0.254 gateway6=fd00::fe route_table=101"
@@ -26,7 +27,7 @@ func TestRouteTableOnARealKernel(t *testing.T) {
 	// The host's record stands in for the previous Interface.
 	equal(t, "diff", g.diff(want), "routes 10.8.0.1/32 via 10.0.0.254 metric 5 table 101 -> none")
 	_, err := Apply(t.Context(), g, want, Options{})
-	failsWith(t, err, "impact link_flap")
+	testkit.FailsWith(t, err, "impact link_flap")
 
 	equal(t, "error", Remove(t.Context(), g, wanted(t, routed), impact.LinkFlap), nil)
 	equal(t, "rules left", g.sh("ip rule | grep 30000; ip -6 rule | grep 30000 || :"), "30000:\tfrom 10.7.0.1 lookup 7")
@@ -50,7 +51,7 @@ func TestRoutesComeBackWithTheirAddress(t *testing.T) {
 
 	g.sh("echo 'route add 10.0.0.0/23' >/run/guest/fail")
 	_, err := Apply(t.Context(), g, want, Options{Ceiling: impact.LinkFlap})
-	failsWith(t, err, "were rolled back")
+	testkit.FailsWith(t, err, "were rolled back")
 	equal(t, "after the rollback", g.diff(old), "")
 
 	g.sh("rm /run/guest/fail")
@@ -91,7 +92,7 @@ func TestAnothersTableOrRouteFailsThePlan(t *testing.T) {
 		"routes=0.0.0.0/0@10.0.0.254@0": "routes: leaf0 already has the route to 0.0.0.0/0",
 	} {
 		_, err := state.Diff(wanted(t, "addresses=10.0.0.1/24 "+settings), nil)
-		failsWith(t, err, cause)
+		testkit.FailsWith(t, err, cause)
 	}
 }
 
@@ -104,11 +105,11 @@ func TestAnothersFileFailsThePlan(t *testing.T) {
 	state, err := Observe(t.Context(), g, []Device{rail.Device, named.Device})
 	g.must(state, err)
 	_, err = state.Diff(Interface{Link: rail}, nil)
-	failsWith(t, err, file)
+	testkit.FailsWith(t, err, file)
 	_, err = state.Diff(Interface{Link: named, MTU: 9000}, nil)
-	failsWith(t, err, file)
+	testkit.FailsWith(t, err, file)
 	_, err = state.Diff(wanted(t, "vlan=7 mtu=9000"), nil)
-	failsWith(t, err, file)
+	testkit.FailsWith(t, err, file)
 	for _, want := range []Interface{{Link: named, Addresses: wanted(t, routed).Addresses}, wanted(t, "vlan=7 mtu=1500")} {
 		_, err = state.Diff(want, nil)
 		equal(t, want.Encode(), err, nil)

@@ -11,6 +11,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/captures"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func dash(t *testing.T, body string) (string, error) {
@@ -60,7 +61,7 @@ func TestToolCaptures(t *testing.T) {
 
 func TestUnknownOutputIsNotPFCOff(t *testing.T) {
 	_, err := parsed(t, "mlnx_qos", "ETS features are not supported on your system", keyPFC)
-	failsWith(t, err, "exit status 1")
+	testkit.FailsWith(t, err, "exit status 1")
 }
 
 // gidTables lays the rows of show_gids out as the sysfs files that it read.

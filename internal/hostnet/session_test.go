@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestTheSessionIsNotDiverted(t *testing.T) {
@@ -14,9 +15,9 @@ func TestTheSessionIsNotDiverted(t *testing.T) {
 	ends := state.host.session
 	subnet := netip.PrefixFrom(ends.client, 24).Masked()
 	routed := fmt.Sprintf("addresses=10.77.0.1/24 routes=%s@10.77.0.9@0", subnet)
-	failsWith(t, state.CheckSession(n.want(routed)), "routes:", "away from eno1")
-	failsWith(t, state.CheckSession(n.want(fmt.Sprintf("addresses=%s/32", ends.server))), "addresses:")
-	failsWith(t, state.CheckSession(n.want(fmt.Sprintf("addresses=%s/24", ends.client.Next()))), "addresses:")
+	testkit.FailsWith(t, state.CheckSession(n.want(routed)), "routes:", "away from eno1")
+	testkit.FailsWith(t, state.CheckSession(n.want(fmt.Sprintf("addresses=%s/32", ends.server))), "addresses:")
+	testkit.FailsWith(t, state.CheckSession(n.want(fmt.Sprintf("addresses=%s/24", ends.client.Next()))), "addresses:")
 	n.must(state.CheckSession(n.want(routed + " route_table=101")))
 	n.must(state.CheckSession(n.want(railSettings)))
 }

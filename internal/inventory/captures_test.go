@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/captures"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 var captureTests = map[string]func(t *testing.T, text string){
@@ -36,10 +37,10 @@ func TestCaptures(t *testing.T) {
 func TestEveryCaptureIsCovered(t *testing.T) {
 	for _, pattern := range []string{"host/sysfs*", "firmware/lspci*", "firmware/mst-*"} {
 		files, err := filepath.Glob(filepath.Join(captures.Dir(t), pattern))
-		must(t, err)
-		equal(t, pattern+" exists", len(files) > 0, true)
+		testkit.Must(t, err)
+		testkit.Equal(t, pattern+" exists", len(files) > 0, true)
 		for _, file := range files {
-			equal(t, file+" is covered", captureTests[filepath.Dir(pattern)+"/"+filepath.Base(file)] != nil, true)
+			testkit.Equal(t, file+" is covered", captureTests[filepath.Dir(pattern)+"/"+filepath.Base(file)] != nil, true)
 		}
 	}
 }
@@ -70,7 +71,7 @@ func checkH100(t *testing.T, text string) {
 	for _, n := range "01456789" {
 		want = append(want, "ConnectX-7 MT_0000000838 28.41.1000 infiniband active 400  mlx5_"+string(n)+" [1]")
 	}
-	equal(t, "ports", got, append(want, "BlueField-3 MT_0000000884 32.38.3056 ethernet active 200  mlx5_bond_0 [1]"))
+	testkit.Equal(t, "ports", got, append(want, "BlueField-3 MT_0000000884 32.38.3056 ethernet active 200  mlx5_bond_0 [1]"))
 }
 
 func checkSMI(t *testing.T, text string) {
@@ -84,8 +85,8 @@ func checkSMI(t *testing.T, text string) {
 		m.put(at(netdev[1]), "net/"+netdev[2]+"/type:")
 	}
 	host := m.read()
-	equal(t, "functions", functionsPerChip(host), []int{1})
-	equal(t, "port", port(find(t, host, "0b:00.0")), "infiniband unknown 0 ibs192 mlx5_0 [1]")
+	testkit.Equal(t, "functions", functionsPerChip(host), []int{1})
+	testkit.Equal(t, "port", port(find(t, host, "0b:00.0")), "infiniband unknown 0 ibs192 mlx5_0 [1]")
 }
 
 // ibstat shows no VPD. The marker goes on one of the four functions, and their shared GUID must carry it to the rest.
@@ -103,7 +104,7 @@ func checkB300(t *testing.T, text string) {
 	for _, f := range m.read().Functions() {
 		kinds[fmt.Sprintf("%s %s %g, refused: %t", f.Chip.Family.Name, f.State, f.RateGbps, f.CheckTouch(OptIns{}) != nil)]++
 	}
-	equal(t, "functions", kinds, map[string]int{"ConnectX-7 active 100, refused: true": 4, "ConnectX-8 down 0, refused: false": 7})
+	testkit.Equal(t, "functions", kinds, map[string]int{"ConnectX-7 active 100, refused: true": 4, "ConnectX-8 down 0, refused: false": 7})
 }
 
 // binaryVPD turns lspci's rendering back into what sysfs holds, padding included.
@@ -121,9 +122,9 @@ func checkCX7VPD(serial string) func(*testing.T, string) {
 		m.plug("1a:00.0")
 		m.write(at("1a:00.0")+"vpd", binaryVPD(text))
 		chip := find(t, m.read(), "1a:00.0").Chip
-		equal(t, "VPD", []string{chip.PartNumber, chip.Serial, chip.VPDProblem}, []string{"MCX75310AAS-NEAT", serial, ""})
-		equal(t, "product without padding", strings.HasSuffix(chip.Product, "Secure Boot Enabled"), true)
-		equal(t, "both protocols, by its name alone", fmt.Sprint((&Chip{Product: chip.Product}).DualProtocol()), "true true")
+		testkit.Equal(t, "VPD", []string{chip.PartNumber, chip.Serial, chip.VPDProblem}, []string{"MCX75310AAS-NEAT", serial, ""})
+		testkit.Equal(t, "product without padding", strings.HasSuffix(chip.Product, "Secure Boot Enabled"), true)
+		testkit.Equal(t, "both protocols, by its name alone", fmt.Sprint((&Chip{Product: chip.Product}).DualProtocol()), "true true")
 	}
 }
 
@@ -138,7 +139,7 @@ func checkTwoChipsOnOneBoard(t *testing.T, text string) {
 	for _, chip := range m.read().Chips {
 		got = append(got, fmt.Sprint(chip.Functions, " ", chip.Serial))
 	}
-	equal(t, "chips", got, []string{"[0000:03:00.0 (900-9X86E-00CX-ST0)] 1650000000007", "[0002:03:00.0 (900-9X86E-00CX-ST0)] 1650000000007"})
+	testkit.Equal(t, "chips", got, []string{"[0000:03:00.0 (900-9X86E-00CX-ST0)] 1650000000007", "[0002:03:00.0 (900-9X86E-00CX-ST0)] 1650000000007"})
 }
 
 func checkMST(addresses map[string]string) func(*testing.T, string) {

@@ -10,25 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 // failsWith wants no error when text is empty.
 func failsWith(t *testing.T, err error, text string) {
@@ -77,13 +62,13 @@ func newMachine(t *testing.T) machine {
 
 func (m machine) place(name string) string {
 	name = filepath.Join(m.root, name)
-	must(m.t, os.MkdirAll(filepath.Dir(name), 0o700))
-	must(m.t, os.RemoveAll(name))
+	testkit.Must(m.t, os.MkdirAll(filepath.Dir(name), 0o700))
+	testkit.Must(m.t, os.RemoveAll(name))
 	return name
 }
 
 func (m machine) write(name, content string) {
-	must(m.t, os.WriteFile(m.place(name), []byte(content), 0o700))
+	testkit.Must(m.t, os.WriteFile(m.place(name), []byte(content), 0o700))
 }
 
 // put writes "path:value" lines below a directory.
@@ -95,12 +80,12 @@ func (m machine) put(dir string, lines ...string) {
 }
 
 func (m machine) link(name, target string) {
-	must(m.t, os.MkdirAll(filepath.Join(m.root, target), 0o700))
-	must(m.t, os.Symlink(filepath.Join(m.root, target), m.place(name)))
+	testkit.Must(m.t, os.MkdirAll(filepath.Join(m.root, target), 0o700))
+	testkit.Must(m.t, os.Symlink(filepath.Join(m.root, target), m.place(name)))
 }
 
 // spoil makes a file unreadable, to root too.
-func (m machine) spoil(name string) { must(m.t, os.Mkdir(m.place(name), 0o700)) }
+func (m machine) spoil(name string) { testkit.Must(m.t, os.Mkdir(m.place(name), 0o700)) }
 
 func (m machine) stack(upper string, lowers ...string) {
 	for _, lower := range lowers {
@@ -128,7 +113,7 @@ func (m machine) Run(ctx context.Context, script remote.Script) (remote.Result, 
 func (m machine) read() *Host {
 	m.t.Helper()
 	host, err := Read(m.t.Context(), m)
-	must(m.t, err)
+	testkit.Must(m.t, err)
 	return host
 }
 
@@ -146,7 +131,7 @@ func encodeVPD(product string, fields ...string) string {
 func find(t *testing.T, host *Host, address string) *Function {
 	t.Helper()
 	function, err := host.Function(pci.MustParse(address))
-	must(t, err)
+	testkit.Must(t, err)
 	return function
 }
 

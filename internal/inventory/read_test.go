@@ -8,6 +8,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/pci"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestOnePort(t *testing.T) {
@@ -26,13 +27,13 @@ func TestOnePort(t *testing.T) {
 	host := m.read()
 
 	f := find(t, host, "5e:00.0")
-	equal(t, "port", port(f), "ethernet down 0 enp94s0np0 mlx5_0 [1]")
-	equal(t, "GIDs", fmt.Sprint(f.GIDs), "[{3 192.0.2.1 enp94s0np0} {11 2001:db8:0:1:: vlan7}]")
-	equal(t, "PCIe", fmt.Sprint(f.NUMANode, f.Link, f.MaxLink, f.LinkDegraded()), "1 {3 16} {5 16} true")
-	equal(t, "lockdown", host.Lockdown+" "+f.Fwctl, "integrity /dev/fwctl/fwctl3")
+	testkit.Equal(t, "port", port(f), "ethernet down 0 enp94s0np0 mlx5_0 [1]")
+	testkit.Equal(t, "GIDs", fmt.Sprint(f.GIDs), "[{3 192.0.2.1 enp94s0np0} {11 2001:db8:0:1:: vlan7}]")
+	testkit.Equal(t, "PCIe", fmt.Sprint(f.NUMANode, f.Link, f.MaxLink, f.LinkDegraded()), "1 {3 16} {5 16} true")
+	testkit.Equal(t, "lockdown", host.Lockdown+" "+f.Fwctl, "integrity /dev/fwctl/fwctl3")
 	bare := find(t, host, "9a:00.0")
-	equal(t, "without a driver", fmt.Sprint(bare.NUMANode, bare.LinkDegraded(), bare.Undriven(), bare.LinkType), "-1 false trueinfiniband")
-	equal(t, "beside an IPoIB child", find(t, host, "c0:00.0").Interface, "ibp192s0")
+	testkit.Equal(t, "without a driver", fmt.Sprint(bare.NUMANode, bare.LinkDegraded(), bare.Undriven(), bare.LinkType), "-1 false trueinfiniband")
+	testkit.Equal(t, "beside an IPoIB child", find(t, host, "c0:00.0").Interface, "ibp192s0")
 
 	for name, want := range map[string]string{
 		"mlx5_0": `write pci_address = "0000:5e:00.0"`, "ibp192s0\r\n": `write pci_address = "0000:c0:00.0"`,
@@ -51,9 +52,9 @@ func TestBond(t *testing.T) {
 	m.link(at("29:00.0")+"net/a/master", "sys/class/net/bond0")
 	m.link(at("29:00.1")+"net/b/master", "sys/class/net/bond0")
 	host := m.read()
-	equal(t, "first", port(find(t, host, "29:00.0")), "ethernet active 100 a mlx5_bond_0 [1]")
-	equal(t, "second", port(find(t, host, "29:00.1")), "ethernet down 0 b mlx5_bond_0 [1]")
-	equal(t, "bond", find(t, host, "29:00.1").Bond, "bond0")
+	testkit.Equal(t, "first", port(find(t, host, "29:00.0")), "ethernet active 100 a mlx5_bond_0 [1]")
+	testkit.Equal(t, "second", port(find(t, host, "29:00.1")), "ethernet down 0 b mlx5_bond_0 [1]")
+	testkit.Equal(t, "bond", find(t, host, "29:00.1").Bond, "bond0")
 }
 
 func TestMultiPlane(t *testing.T) {
@@ -63,7 +64,7 @@ func TestMultiPlane(t *testing.T) {
 		state := map[bool]string{true: "4: ACTIVE", false: "1: DOWN"}[i%3 == 0]
 		m.put(fmt.Sprintf("%sinfiniband/mlx5_0/ports/%d/", at("03:00.0"), i), "state:"+state, "rate:200 Gb/sec (2X NDR)")
 	}
-	equal(t, "port", port(find(t, m.read(), "03:00.0")), "ethernet active 200 e mlx5_0 [3 6 9 12]")
+	testkit.Equal(t, "port", port(find(t, m.read(), "03:00.0")), "ethernet active 200 e mlx5_0 [3 6 9 12]")
 }
 
 func TestWhatMakesOneChip(t *testing.T) {
@@ -83,7 +84,7 @@ func TestWhatMakesOneChip(t *testing.T) {
 				m.plug(address, "infiniband/mlx5_0/sys_image_guid:"+test.guids[i])
 				m.write(at(address)+"vpd", encodeVPD("", "SNone-board", "V3"+test.v3[i]))
 			}
-			equal(t, "functions", functionsPerChip(m.read()), test.want)
+			testkit.Equal(t, "functions", functionsPerChip(m.read()), test.want)
 		})
 	}
 }
@@ -97,7 +98,7 @@ func TestWhatIsNoAdapter(t *testing.T) {
 	m.plug("02:00.0", "device:0x2100")
 	m.plug("03:00.0", "vendor:0x8086", "infiniband/irdma0/fw_ver:1")
 	host := m.read()
-	equal(t, "functions", functionsPerChip(host), []int{1})
+	testkit.Equal(t, "functions", functionsPerChip(host), []int{1})
 	for address, want := range map[string]string{
 		"5e:00.2": "a virtual function", "01:00.0": "not a ConnectX port", "02:00.0": "0x2100",
 		"03:00.0": "no ConnectX adapter at 0000:03:00.0; the host has:\n  0000:5e:00.0 (part)",
@@ -129,7 +130,7 @@ func TestNVSwitchGuard(t *testing.T) {
 			host := m.read()
 			for _, address := range []string{"05:00.0", "05:00.2"} {
 				failsWith(t, find(t, host, address).CheckTouch(OptIns{}), want)
-				equal(t, "waived", find(t, host, address).CheckTouch(OptIns{UnreadableVPD: true}) == nil, want == doubt)
+				testkit.Equal(t, "waived", find(t, host, address).CheckTouch(OptIns{UnreadableVPD: true}) == nil, want == doubt)
 			}
 			failsWith(t, find(t, host, "5e:00.0").CheckTouch(OptIns{}), "")
 		})
@@ -140,7 +141,7 @@ func TestPartOfAVPDIsNoVPD(t *testing.T) {
 	whole := encodeVPD("adapter", "PNpart")
 	for size := range len(whole) + 1 {
 		_, err := parseVPD([]byte(whole[:size]))
-		equal(t, fmt.Sprint(size, " bytes parse"), err == nil, size == len(whole))
+		testkit.Equal(t, fmt.Sprint(size, " bytes parse"), err == nil, size == len(whole))
 	}
 	_, err := parseVPD([]byte(strings.Repeat("\xff", 64)))
 	failsWith(t, err, "cut short")
@@ -195,19 +196,19 @@ func TestDeviceTextStaysText(t *testing.T) {
 	m.write(at("5e:00.0")+"vpd", encodeVPD("a\r\nb", "PN\x1b[31m`>x`  "))
 	host := m.read()
 	f := find(t, host, "5e:00.0")
-	equal(t, "values", []string{f.Interface, f.Chip.PartNumber, f.Chip.Product, f.Chip.PSID}, []string{name, "[31m`>x`", "ab", "MT_1"})
-	equal(t, "NUMA node", f.NUMANode, -1)
-	equal(t, "an escape in a message", strings.Contains(host.present(), "\x1b"), false)
+	testkit.Equal(t, "values", []string{f.Interface, f.Chip.PartNumber, f.Chip.Product, f.Chip.PSID}, []string{name, "[31m`>x`", "ab", "MT_1"})
+	testkit.Equal(t, "NUMA node", f.NUMANode, -1)
+	testkit.Equal(t, "an escape in a message", strings.Contains(host.present(), "\x1b"), false)
 	for _, dir := range []string{"", at("5e:00.0")} {
 		_, err := os.Stat(m.root + "/" + dir + "x")
-		equal(t, "nothing ran", os.IsNotExist(err), true)
+		testkit.Equal(t, "nothing ran", os.IsNotExist(err), true)
 	}
 }
 
 func TestFamilies(t *testing.T) {
 	for _, text := range []string{"ConnectX-6 Dx", "ConnectX6DX", "cx6dx\r\n"} {
 		name, _ := ParseFamily(text)
-		equal(t, text, name, "ConnectX-6 Dx")
+		testkit.Equal(t, text, name, "ConnectX-6 Dx")
 	}
 	_, err := ParseFamily("cx3")
 	failsWith(t, err, "use one of BlueField-2")
@@ -215,6 +216,6 @@ func TestFamilies(t *testing.T) {
 		"MCX75310AAS-NEAT": "true true", "MCX755106AS-HEAT": "true true", "900-9X81E-00EX-ST0": "true true",
 		"MCX713106AC-VEAT": "false true", "MCX75510AAS-NEAT": "false true", "0F6FXM": "false false",
 	} {
-		equal(t, part, fmt.Sprint((&Chip{PartNumber: part}).DualProtocol()), want)
+		testkit.Equal(t, part, fmt.Sprint((&Chip{PartNumber: part}).DualProtocol()), want)
 	}
 }

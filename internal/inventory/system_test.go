@@ -5,12 +5,13 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/captures"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func (m machine) system() *System {
 	m.t.Helper()
 	system, err := m.read().ReadSystem(m.t.Context(), m)
-	must(m.t, err)
+	testkit.Must(m.t, err)
 	return system
 }
 
@@ -18,15 +19,15 @@ func TestDriverStack(t *testing.T) {
 	m := newMachine(t)
 	m.put("proc/sys/kernel/", "osrelease:5.4.0-200-generic")
 	stack := func() string { s := m.system(); return s.DriverStack + " " + s.DriverVersion }
-	equal(t, "not loaded", stack(), " ")
+	testkit.Equal(t, "not loaded", stack(), " ")
 	m.put("sys/module/mlx5_core/", "refcnt:1")
-	equal(t, "no version", stack(), "inbox 5.4.0-200-generic")
+	testkit.Equal(t, "no version", stack(), "inbox 5.4.0-200-generic")
 	m.put("sys/module/mlx5_core/", "version:5.0-0")
-	equal(t, "an old kernel's version", stack(), "inbox 5.4.0-200-generic")
+	testkit.Equal(t, "an old kernel's version", stack(), "inbox 5.4.0-200-generic")
 	m.spoil("sys/module/mlx5_core/version")
-	equal(t, "unreadable", stack(), " ")
+	testkit.Equal(t, "unreadable", stack(), " ")
 	m.put("sys/module/mlx5_core/", "version:"+matches(`(?m)^version: (.*)`, captures.Read(t, "host/ethtool_i_cx7_ofed.txt"))[0][1])
-	equal(t, "captured", stack(), "ofed 23.10-1.1.9")
+	testkit.Equal(t, "captured", stack(), "ofed 23.10-1.1.9")
 }
 
 func TestToolVersions(t *testing.T) {
@@ -34,25 +35,25 @@ func TestToolVersions(t *testing.T) {
 	m.write("bin/ip", "#!/bin/sh\necho 'ip utility, iproute2-6.1.0, libbpf 1.1.2'\n")
 	m.write("bin/dcb", "#!/bin/sh\necho 'libmnl.so.0.2: cannot open'; exit 127\n")
 	tools := m.system().Tools
-	equal(t, "versions", []string{tools["ip"], tools["dcb"]}, []string{"6.1.0", "unknown"})
+	testkit.Equal(t, "versions", []string{tools["ip"], tools["dcb"]}, []string{"6.1.0", "unknown"})
 }
 
 func TestDMABuf(t *testing.T) {
 	m := newMachine(t)
-	equal(t, "no GPU module", m.system().DMABuf, new(false))
+	testkit.Equal(t, "no GPU module", m.system().DMABuf, new(false))
 	for _, test := range []struct {
 		kernel, taint string
 		want          *bool
 	}{{"5.12.0", "OE", new(true)}, {"6.8.0", "POE", new(false)}, {"5.4.0", "OE", new(false)}, {"", "OE", nil}} {
 		m.put("", "proc/sys/kernel/osrelease:"+test.kernel, "sys/module/nvidia/taint:"+test.taint)
-		equal(t, test.kernel+" "+test.taint, m.system().DMABuf, test.want)
+		testkit.Equal(t, test.kernel+" "+test.taint, m.system().DMABuf, test.want)
 	}
 }
 
 func TestJobEnv(t *testing.T) {
 	m := newMachine(t)
 	env := func() string { return fmt.Sprint(m.system().JobEnv()) }
-	equal(t, "no ports", env(), "map[] map[]")
+	testkit.Equal(t, "no ports", env(), "map[] map[]")
 
 	m.plug("03:00.0", "class:0x020000", "infiniband/smi0/ports/1/state:4: ACTIVE",
 		"infiniband/mlx5_0/ports/1/state:1: DOWN", "infiniband/mlx5_0/ports/3/state:4: ACTIVE", "infiniband/mlx5_0/ports/6/state:4: ACTIVE")
@@ -63,16 +64,16 @@ func TestJobEnv(t *testing.T) {
 	m.put("sys/kernel/config/rdma_cm/mlx5_0/ports/", "3/default_roce_tos:0", "6/default_roce_tos:0")
 	const ports = "mlx5_0:3,mlx5_0:6,mlx5_1:1"
 	const unclassed = "map[NCCL_IB_HCA:=" + ports + "] map[UCX_NET_DEVICES:" + ports + "]"
-	equal(t, "no class", env(), unclassed)
+	testkit.Equal(t, "no class", env(), unclassed)
 
 	m.put("sys/kernel/config/rdma_cm/mlx5_0/ports/", "3/default_roce_tos:106", "6/default_roce_tos:106")
-	equal(t, "one class", env(), "map[NCCL_IB_HCA:="+ports+" NCCL_IB_TC:106] map[UCX_IB_TRAFFIC_CLASS:106 UCX_NET_DEVICES:"+ports+"]")
+	testkit.Equal(t, "one class", env(), "map[NCCL_IB_HCA:="+ports+" NCCL_IB_TC:106] map[UCX_IB_TRAFFIC_CLASS:106 UCX_NET_DEVICES:"+ports+"]")
 	m.put("sys/class/infiniband/", "mlx5_0/tc/6/traffic_class:Global tclass=162")
-	equal(t, "two classes", env(), unclassed)
+	testkit.Equal(t, "two classes", env(), unclassed)
 
 	for port := range ncclMaxHCAs {
 		m.put(at("04:00.0"), fmt.Sprintf("infiniband/mlx5_1/ports/%d/state:4: ACTIVE", port+1))
 	}
 	nccl, _ := m.system().JobEnv()
-	equal(t, "more ports than NCCL reads", nccl["NCCL_IB_HCA"], "=mlx5_0,mlx5_1")
+	testkit.Equal(t, "more ports than NCCL reads", nccl["NCCL_IB_HCA"], "=mlx5_0,mlx5_1")
 }

@@ -11,6 +11,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/captures"
 	"terraform.local/fabric/connectx/internal/pci"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 // seat puts a device in the PCI tree, at a path such as "pci0000:15/15:01.0/16:00.0", and returns its address.
@@ -65,8 +66,8 @@ func TestDistances(t *testing.T) {
 	for _, f := range host.Functions() {
 		got = append(got, f.Distance.String())
 	}
-	equal(t, "GPUs", len(host.GPUs), 1)
-	equal(t, "distances", got, []string{"PIX", "PXB", "PHB", "NODE", "SYS", ""})
+	testkit.Equal(t, "GPUs", len(host.GPUs), 1)
+	testkit.Equal(t, "distances", got, []string{"PIX", "PXB", "PHB", "NODE", "SYS", ""})
 }
 
 func TestRails(t *testing.T) {
@@ -114,7 +115,7 @@ func TestRails(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t)
 			test.build(m)
-			equal(t, "rails", rails(m.read()), test.want)
+			testkit.Equal(t, "rails", rails(m.read()), test.want)
 		})
 	}
 }
@@ -167,9 +168,9 @@ func dell(t *testing.T) machine {
 func TestCapturedDellTree(t *testing.T) {
 	m := dell(t)
 	host := m.read()
-	equal(t, "rails", rails(host), "1a.0>0 3c.0>1 4d.0>2 5e.0>3 9c.0>4 bc.0>5 cc.0>6 dc.0>7")
+	testkit.Equal(t, "rails", rails(host), "1a.0>0 3c.0>1 4d.0>2 5e.0>3 9c.0>4 bc.0>5 cc.0>6 dc.0>7")
 	for _, rail := range host.Rails() {
-		equal(t, rail.String(), rail.Distance, PIX)
+		testkit.Equal(t, rail.String(), rail.Distance, PIX)
 	}
 
 	// The matrix numbers its NICs in PCI order.
@@ -184,11 +185,11 @@ func TestCapturedDellTree(t *testing.T) {
 		}
 		got = append(got, row.String())
 	}
-	equal(t, "rows", len(want), 12)
-	equal(t, "matrix", got, want)
+	testkit.Equal(t, "rows", len(want), 12)
+	testkit.Equal(t, "matrix", got, want)
 
 	// Only the bridges to the NVSwitches redirect, and those are on no rail's way.
-	equal(t, "ACS", fmt.Sprint(m.system().Redirecting(host.Rails()...)), "[] true")
+	testkit.Equal(t, "ACS", fmt.Sprint(m.system().Redirecting(host.Rails()...)), "[] true")
 }
 
 func TestCapturedACS(t *testing.T) {
@@ -205,9 +206,9 @@ func TestCapturedACS(t *testing.T) {
 	} {
 		m.answerLspci(map[string]string{"1c:00.0": test.gpuSide, "1c:01.0": off})
 		system := m.system()
-		equal(t, "redirecting", fmt.Sprint(system.Redirecting(system.host.Rails()...)), test.want)
+		testkit.Equal(t, "redirecting", fmt.Sprint(system.Redirecting(system.host.Rails()...)), test.want)
 	}
-	must(t, os.Remove(m.root+"/lspci/1c:00.0"))
+	testkit.Must(t, os.Remove(m.root+"/lspci/1c:00.0"))
 	m.put("sys/module/", "nvidia_peermem/version:1")
-	equal(t, "ready, when lspci fails", m.system().GPUDirectReady(), nil)
+	testkit.Equal(t, "ready, when lspci fails", m.system().GPUDirectReady(), nil)
 }

@@ -16,6 +16,7 @@ import (
 	"terraform.local/fabric/connectx/internal/httpx"
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/httpsd"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 	"terraform.local/fabric/connectx/internal/lab/nvued"
 )
 
@@ -40,11 +41,7 @@ func nvosSwitch(options nvued.Options) lab.SwitchSpec {
 
 func startLab(t *testing.T, spec lab.Spec) *bench {
 	t.Helper()
-	fleet, err := lab.Start(spec, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(fleet.Close)
+	fleet := labtest.Start(t, spec)
 	leaf := fleet.Switch("leaf")
 	return &bench{T: t, fleet: fleet, server: leaf.NVUE(), front: leaf.Front()}
 }

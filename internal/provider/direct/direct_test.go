@@ -9,17 +9,14 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
 )
 
 const port, node = "connectx_port_config.p", "connectx_activation.node"
 
 func conversion(t *testing.T) (*lab.Fleet, Config) {
 	t.Helper()
-	fleet, err := lab.Start(lab.Spec{Hosts: []lab.HostSpec{{Name: "a", Model: "dual-port"}}}, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(fleet.Close)
+	fleet := labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{{Name: "a", Model: "dual-port"}}})
 	return fleet, Config{
 		Provider: Values{"ssh": Values{"config_file": fleet.SSHConfigFile, "agent": false}},
 		Resources: map[string]Values{
