@@ -20,6 +20,7 @@ import (
 
 func TestMain(m *testing.M) {
 	retryPauses = []time.Duration{time.Millisecond, time.Millisecond, time.Millisecond}
+	aheadTimeout = 3 * time.Second
 	os.Exit(m.Run())
 }
 

@@ -24,6 +24,9 @@ const (
 // retryPauses bounds how long a read waits for a card that another tool holds.
 var retryPauses = []time.Duration{250 * time.Millisecond, time.Second, 2 * time.Second, 4 * time.Second, 8 * time.Second}
 
+// aheadTimeout leaves room for a query that waits its 6 s for the card's semaphore.
+var aheadTimeout = 10 * time.Second
+
 // Request asks one function for parameters by name. A full query takes ten times as long.
 type Request struct {
 	Card  Card
@@ -61,21 +64,16 @@ func (c Card) queryCommand(names []string) string {
 	return bounded(c.command("-e", "q", names))
 }
 
-// Query asks all the cards at once. One card's failure stays in its answer.
+// Query asks all the cards at once. One card's failure stays in its answer. It takes
+// as many rounds as the needed names and the first request do, and the others go along.
 func Query(ctx context.Context, host remote.Runner, requests ...Request) ([]Answer, error) {
 	queries := make([]*query, len(requests))
 	for i, request := range requests {
 		queries[i] = &query{card: request.Card, needed: slices.DeleteFunc(slices.Clone(request.Names), isReset)}
 		queries[i].start(request.Ahead)
 	}
-	for slices.ContainsFunc(queries, (*query).awaited) {
-		var body strings.Builder
-		for i, q := range queries {
-			if len(q.left) > 0 {
-				fmt.Fprintf(&body, "report %d %s &\n", i, q.card.queryCommand(q.left))
-			}
-		}
-		result, err := host.Run(ctx, remote.Script{Name: "read firmware settings", Body: body.String() + "wait\n"})
+	for len(queries) > 0 && len(queries[0].left) > 0 || slices.ContainsFunc(queries, (*query).awaited) {
+		result, err := host.Run(ctx, remote.Script{Name: "read firmware settings", Body: roundScript(queries)})
 		if err != nil {
 			return nil, err
 		}
@@ -101,6 +99,25 @@ func Query(ctx context.Context, host remote.Runner, requests ...Request) ([]Answ
 		}
 	}
 	return answers, addAllRows(ctx, host, requests, answers)
+}
+
+// roundScript gives up on the cards that nobody needs after aheadTimeout, but leaves
+// their tools to finish: each has a timeout, and so a process group, of its own.
+func roundScript(queries []*query) string {
+	var needed, ahead strings.Builder
+	for i, q := range queries {
+		script := &needed
+		if len(q.needed) == 0 {
+			script = &ahead
+		}
+		if len(q.left) > 0 {
+			fmt.Fprintf(script, "report %d %s &\n", i, q.card.queryCommand(q.left))
+		}
+	}
+	if ahead.Len() > 0 {
+		fmt.Fprintf(&needed, "timeout %d /bin/sh -c %s\n", int(aheadTimeout.Seconds()), remote.Quote(remote.Prelude+ahead.String()+"wait\n"))
+	}
+	return needed.String() + "wait\n"
 }
 
 // query takes several rounds when the card lacks a name, because one bad name fails them all.

@@ -55,7 +55,7 @@ func (f *Fleet) readSettingsAhead(ctx context.Context, asked firmware.Request) {
 			return
 		}
 		if card, err := firmware.Open(seen, functions[i]); err == nil {
-			_, _ = host.Settings(ctx, firmware.Request{Card: card, Names: asked.Names})
+			_ = host.query(ctx, func() []firmware.Request { return []firmware.Request{{Card: card}} })
 		}
 	})
 }

@@ -102,7 +102,7 @@ func (h *Host) Settings(ctx context.Context, requests ...firmware.Request) ([]fi
 		}
 	}
 	if len(h.settings.missing(requests)) > 0 {
-		if err := h.query(ctx, requests); err != nil {
+		if err := h.query(ctx, func() []firmware.Request { return h.settings.missing(requests) }); err != nil {
 			return nil, err
 		}
 	}
@@ -113,14 +113,16 @@ func (h *Host) Settings(ctx context.Context, requests ...firmware.Request) ([]fi
 	return rows, nil
 }
 
-func (h *Host) query(ctx context.Context, requests []firmware.Request) error {
+// query calls wanted only once it has its turn, since the command before may have answered some.
+func (h *Host) query(ctx context.Context, wanted func() []firmware.Request) error {
 	s := &h.settings
 	leave, err := s.querying.enter(ctx)
 	if err != nil {
 		return err
 	}
 	defer leave()
-	if requests = s.missing(requests); len(requests) == 0 {
+	requests := wanted()
+	if len(requests) == 0 {
 		return nil
 	}
 	if s.failure != nil {

@@ -149,7 +149,10 @@ func TestASecondHandCardIsReset(t *testing.T) {
 		Warns: []string{"node keeps values that are not the default"},
 		State: resources{theAdapter: {"original_values": texts{"CQE_COMPRESSION": "AGGRESSIVE(1)"}}},
 		After: func() {
-			a.ExpectDone(node, 2, 1)
+			// The two share a write if they arrive together.
+			if did := a.Host(node).Stats(); did.FirmwareWrites > 2 || did.Reboots != 1 {
+				t.Errorf("want at most 2 writes and 1 reboot, got %+v", did)
+			}
 			for name, value := range map[string]uint32{"ATS_ENABLED": 0, "CQE_COMPRESSION": 1, "CNP_DSCP_P1": 10, "CNP_802P_PRIO_P1": 6, "CNP_DSCP_P2": 11} {
 				a.ExpectValue(node, first, name, value, value)
 			}

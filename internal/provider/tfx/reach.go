@@ -37,7 +37,6 @@ func (r *Resource) Refresh(ctx context.Context, state *HostModel, diagnostics *d
 		WarnNotRefreshed(diagnostics, state.Host.ValueString())
 		return nil
 	}
-	r.Fleet.Refreshing(ctx)
 	if err := host.Down(ctx); err != nil {
 		state.Reachable, state.Unverified = types.BoolValue(false), nameList(nil)
 		warnDown(diagnostics, host.Name, err, "Its state is kept as it was, so this plan cannot show its drift.")
@@ -46,6 +45,8 @@ func (r *Resource) Refresh(ctx context.Context, state *HostModel, diagnostics *d
 	if _, err := host.Inventory(ctx); Failed(diagnostics, "read the adapters", host.Name, err) {
 		return nil
 	}
+	// Only now, so that a host which nobody needs is not the one to try the fleet's sudo password first.
+	r.Fleet.Refreshing(ctx)
 	state.Reachable, state.Unverified = types.BoolValue(true), nameList(nil)
 	if !host.Unprivileged(ctx) {
 		return host
