@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
@@ -28,6 +29,8 @@ type Survey struct {
 	flash Flash
 	// unread are the other functions whose own settings could not be read.
 	unread []pci.Address
+	// held marks a query that failed because another tool had the card.
+	held bool
 }
 
 // Rows gives every numeric parameter as one function sees it.
@@ -93,7 +96,7 @@ func (c Card) runSurvey(ctx context.Context, host remote.Runner, script remote.S
 			return Survey{}, result, err
 		}
 		survey := c.parseSurvey(result)
-		if survey.Err == nil || !c.passing(parseOutput(reportOf(result, "all").Output).failure) || try == len(retryPauses) {
+		if !survey.held || try == len(retryPauses) {
 			return survey, result, nil
 		}
 		if err := wait.Sleep(ctx, retryPauses[try]); err != nil {
@@ -126,7 +129,11 @@ names=$(listed 'MODULE_SPLIT_M0[0..15]' 'MODULE_SPLIT_M1[0..15]')
 	if len(c.Chip.Functions) > 1 {
 		fmt.Fprintf(&script, "names=$(listed %s)\n", strings.Join(perFunctionNames(), " "))
 		for i, function := range c.Chip.Functions[1:] {
-			fmt.Fprintf(&script, "[ -z \"$names\" ] || ask %s %s$names\n", function.Address, c.at(i+1).queryCommand(nil))
+			// Each function has its own gates, so it may hide a name that the first shows.
+			fmt.Fprintf(&script, `said=
+[ -z "$names" ] || ask %[1]s %[2]s$names
+case $said in *"doesn't support"*) ask whole-%[1]s %[2]s ;; esac
+`, function.Address, c.at(i+1).queryCommand(nil))
 		}
 	}
 	script.WriteString("ask flint " + c.at(0).flintQuery() + "\n")
@@ -139,7 +146,7 @@ func (c Card) at(function int) Card {
 	return c
 }
 
-func perFunctionNames() []string {
+var perFunctionNames = sync.OnceValue(func() []string {
 	var names []string
 	for _, entry := range definitions() {
 		if entry.scope == scopeFunction && entry.length == 0 && !entry.bytes {
@@ -148,7 +155,7 @@ func perFunctionNames() []string {
 	}
 	slices.Sort(names)
 	return names
-}
+})
 
 // partialQuery ends a full query that printed what it could.
 const partialQuery = "Failed to query some of the TLVs"
@@ -159,18 +166,28 @@ func (c Card) parseSurvey(result remote.Result) Survey {
 	// Without flint, or where it cannot open the card, no pending image is known.
 	survey.flash, _ = c.flashFrom(reportOf(result, "flint"))
 
-	lanes, hasLanes := reports["lanes"]
+	failed := func(report remote.Report) bool {
+		if report.ExitCode == 0 || strings.Contains(report.Output, partialQuery) {
+			return false
+		}
+		survey.held = survey.held || c.passing(parseOutput(report.Output).failure)
+		return true
+	}
+	lanes := reports["lanes"]
 	switch {
-	case all.ExitCode != 0 && !strings.Contains(all.Output, partialQuery):
+	case failed(all):
 		survey.Err = c.explain(all)
-	case hasLanes && lanes.ExitCode != 0:
+	case failed(lanes):
 		survey.Err = c.explain(lanes)
 	default:
 		survey.rows[survey.first] = numericRows(all.Output)
 		maps.Copy(survey.rows[survey.first], numericRows(lanes.Output))
 		for _, function := range c.Chip.Functions[1:] {
-			own := reports[function.Address.String()]
-			if survey.rows[function.Address] = numericRows(own.Output); own.ExitCode != 0 {
+			own, whole := reports["whole-"+function.Address.String()]
+			if !whole {
+				own = reports[function.Address.String()]
+			}
+			if survey.rows[function.Address] = numericRows(own.Output).Only(perFunctionNames()); failed(own) {
 				survey.unread = append(survey.unread, function.Address)
 			}
 		}
