@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"terraform.local/fabric/connectx/internal/remote"
 )
 
 const holdFunctions = `
@@ -59,7 +61,7 @@ func (b *bench) hold(ctx context.Context) error {
 
 	file := filepath.Join(b.dir, "env.sh")
 	variables := fmt.Sprintf("BENCH_DIR=%s\nBENCH_CLI=%s\nBENCH_LAB=http://%s\nBENCH_PLAN=%s\n",
-		shellWord(b.dir), shellWord(b.cli), listener.Addr(), shellWord(strings.Join(planArguments, " ")))
+		remote.Quote(b.dir), remote.Quote(b.cli), listener.Addr(), remote.Quote(strings.Join(planArguments, " ")))
 	if err := os.WriteFile(file, []byte(variables+holdFunctions), 0o600); err != nil {
 		return err
 	}

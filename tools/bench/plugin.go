@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"terraform.local/fabric/connectx/internal/remote"
 )
 
 const providerAddress = "terraform.local/fabric/connectx"
@@ -19,9 +21,9 @@ func installPlugin(dir string, program ...string) (plugin, error) {
 	p := plugin(dir)
 	words := make([]string, len(program))
 	for i, word := range program {
-		words[i] = shellWord(word)
+		words[i] = remote.Quote(word)
 	}
-	script := fmt.Sprintf("#!/bin/sh\n%s\nstatus=$?\ntimes >>%s\nexit $status\n", strings.Join(words, " "), shellWord(p.timesFile()))
+	script := fmt.Sprintf("#!/bin/sh\n%s\nstatus=$?\ntimes >>%s\nexit $status\n", strings.Join(words, " "), remote.Quote(p.timesFile()))
 	config := fmt.Sprintf("provider_installation {\n  dev_overrides {\n    %q = %s\n  }\n}\n", providerAddress, strconv.Quote(dir))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return p, err

@@ -33,5 +33,3 @@ func output(cmd *exec.Cmd) (text string, cpu time.Duration, err error) {
 }
 
 func tail(said string) string { return said[max(0, len(said)-4000):] }
-
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
