@@ -37,8 +37,8 @@ func (d *Driver) awaitSave(ctx context.Context, changed bool, consent fabric.Con
 		r, err := d.api.revision(ctx, applied)
 		switch {
 		case err != nil:
-		// After a change, the state could be left over from an earlier save.
-		case r.State.saved() && (accepted || !changed):
+		// After a change, the state could be left over from an earlier save, as it is after an edit of the startup file.
+		case r.State.saved() && (accepted || !changed && !d.startupDiffers(ctx)):
 			return nil
 		case r.State == areYouSure && attempts > 0:
 			if prompt, ok := errors.AsType[*fabric.PromptError](d.dialect.judge(r, consent)); ok {
@@ -75,4 +75,10 @@ func (d *Driver) awaitSave(ctx context.Context, changed bool, consent fabric.Con
 func (d *Driver) startupMatches(ctx context.Context) bool {
 	diff, err := d.api.diff(ctx, startup)
 	return err == nil && len(diff) == 0
+}
+
+// startupDiffers is false also when the switch cannot tell.
+func (d *Driver) startupDiffers(ctx context.Context) bool {
+	diff, err := d.api.diff(ctx, startup)
+	return err == nil && len(diff) > 0
 }

@@ -199,6 +199,9 @@ func (s *Server) ExpireConfirm() { s.do(s.expireConfirm) }
 // ExpireTokens voids every token, as a restart of nvued does.
 func (s *Server) ExpireTokens() { s.do(func() { clear(s.tokens) }) }
 
+// EmptyStartup is an edit of the startup file by hand, of which no revision knows.
+func (s *Server) EmptyStartup() { s.do(func() { s.startup = Tree{} }) }
+
 // Reboot loads the startup configuration, ends the applies under way and voids the tokens.
 func (s *Server) Reboot() {
 	s.do(func() {

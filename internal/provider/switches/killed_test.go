@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/httpsd"
 	"terraform.local/fabric/connectx/internal/lab/nvued"
 	"terraform.local/fabric/connectx/internal/provider/direct"
 )
@@ -16,11 +17,16 @@ func TestWhatAKilledRunDidNotSaveIsSaved(t *testing.T) {
 		next    direct.Values
 		applied string
 		saves   int
+		instead func(*lab.Switch)
 	}{
-		"changed": {direct.Values{"mtu": 4200, "description": "rail"}, `{"link": {"mtu": 4200}}`, 1},
-		"added":   {direct.Values{"mtu": 9000, "description": "rail", "fec": "rs"}, `{"link": {"fec": "rs"}}`, 1},
-		"dropped": {direct.Values{"mtu": 9000}, `{"description": null}`, 1},
-		"foreign": {direct.Values{"mtu": 9000, "description": "rail"}, `{"link": {"fec": "rs"}}`, 0},
+		"changed":        {direct.Values{"mtu": 4200, "description": "rail"}, `{"link": {"mtu": 4200}}`, 1, nil},
+		"added":          {direct.Values{"mtu": 9000, "description": "rail", "fec": "rs"}, `{"link": {"fec": "rs"}}`, 1, nil},
+		"dropped":        {direct.Values{"mtu": 9000}, `{"description": null}`, 1, nil},
+		"foreign":        {direct.Values{"mtu": 9000, "description": "rail"}, `{"link": {"fec": "rs"}}`, 0, nil},
+		"startup edited": {direct.Values{"mtu": 9000, "description": "rail"}, "", 1, func(leaf *lab.Switch) { leaf.NVUE().EmptyStartup() }},
+		"startup unreadable": {direct.Values{"mtu": 9000, "description": "rail"}, "", 0, func(leaf *lab.Switch) {
+			leaf.Front().Inject(httpsd.Fault{Path: "rev=startup", Effect: httpsd.JSONError, Times: httpsd.Always})
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -47,7 +53,11 @@ func TestWhatAKilledRunDidNotSaveIsSaved(t *testing.T) {
 				return plan.Changed()
 			}
 			apply(direct.Values{"mtu": 9000, "description": "rail"})
-			must(leaf.NVUE().OtherApplies(`{"interface": {"swp1": ` + c.applied + `}}`))
+			if c.instead != nil {
+				c.instead(leaf)
+			} else {
+				must(leaf.NVUE().OtherApplies(`{"interface": {"swp1": ` + c.applied + `}}`))
+			}
 			leaf.NVUE().ResetStats()
 			apply(c.next)
 			if saves, again := leaf.NVUE().Stats().Saves, apply(c.next); saves != c.saves || len(again) > 0 {

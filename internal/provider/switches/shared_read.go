@@ -27,9 +27,6 @@ func (r *switchResource[M, P]) Read(ctx context.Context, req resource.ReadReques
 		tfx.WarnNotRefreshed(&resp.Diagnostics, name)
 	} else {
 		device, config, err := r.reach(ctx, state)
-		if err == nil {
-			kept.UnsavedKeys, err = device.Unsaved(ctx, portOf(state))
-		}
 		if tfx.Failed(&resp.Diagnostics, "read the configuration", name, err) {
 			return
 		}
@@ -37,6 +34,9 @@ func (r *switchResource[M, P]) Read(ctx context.Context, req resource.ReadReques
 		if config.Unsplit(portOf(state)) {
 			resp.State.RemoveResource(ctx)
 			return
+		}
+		if kept.UnsavedKeys, err = device.Unsaved(ctx, portOf(state)); err != nil {
+			tfx.Warn(&resp.Diagnostics, name, "may have settings that are not saved", "The plan cannot show them: "+err.Error())
 		}
 		port, held := config.Held(portOf(state)), state.fields().held()
 		// A key that has left the switch leaves the state now, and no plan would ask after it.
