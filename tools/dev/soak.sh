@@ -12,7 +12,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 # sequences OVERLAY TEST_FLAG...
 sequences() {
-	go test -c -vet=off -overlay="$1" -o "$scratch/soak" "$package" || fail "the test does not build"
+	go test -c -vet=off -ldflags='-s -w' -overlay="$1" -o "$scratch/soak" "$package" || fail "the test does not build"
 	shift
 	"$scratch/soak" -test.v -test.run '^TestSequences$' -sequences "${SEQUENCES:-1000}" -shards "${SHARDS:-24}" "$@"
 }

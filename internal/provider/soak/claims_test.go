@@ -265,6 +265,10 @@ func (w *world) checkConverged(resources map[string]values) {
 			w.checkStaged(converges, address, resource)
 		case activation:
 			w.checkRuns(converges, resources, text(resource["host"]))
+		case switchPort, switchRoCE, breakout:
+			for _, missing := range switchLacks(w.nvue().Startup(), resource) {
+				w.breaks(converges, "the switch has not saved %s of %s", missing.attribute, address)
+			}
 		}
 	}
 	if hosts := w.unfinished(); len(hosts) > 0 {
@@ -272,19 +276,12 @@ func (w *world) checkConverged(resources map[string]values) {
 	}
 }
 
-// checkPersistence ends a sequence: all that is configured must run after every device has restarted.
+// checkPersistence ends a sequence: all that is configured must run after every host has restarted.
 func (w *world) checkPersistence(resources map[string]values) {
 	w.logf("restart")
 	for _, m := range w.Hosts {
 		w.must(w.lab.Host(m.Name).PowerCycle())
 		w.lab.Host(m.Name).Rest()
 		w.checkRuns(converges+", also after a restart", resources, m.Name)
-	}
-	for address, resource := range resources {
-		if resource["switch"] != nil {
-			for _, missing := range switchLacks(w.nvue().Startup(), resource) {
-				w.breaks(converges+", also after a restart", "the switch has not saved %s of %s", missing.attribute, address)
-			}
-		}
 	}
 }

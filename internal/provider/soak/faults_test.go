@@ -144,12 +144,12 @@ var switchFaults = map[string]faultKind{
 	rivalAtSwitch:          {false, func(a *attack, f fault) { a.onRequest(f, httpsd.Fault{Do: a.startRival}) }},
 	"Ctrl-C at the switch": {false, func(a *attack, f fault) { a.onRequest(f, httpsd.Fault{Do: a.interrupt}) }},
 	"kill at the switch": {true, func(a *attack, f fault) {
-		if f.Choice%2 == 0 {
+		if f.Choice < 3 {
 			a.onRequest(f, httpsd.Fault{Do: a.kill})
 			return
 		}
 		// The hook outlasts a run in which it did not fire, and then does nothing.
-		a.nvue().Once([]nvued.Moment{nvued.BeforeApply, "ays", "reloading", "confirm"}[f.Choice/2], func(string) {
+		a.nvue().Once([]nvued.Moment{nvued.BeforeApply, "ays", "reloading", "confirm", "applied"}[f.Choice-3], func(string) {
 			if !a.isOver() {
 				a.fire(f)
 				a.kill()

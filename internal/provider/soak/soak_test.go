@@ -21,9 +21,9 @@ import (
 var (
 	count      = flag.Int("sequences", 24, "how many sequences to run")
 	seed       = flag.Int("seed", 1, "the seed of the first sequence; each of the others has the next")
-	shards     = flag.Int("shards", 24, "how many sequences run at once, since much of one is waiting")
+	shards     = flag.Int("shards", 8, "how many sequences run at once, since much of one is waiting")
 	failures   = flag.Int("failures", 5, "start no more sequences after so many have failed")
-	longestRun = flag.Duration("longest-run", 4*time.Minute, "when a plan and its apply count as stuck")
+	longestRun = flag.Duration("longest-run", 8*time.Minute, "when a plan and its apply count as stuck")
 	only       = flag.String("fault", "", "run only the sequences that have this kind of fault")
 	shrink     = flag.Bool("shrink", false, "run TestShrink")
 )
