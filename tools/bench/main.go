@@ -44,7 +44,8 @@ func dispatch(args []string) error {
 		return err
 	}
 	// The lab takes its CPU time from what is measured, so it trades memory for fewer collections.
-	debug.SetGCPercent(500)
+	debug.SetGCPercent(300)
+	debug.SetMemoryLimit(3 << 30)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	return run(ctx, chosen, os.Stdout, os.Stderr)

@@ -59,7 +59,7 @@ func (s *shell) exec(ctx context.Context, args []string) error {
 	} else {
 		p := s.child(ctx, args)
 		p.Env = exported(ctx)
-		status = p.Run(ctx)
+		status = p.Run(s.lifetime)
 	}
 	if status == 0 {
 		return nil

@@ -31,6 +31,9 @@ var lastPID atomic.Int64
 type shell struct {
 	process *Process
 	runner  *interp.Runner
+	// lifetime is the context of its programs. A handler's own holds the whole interpreter,
+	// which a program such as timeout would then keep until the host reboots.
+	lifetime context.Context
 	// functions holds the names of the functions in what was parsed so far.
 	functions sync.Map
 }
@@ -72,7 +75,7 @@ func Sh(ctx context.Context, p *Process) int {
 			params = append(params, option)
 		}
 	}
-	s, err := newShell(p, append(append(params, "--"), args...))
+	s, err := newShell(ctx, p, append(append(params, "--"), args...))
 	if err != nil {
 		return p.Fail(ExitUsage, "%v", err)
 	}
@@ -87,8 +90,8 @@ func Sh(ctx context.Context, p *Process) int {
 	return s.run(ctx, file)
 }
 
-func newShell(p *Process, params []string) (*shell, error) {
-	s := &shell{process: p}
+func newShell(ctx context.Context, p *Process, params []string) (*shell, error) {
+	s := &shell{process: p, lifetime: ctx}
 	variables := environment{}
 	for name, value := range map[string]string{
 		"PATH": DefaultPath, "HOME": "", "UID": "", "EUID": "", "GID": "", // or the interpreter takes the real ones
