@@ -2,11 +2,8 @@
 package main
 
 import (
-	"context"
 	"flag"
 	"log"
-
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 
 	"terraform.local/fabric/connectx/internal/provider"
 )
@@ -17,14 +14,7 @@ var version = "dev"
 func main() {
 	debug := flag.Bool("debug", false, "wait for Terraform to attach, for use with a debugger")
 	flag.Parse()
-	if !*debug {
-		if err := provider.TuneProcess(); err != nil {
-			log.Fatal(err)
-		}
-	}
-
-	options := providerserver.ServeOpts{Address: "terraform.local/fabric/connectx", ProtocolVersion: 6, Debug: *debug}
-	if err := providerserver.Serve(context.Background(), provider.New(version), options); err != nil {
+	if err := provider.Serve(provider.New(version)(), *debug); err != nil {
 		log.Fatal(err)
 	}
 }

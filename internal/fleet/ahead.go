@@ -13,7 +13,7 @@ import (
 )
 
 // hostsAtOnce bounds each wave of reads.
-const hostsAtOnce = 128
+const hostsAtOnce = 64
 
 // readAhead repeats on the hosts of Config.ReadAhead each kind of read that a refresh makes on any host.
 // Terraform has only -parallelism reads under way, and each waits over a second for the tool.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"terraform.local/fabric/connectx/internal/hostnet/foreign"
 	"terraform.local/fabric/connectx/internal/pci"
@@ -135,8 +136,18 @@ func scoped[T any](lines []string, convert func(string) T) map[string]map[string
 }
 
 func (f facts) readings() readings {
-	return readings{scoped(f["value"], parseValue), scoped(f["error"], strings.TrimSpace)}
+	values := scoped(f["value"], func(text string) value { return slices.Clip(strings.Fields(text)) })
+	for _, scope := range []string{"port", string(VFs)} {
+		if read, has := values[scope]; has {
+			shared, _ := commonReadings.LoadOrStore(fmt.Sprintf("%q", read), read)
+			values[scope], _ = shared.(map[string]value)
+		}
+	}
+	return readings{values, scoped(f["error"], strings.TrimSpace)}
 }
+
+// commonReadings keeps one copy of what is the same on most ports of a fleet, such as a DSCP map's 64 words.
+var commonReadings sync.Map
 
 func parseHost(reports map[string]remote.Report) *hostReading {
 	facts := parseFacts(reports["host"].Output)

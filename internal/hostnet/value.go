@@ -5,28 +5,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 // value is a set of words. A setting that each RDMA port has lists one word a
 // port, and equals a single word when the ports agree.
 type value []string
-
-// longValues shares tables, such as the 64 words of a DSCP map, that are the same on every port of a fleet.
-var longValues sync.Map
-
-func parseValue(text string) value {
-	const long = 16
-	if shared, seen := longValues.Load(text); seen {
-		words, _ := shared.(value)
-		return words
-	}
-	words := value(slices.Clip(strings.Fields(text)))
-	if len(words) >= long {
-		longValues.Store(text, words)
-	}
-	return words
-}
 
 func number(n int) value { return value{strconv.Itoa(n)} }
 

@@ -53,7 +53,7 @@ func (*connectx) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 			},
 			"read_ahead": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Hosts that a refresh reads together with its first, 128 at a time, instead of when Terraform reaches them. " +
+				MarkdownDescription: "Hosts that a refresh reads together with its first, 64 at a time, instead of when Terraform reaches them. " +
 					"List all the configuration's hosts, by the name that resources give as `host`. They are dialled under `-target` too, " +
 					"and by that name or their `endpoint` in `hosts`: leave out one that only its resources' `endpoint` reaches. " +
 					"A failure counts only once a resource needs the host.",

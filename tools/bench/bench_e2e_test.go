@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"terraform.local/fabric/connectx/internal/provider"
 )
 
 func TestTwoHostsWithoutDelays(t *testing.T) {
@@ -16,7 +18,7 @@ func TestTwoHostsWithoutDelays(t *testing.T) {
 	if bin == "" {
 		t.Skip(`run by "make test-e2e"`)
 	}
-	providers, err := filepath.Glob(filepath.Join(bin, "plugins", providerAddress, "*", "*", "terraform-provider-connectx*"))
+	providers, err := filepath.Glob(filepath.Join(bin, "plugins", provider.Address, "*", "*", "terraform-provider-connectx*"))
 	if err != nil || len(providers) != 1 {
 		t.Fatalf("found the providers %q: %v", providers, err)
 	}

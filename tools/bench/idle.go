@@ -4,7 +4,6 @@ import (
 	"context"
 
 	framework "github.com/hashicorp/terraform-plugin-framework/provider"
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"terraform.local/fabric/connectx/internal/provider"
@@ -14,7 +13,7 @@ import (
 // What it takes above the floor is the framework's own cost.
 func serveIdle() error {
 	withFunctions, _ := provider.New("bench")().(framework.ProviderWithFunctions)
-	return serve(providerserver.NewProtocol6(idleProvider{withFunctions}))
+	return provider.Serve(idleProvider{withFunctions}, false)
 }
 
 type idleProvider struct {

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"terraform.local/fabric/connectx/internal/provider"
 	"terraform.local/fabric/connectx/internal/remote"
 )
-
-const providerAddress = "terraform.local/fabric/connectx"
 
 // plugin is the directory of a program that stands as the provider. The CLI starts
 // the program several times a run, each through a script that records its CPU time.
@@ -24,7 +23,7 @@ func installPlugin(dir string, program ...string) (plugin, error) {
 		words[i] = remote.Quote(word)
 	}
 	script := fmt.Sprintf("#!/bin/sh\n%s\nstatus=$?\ntimes >>%s\nexit $status\n", strings.Join(words, " "), remote.Quote(p.timesFile()))
-	config := fmt.Sprintf("provider_installation {\n  dev_overrides {\n    %q = %s\n  }\n}\n", providerAddress, strconv.Quote(dir))
+	config := fmt.Sprintf("provider_installation {\n  dev_overrides {\n    %q = %s\n  }\n}\n", provider.Address, strconv.Quote(dir))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return p, err
 	}

@@ -26,9 +26,7 @@ type refreshAnswer struct {
 
 // refresh is the child of measureMemory. It takes the state as it goes, since that is Terraform's to hold.
 func refresh(ctx context.Context, in io.Reader, out io.Writer) error {
-	if err := provider.TuneProcess(); err != nil {
-		return err
-	}
+	provider.TuneCollector()
 	input := json.NewDecoder(in)
 	var arguments direct.Values
 	if err := input.Decode(&arguments); err != nil {

@@ -15,15 +15,6 @@ import (
 	"terraform.local/fabric/connectx/internal/provider"
 )
 
-var realProvider = providerserver.NewProtocol6(provider.New("bench")())
-
-func serve(server func() tfprotov6.ProviderServer) error {
-	if err := provider.TuneProcess(); err != nil {
-		return err
-	}
-	return tf6server.Serve(providerAddress, server)
-}
-
 // serveProfiled serves the real provider, and leaves a CPU profile of each process in dir.
 func serveProfiled(dir string) error {
 	file, err := os.Create(filepath.Join(dir, fmt.Sprintf("cpu-%d.pprof", os.Getpid())))
@@ -31,14 +22,20 @@ func serveProfiled(dir string) error {
 		return err
 	}
 	if err = pprof.StartCPUProfile(file); err == nil {
-		err = serve(realProvider)
+		err = provider.Serve(provider.New("bench")(), false)
 		pprof.StopCPUProfile()
 	}
 	return errors.Join(err, file.Close())
 }
 
 func serveFloor() error {
-	return serve(func() tfprotov6.ProviderServer { return floor{realProvider()} })
+	provider.TuneCollector()
+	if err := errors.Join(os.Setenv("TF_LOG_SDK", "off"), os.Setenv("TF_LOG_SDK_PROTO", "off"), os.Setenv("TF_LOG_SDK_FRAMEWORK", "off")); err != nil {
+		return err
+	}
+	return tf6server.Serve(provider.Address, func() tfprotov6.ProviderServer {
+		return floor{providerserver.NewProtocol6(provider.New("bench")())()}
+	})
 }
 
 // floor has the real provider's schemas and functions, and answers every call about a resource with the prior state.

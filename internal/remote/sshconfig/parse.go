@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/kevinburke/ssh_config"
 
@@ -50,6 +51,30 @@ func parseFile(path string) ([]directive, error) {
 	if err != nil {
 		return nil, err
 	}
+	parsed.mu.Lock()
+	defer parsed.mu.Unlock()
+	if last, seen := parsed.files[path]; !seen || last.text != text {
+		directives, err := parseText(path, text)
+		if err != nil {
+			return nil, err
+		}
+		parsed.files[path] = parsedFile{text, directives}
+	}
+	return parsed.files[path].directives, nil
+}
+
+// parsed spares a fleet from parsing a file that lists every host once for each of them. Nothing changes a directive.
+var parsed = struct {
+	mu    sync.Mutex
+	files map[string]parsedFile
+}{files: map[string]parsedFile{}}
+
+type parsedFile struct {
+	text       string
+	directives []directive
+}
+
+func parseText(path, text string) ([]directive, error) {
 	config, err := ssh_config.DecodeBytes([]byte(structural.ReplaceAllString(text, disguise+"$1") + "\n"))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -86,14 +111,19 @@ func splitArguments(text string) []string {
 	return args
 }
 
+var wildcards = strings.NewReplacer(`\*`, ".*", `\?`, ".")
+
 // matches applies a list of patterns with *, ? and !. The library's patterns
 // let ? match nothing, so that gpu-?? would take in gpu-1.
 func matches(patterns []string, text string) bool {
-	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
 	found := false
 	for _, pattern := range patterns {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		if ok, _ := regexp.MatchString("^"+wildcards.Replace(regexp.QuoteMeta(pattern))+"$", text); ok {
+		ok := pattern == text
+		if strings.ContainsAny(pattern, "*?") {
+			ok, _ = regexp.MatchString("^"+wildcards.Replace(regexp.QuoteMeta(pattern))+"$", text)
+		}
+		if ok {
 			if negated {
 				return false
 			}
