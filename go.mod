@@ -28,7 +28,7 @@ require (
 	mvdan.cc/sh/v3 v3.14.1
 )
 
-require pgregory.net/rapid v1.3.0 // indirect
+require pgregory.net/rapid v1.3.0
 
 require (
 	github.com/ProtonMail/go-crypto v1.4.1 // indirect
