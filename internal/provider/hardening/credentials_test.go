@@ -70,7 +70,8 @@ func TestEveryCredentialIsCovered(t *testing.T) {
 	// The variables have no schema, so they are taken from the code that reads them.
 	files, err := filepath.Glob("../*.go")
 	testkit.Must(t, err)
-	read := regexp.MustCompile(`variable\(&?env, (device\+)?"(\w+)"`)
+	files = append(files, "../../environ/environ.go")
+	read := regexp.MustCompile(`Override\([^,]+, [^,]+, (device\+)?"(\w+)"`)
 	seen := 0
 	for _, file := range files {
 		for _, match := range read.FindAllStringSubmatch(readFile(t, file), -1) {
