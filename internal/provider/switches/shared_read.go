@@ -35,7 +35,11 @@ func (r *switchResource[M, P]) Read(ctx context.Context, req resource.ReadReques
 			resp.State.RemoveResource(ctx)
 			return
 		}
-		if kept.UnsavedKeys, err = device.Unsaved(ctx, portOf(state)); err != nil {
+		// What is unsaved on an imported port is someone else's, and an import changes nothing.
+		if !kept.Imported {
+			kept.UnsavedKeys, err = device.Unsaved(ctx, portOf(state))
+		}
+		if err != nil {
 			tfx.Warn(&resp.Diagnostics, name, "may have settings that are not saved", "The plan cannot show them: "+err.Error())
 		}
 		port, held := config.Held(portOf(state)), state.fields().held()
