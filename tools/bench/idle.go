@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	framework "github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
@@ -32,4 +33,11 @@ func (p idleProvider) Resources(ctx context.Context) (idle []func() resource.Res
 // idleResource hides every optional method, such as ModifyPlan, but the identity's.
 type idleResource struct{ resource.ResourceWithIdentity }
 
-func (idleResource) Read(context.Context, resource.ReadRequest, *resource.ReadResponse) {}
+// Read must give an identity, and Terraform keeps none before 1.12.
+func (idleResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	if resp.Identity.Raw.IsFullyNull() {
+		var host string
+		resp.Diagnostics.Append(req.State.GetAttribute(ctx, path.Root("host"), &host)...)
+		resp.Diagnostics.Append(resp.Identity.SetAttribute(ctx, path.Root("host"), host)...)
+	}
+}

@@ -115,3 +115,17 @@ func TestAGateThatSomeoneStagedShutIsOpenedAgainWithoutAReboot(t *testing.T) {
 		},
 	})
 }
+
+// With -refresh=false, every CLI plans a destroy as Terraform 1.9 to 1.11 always do.
+func TestARestoreWithoutARefreshCoversWhatTheActivationWrote(t *testing.T) {
+	a, card := start(t, lab.HostSpec{})
+	a.NoRefresh = true
+	card.SetFaults(nvconfig.Faults{GateNeedsActivation: true})
+	a.Run(step{
+		Config: chip(restore+"parameters = { MAX_ACC_OUT_READ = 44, ADVANCED_PCI_SETTINGS = true }") + activation(theAdapter+".target"),
+	}, step{
+		Config: acctest.Nothing,
+		Warns:  []string{"node ... MAX_ACC_OUT_READ: 44 -> 0"},
+		After:  func() { a.ExpectValue(node, first, "MAX_ACC_OUT_READ", 44, 0) },
+	})
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform.local/fabric/connectx/internal/fabric/ufm"
@@ -24,6 +25,11 @@ func New() resource.Resource {
 type partition struct {
 	tfx.Resource
 }
+
+var _ tfx.DestroyRefresher = (*partition)(nil)
+
+// RefreshesForDestroy always holds: a destroy may remove only the members that a refresh has seen.
+func (*partition) RefreshesForDestroy(context.Context, tfsdk.State) bool { return true }
 
 // memo is the private state: what the last refresh saw that no attribute shows. An apply clears it.
 type memo struct {

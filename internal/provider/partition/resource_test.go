@@ -246,3 +246,16 @@ func TestMembersFromAdapters(t *testing.T) {
 		},
 	})
 }
+
+// With -refresh=false, every CLI plans a destroy as Terraform 1.9 to 1.11 always do.
+func TestADestroyWithoutARefreshGoesByWhatUFMHolds(t *testing.T) {
+	a := start(t, ufmd.Options{})
+	a.NoRefresh = true
+	a.Run(
+		step{Config: partition("p", "0x1a", members(one, "full"))},
+		step{
+			Before: a.joins(ufmd.Member{GUID: theirs}), Config: acctest.Nothing,
+			Warns: []string{"Partition 0x1a will have ... " + theirs}, After: a.holds(""),
+		},
+	)
+}

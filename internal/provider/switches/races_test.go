@@ -58,3 +58,18 @@ func TestDefaultsBringADormantPortUp(t *testing.T) {
 		},
 	})
 }
+
+// With -refresh=false, every CLI plans a destroy as Terraform 1.9 to 1.11 always do.
+func TestADestroyWithoutARefreshGoesByWhatTheSwitchHolds(t *testing.T) {
+	a := startSwitches(t, newDialect)
+	a.NoRefresh = true
+	a.Run(acctest.Step{
+		Config: "resource \"connectx_switch_breakout\" \"cage\" {\n  switch = \"new\"\n  port = \"swp3\"\n  mode = \"2x\"\n}\n",
+	}, acctest.Step{
+		Before: func() {
+			a.Must(a.Switch("new").NVUE().OtherApplies(`{"interface":{"swp3s0":{"description":"theirs"}}}`))
+		},
+		Config: acctest.Nothing,
+		Warns:  []string{"new will have a link interrupted: swp3 is reset at once ... with its description"},
+	})
+}

@@ -16,6 +16,7 @@ type Importable interface {
 
 // Identified gives a resource an identity, and import by it. The identity comes from the state
 // alone, so it needs no device and no provider configuration. Keys are in the order of the import id.
+// It also reads a DestroyRefresher before its destroy.
 //
 // The framework sees only the wrapper: an optional method, such as UpgradeState, must be passed on here.
 func Identified(inner Importable, identity ...Key) resource.Resource {

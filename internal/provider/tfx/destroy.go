@@ -1,0 +1,88 @@
+package tfx
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+)
+
+// refreshedKey holds, from a destroy's plan to its Delete, the state that the plan went by.
+const refreshedKey = "refreshed"
+
+// DestroyRefresher is a resource whose destroy goes by what a refresh saw.
+//
+// Terraform 1.9 to 1.11 plan a removed resource's destroy before they refresh it, and give
+// Delete the old state. So does every CLI with -refresh=false. Such a resource is therefore
+// read while its destroy is planned, and its plan and its Delete both get the result.
+type DestroyRefresher interface {
+	// RefreshesForDestroy is false for a destroy that leaves the device alone, which must not need it.
+	RefreshesForDestroy(ctx context.Context, state tfsdk.State) bool
+}
+
+// OnDestroy gives a state's on_destroy, which is empty for the default.
+func OnDestroy(ctx context.Context, state tfsdk.State) string {
+	var value types.String
+	state.GetAttribute(ctx, path.Root("on_destroy"), &value)
+	return value.ValueString()
+}
+
+func (r identified) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if inner, ok := r.Importable.(DestroyRefresher); ok && req.Plan.Raw.IsNull() && inner.RefreshesForDestroy(ctx, req.State) {
+		// Read's diagnostics are left out: Terraform's own refresh gives them, and the destroy's plan meets the same failures.
+		read := resource.ReadResponse{State: req.State, Private: resp.Private}
+		r.Importable.Read(ctx, resource.ReadRequest{State: req.State, Private: req.Private}, &read)
+		if !read.Diagnostics.HasError() && !read.State.Raw.Equal(req.State.Raw) {
+			saveRefreshed(ctx, resp.Private, read.State, &resp.Diagnostics)
+			req.State = read.State
+		}
+		if req.State.Raw.IsNull() {
+			return
+		}
+	}
+	r.Importable.ModifyPlan(ctx, req, resp)
+}
+
+func (r identified) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	req.State = loadRefreshed(ctx, req.Private, req.State, &resp.Diagnostics)
+	// Terraform keeps the private state of a Delete that fails.
+	resp.Diagnostics.Append(resp.Private.SetKey(ctx, refreshedKey, nil)...)
+	if !resp.Diagnostics.HasError() && !req.State.Raw.IsNull() {
+		r.Importable.Delete(ctx, req, resp)
+	}
+}
+
+func saveRefreshed(ctx context.Context, private Private, state tfsdk.State, diagnostics *diag.Diagnostics) {
+	var saved []byte
+	value, err := tfprotov6.NewDynamicValue(state.Raw.Type(), state.Raw)
+	if err == nil {
+		saved, err = json.Marshal(value.MsgPack)
+	}
+	if err != nil {
+		diagnostics.AddError("Cannot save private state", err.Error())
+		return
+	}
+	diagnostics.Append(private.SetKey(ctx, refreshedKey, saved)...)
+}
+
+// loadRefreshed gives state itself where the plan found nothing newer.
+func loadRefreshed(ctx context.Context, private Private, state tfsdk.State, diagnostics *diag.Diagnostics) tfsdk.State {
+	saved, _ := private.GetKey(ctx, refreshedKey)
+	if saved == nil {
+		return state
+	}
+	var value tfprotov6.DynamicValue
+	err := json.Unmarshal(saved, &value.MsgPack)
+	if err == nil {
+		state.Raw, err = value.Unmarshal(state.Raw.Type())
+	}
+	if err != nil {
+		diagnostics.AddError("Cannot read the planned destroy", err.Error()+"\n\nNothing was written; plan again.")
+	}
+	return state
+}
