@@ -42,6 +42,8 @@ type Host struct {
 	stopped bool
 	// mounted says that a loss of power would be unclean. The power lock guards it.
 	mounted bool
+	// diskImage is what an imaged host boots from. The power lock guards it.
+	diskImage []imageFile
 	// button is held, before the power lock, while the supply is switched.
 	button sync.Mutex
 	supply supply

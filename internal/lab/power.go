@@ -153,6 +153,9 @@ func (h *Host) boot(first bool) error {
 	if h.fleet.running.Err() != nil {
 		return errors.New("the lab is closed")
 	}
+	if err := h.reimage(); err != nil {
+		return err
+	}
 	cards, cardsDelay := h.installedCards(), time.Duration(0)
 	if !first {
 		for _, address := range h.Faults().MissingCards {

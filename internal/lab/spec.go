@@ -60,6 +60,8 @@ type HostSpec struct {
 	// PCIeSwitch cards, and those of a VirtualMachine, refuse a firmware reset of level 3.
 	PCIeSwitch     bool `yaml:"pcie_switch"`
 	VirtualMachine bool `yaml:"virtual_machine"`
+	// Imaged hosts get /etc and /var/lib from their image at every boot, as under a cluster manager.
+	Imaged bool `yaml:"imaged"`
 	// ForeignRDMA adds another vendor's RDMA device.
 	ForeignRDMA bool `yaml:"foreign_rdma"`
 
