@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,8 @@ func (l *link) dialOnce(ctx context.Context) (*connection, error) {
 		}
 		defer bastion.release()
 	}
-	gate := l.pool.handshakes.get(l.hop.place(), func() *semaphore.Weighted {
+	// The hosts of one ProxyCommand share a limit, since each may be a login at the same bastion.
+	gate := l.pool.handshakes.get(cmp.Or(l.hop.ProxyCommand.Source, l.hop.place()), func() *semaphore.Weighted {
 		return semaphore.NewWeighted(l.pool.limits.handshakes)
 	})
 	if gate.Acquire(ctx, 1) != nil {
@@ -60,6 +62,9 @@ func (l *link) dialOnce(ctx context.Context) (*connection, error) {
 
 	ctx, cancel := context.WithTimeout(ctx, l.hop.timeout())
 	defer cancel()
+	if l.hop.ProxyCommand.Line != "" {
+		return l.dialProxy(ctx)
+	}
 	socket, err := l.open(ctx, bastion)
 	if err != nil {
 		return nil, err
@@ -69,6 +74,20 @@ func (l *link) dialOnce(ctx context.Context) (*connection, error) {
 		socket.Close()
 	}
 	return conn, err
+}
+
+func (l *link) dialProxy(ctx context.Context) (*connection, error) {
+	proxy, err := startProxy(l.hop.ProxyCommand)
+	if err != nil {
+		return nil, err
+	}
+	socket := detachable(proxy)
+	conn, err := l.handshake(ctx, &watchedConn{Conn: socket})
+	if err != nil {
+		socket.Close()
+		return nil, proxy.explain(err, l.hop.address())
+	}
+	return conn, nil
 }
 
 func (l *link) stopped(ctx context.Context) error {
@@ -108,8 +127,8 @@ func (l *link) open(ctx context.Context, bastion *connection) (net.Conn, error) 
 }
 
 // detachable makes Close take effect at once. A tunnel's own Close, and the
-// reads that it should end, wait for the bastion.
-func detachable(tunnel net.Conn) net.Conn {
+// reads that it should end, wait for the bastion or the proxy.
+func detachable(tunnel io.ReadWriteCloser) net.Conn {
 	near, far := net.Pipe()
 	go func() {
 		_, _ = io.Copy(far, tunnel)
@@ -178,7 +197,7 @@ func (l *link) handshake(ctx context.Context, socket *watchedConn) (*connection,
 			return login.next(ctx, state, socket.broken.Load() || ctx.Err() != nil), nil
 		},
 		BannerCallback: func(message string) error {
-			login.banner = excerpt(login.banner + " " + message)
+			login.hear(message)
 			return nil
 		},
 	}
@@ -195,6 +214,8 @@ func (l *link) handshake(ctx context.Context, socket *watchedConn) (*connection,
 		return newConnection(l.pool, ssh.NewClient(conn, channels, requests)), nil
 	case login.allowed != nil && (!socket.broken.Load() || tooManyTries(err) || login.passwordFailed || login.booting()):
 		return nil, login.refusal(err)
+	case len(login.tried) > 0:
+		return nil, login.hangUp()
 	case trusted.Load() == nil && socket.broken.Load():
 		return nil, mark(unreachablef("%s hung up during the SSH handshake; check that it is an SSH port, and sshd's log and MaxStartups", h.address()), errDropped)
 	}

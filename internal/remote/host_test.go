@@ -269,7 +269,7 @@ func TestBastions(t *testing.T) {
 func TestUnusableConfigFile(t *testing.T) {
 	s := newServer(t)
 	for text, want := range map[string]string{
-		"ProxyCommand nc %h %p":      "line 1: ProxyCommand",
+		"ProxyCommand absent %h %p":  "cannot start the ProxyCommand",
 		"ProxyJump " + closedPort(t): "loop",
 		"HostKeyAlias a,b":           "not a host name",
 	} {

@@ -45,6 +45,8 @@ type login struct {
 	notes   []string
 	allowed []string
 	banner  string
+	// reason is a banner that answers a key or a password, and so is no greeting.
+	reason string
 }
 
 func newLogin(h *hop, record *passwordRecord) *login {
@@ -129,6 +131,15 @@ func (l *login) answer(_, instruction string, questions []string, echoes []bool)
 	return []string{password}, err
 }
 
+// hear notes a banner.
+func (l *login) hear(message string) {
+	message = l.withoutPassword(message)
+	l.banner = excerpt(l.banner + " " + message)
+	if len(l.tried) > 0 {
+		l.reason = excerpt(l.reason + " " + message)
+	}
+}
+
 // withoutPassword is for a server's words, which can repeat what it was sent.
 func (l *login) withoutPassword(text string) string {
 	if !l.passwordSent {
@@ -154,6 +165,16 @@ func (l *login) booting() bool { return strings.Contains(l.banner, "booting up")
 
 func tooManyTries(err error) bool {
 	return err != nil && strings.Contains(strings.ToLower(err.Error()), "too many authentication")
+}
+
+// hangUp explains a connection that ended in answer to a key or a password.
+// When PAM refuses an account, sshd sends PAM's message, if there is one, and hangs up.
+func (l *login) hangUp() error {
+	if l.reason == "" {
+		return unreachablef("%s hung up during the login of %q, as sshd does when PAM refuses an account; see sshd's log", l.hop.address(), l.hop.User)
+	}
+	return deniedf("%s refused the account %q, saying %q. Have the host's PAM rules admit it, or set ssh.user to an account that they do",
+		l.hop.address(), l.hop.User, l.reason)
 }
 
 // refusal explains a failed authentication.

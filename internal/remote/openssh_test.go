@@ -204,3 +204,13 @@ func TestOpenSSHLoginShellsAndNoise(t *testing.T) {
 		})
 	}
 }
+
+func TestOpenSSHWhenPAMRefusesTheAccount(t *testing.T) {
+	const reason = "You have no job on this node"
+	greeting := []string{"Banner " + tempFile(t, "Authorised use only\n")}
+	server := sshtest.StartWith(t, sshtest.Config{Lines: greeting, PAM: "account optional pam_echo.so " + reason + "\naccount required pam_deny.so\n"})
+	wantError(t, ping(t, newHost(t, server.Endpoint, server.Options)), remote.ErrAccess, `saying "`+reason+`"`)
+
+	server = sshtest.StartWith(t, sshtest.Config{Lines: greeting, PAM: "account required pam_deny.so\n"})
+	wantError(t, ping(t, newHost(t, server.Endpoint, server.Options)), remote.ErrUnreachable, "when PAM refuses an account")
+}

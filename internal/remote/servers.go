@@ -12,7 +12,7 @@ type Server struct {
 	// Alias is what it was called, and HostName and Port are what that stands for.
 	Alias, HostName string
 	Port            int
-	// Behind identifies the jump hosts before it, and is empty if there are none.
+	// Behind identifies the jump hosts or the proxy before it, and is empty if there are none.
 	Behind string
 
 	pool *Pool
@@ -23,11 +23,7 @@ type Server struct {
 func (p *Pool) servers(h *hop) []Server {
 	var all []Server
 	for ; h != nil; h = h.via {
-		server := Server{Alias: h.alias, HostName: h.HostName, Port: h.Port, pool: p, hop: h}
-		if h.via != nil {
-			server.Behind = h.via.place()
-		}
-		all = append(all, server)
+		all = append(all, Server{Alias: h.alias, HostName: h.HostName, Port: h.Port, Behind: h.behind(), pool: p, hop: h})
 	}
 	return all
 }

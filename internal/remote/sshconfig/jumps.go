@@ -8,7 +8,7 @@ import (
 	"terraform.local/fabric/connectx/internal/usertext"
 )
 
-// AllJumps lists each ProxyJump of file and its includes, whichever hosts it applies to.
+// AllJumps lists each ProxyJump of file and its includes, and the destination of each ProxyCommand that runs ssh, whichever hosts they apply to.
 // It leaves out what cannot be read, which Lookup reports. Tokens are not expanded.
 func AllJumps(file string) []string {
 	if strings.EqualFold(file, "none") {
@@ -19,6 +19,11 @@ func AllJumps(file string) []string {
 	var jumps []string
 	for _, d := range w.found["proxyjump"] {
 		jumps = append(jumps, strings.Join(d.args, ""))
+	}
+	for _, d := range w.found["proxycommand"] {
+		if jump := sshDestination(d.args); jump != "" {
+			jumps = append(jumps, jump)
+		}
 	}
 	slices.Sort(jumps)
 	return slices.Compact(jumps)

@@ -16,8 +16,10 @@ import (
 type directive struct {
 	keyword string // as written
 	args    []string
-	file    string
-	line    int
+	// rest is all that follows the keyword, for a shell to read.
+	rest string
+	file string
+	line int
 }
 
 func (d directive) name() string  { return strings.ToLower(d.keyword) }
@@ -80,6 +82,7 @@ func parseText(path, text string) ([]directive, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	var directives []directive
+	lines := strings.Split(text, "\n")
 	for _, node := range config.Hosts[0].Nodes {
 		pair, ok := node.(*ssh_config.KV)
 		if !ok {
@@ -87,15 +90,20 @@ func parseText(path, text string) ([]directive, error) {
 		}
 		// Value has lost its outer quotes, which breaks `"a b" "c d"`.
 		pair.Comment = ""
-		raw := strings.TrimLeft(strings.TrimPrefix(strings.TrimSpace(pair.String()), pair.Key), " =")
+		keyword := strings.TrimPrefix(pair.Key, disguise)
 		directives = append(directives, directive{
-			keyword: strings.TrimPrefix(pair.Key, disguise),
-			args:    splitArguments(raw),
+			keyword: keyword,
+			args:    splitArguments(afterKeyword(pair.String(), pair.Key)),
+			rest:    afterKeyword(lines[pair.Pos().Line-1], keyword),
 			file:    path,
 			line:    pair.Pos().Line,
 		})
 	}
 	return directives, nil
+}
+
+func afterKeyword(line, keyword string) string {
+	return strings.TrimLeft(strings.TrimPrefix(strings.TrimSpace(line), keyword), " \t=")
 }
 
 var (

@@ -48,8 +48,9 @@ type Settings struct {
 	User     string
 	// Network is "tcp", "tcp4" or "tcp6".
 	Network string
-	// ProxyJump is empty for a direct connection.
+	// At most one of ProxyJump and ProxyCommand is set, and neither for a direct connection.
 	ProxyJump      string
+	ProxyCommand   ProxyCommand
 	ConnectTimeout time.Duration
 
 	IdentityFiles    []string
@@ -130,8 +131,12 @@ func (w *walker) settings() (Settings, error) {
 	if s.Port, err = strconv.Atoi(w.port()); err != nil || s.Port < 1 || s.Port > 65535 {
 		note(fmt.Errorf("%s: Port %q is not a number from 1 to 65535", w.first("port").place(), w.port()))
 	}
-	if jump := w.first("proxyjump"); jump.value() != "" {
-		s.ProxyJump, err = w.expandTokens(jump, strings.Join(jump.args, ""))
+	switch proxy := w.first("proxyjump"); proxy.name() {
+	case "proxyjump":
+		s.ProxyJump, err = w.expandTokens(proxy, strings.Join(proxy.args, ""))
+		note(err)
+	case "proxycommand":
+		s.ProxyCommand, err = w.proxyCommand(proxy)
 		note(err)
 	}
 	if strings.EqualFold(s.ProxyJump, "none") {
@@ -211,14 +216,18 @@ func (w *walker) expandPath(d directive, path string) (string, error) {
 	return usertext.ExpandHome(path), err
 }
 
-func (w *walker) expandTokens(d directive, text string) (string, error) {
+func (w *walker) tokens() map[string]string {
 	local, _ := os.Hostname()
 	short, _, _ := strings.Cut(local, ".")
-	values := map[string]string{
+	return map[string]string{
 		"%%": "%", "%d": usertext.ExpandHome("~"), "%h": w.hostName(), "%i": strconv.Itoa(os.Getuid()),
 		"%k": cmp.Or(w.first("hostkeyalias").value(), w.query.Host), "%L": short, "%l": local,
 		"%n": w.query.Host, "%p": w.port(), "%r": w.user(), "%u": localUser(),
 	}
+}
+
+func (w *walker) expandTokens(d directive, text string) (string, error) {
+	values := w.tokens()
 	var err error
 	text = token.ReplaceAllStringFunc(text, func(name string) string {
 		value, ok := values[name]

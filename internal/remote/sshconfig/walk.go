@@ -33,7 +33,6 @@ var decisive = []string{
 
 // refusals holds the way out for each keyword that cannot be honoured.
 var refusals = map[string]string{
-	"proxycommand":         "use ProxyJump, or set ssh.bastion (\"none\" connects directly)",
 	"canonicalizehostname": "give the full name in HostName and turn it off for this host",
 	"knownhostscommand":    "put the keys in a file and set ssh.known_hosts_file",
 	"revokedhostkeys":      "list the keys as @revoked in known_hosts and turn it off for this host",

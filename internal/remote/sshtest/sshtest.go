@@ -38,6 +38,8 @@ type Config struct {
 	HostKeys []string
 	// Lines come first in sshd_config, so they override the defaults.
 	Lines []string
+	// PAM is the text of /etc/pam.d/sshd, in a mount namespace of sshd's own. Without it, PAM is off.
+	PAM string
 }
 
 // Server is a running sshd.
@@ -70,6 +72,10 @@ func StartWith(t testing.TB, config Config) *Server {
 	}
 	clientKey := newKey(t)
 	lines := append([]string{}, config.Lines...)
+	if config.PAM != "" {
+		lines = append(lines, "UsePAM yes")
+		command = append(withPAM(t, write("pam", config.PAM)), command...)
+	}
 	lines = append(lines,
 		fmt.Sprintf("AuthorizedKeysFile %q", write("authorized_keys", string(ssh.MarshalAuthorizedKey(publicKey(t, clientKey))))),
 		"PidFile none", "StrictModes no", "UsePAM no", "UseDNS no", "PermitUserRC no",
@@ -162,6 +168,16 @@ func sshdCommand(t testing.TB) []string {
 	}
 	t.Skipf("sshd cannot run as root here; make the directory, or test as another user: %s", said)
 	return nil
+}
+
+// withPAM gives the start of a command that sees file as /etc/pam.d/sshd.
+func withPAM(t testing.TB, file string) []string {
+	t.Helper()
+	unshare := []string{"unshare", "--mount", "/bin/sh", "-c", `mount --bind "$0" /etc/pam.d/sshd && exec "$@"`, file}
+	if said, err := exec.Command(unshare[0], append(unshare[1:], "true")...).CombinedOutput(); err != nil {
+		t.Skipf("PAM is tested only as root, in a private mount namespace: %v %s", err, said)
+	}
+	return unshare
 }
 
 func newKey(t testing.TB) string {
