@@ -87,6 +87,7 @@ func (o Observation) cardNeeds(goal Goal) (Needs, error) {
 		}
 	}
 	for address, want := range goal.Firmware {
+		want = o.rows[address].WithValidBits(want)
 		assessment := firmware.Assess(want, o.running[address])
 		load(address, assessment.Pending, assessment.Impact)
 		hidden := maps.Clone(want)
@@ -150,7 +151,8 @@ func (o Observation) Others(goal Goal, needs Needs, plan Plan, staged map[pci.Ad
 		}
 		ours := goal.onChip(chip)
 		for _, function := range chip.Functions {
-			ours = ours.With(o.rows[function.Address].Unmanaged(goal.Firmware[function.Address]))
+			rows, want := o.rows[function.Address], goal.Firmware[function.Address]
+			ours = ours.With(rows.Unmanaged(want)).With(rows.WithValidBits(want))
 			if goal.Images[function.Address] != nil {
 				ours[firmware.ImageKey] = 0
 			}

@@ -108,7 +108,7 @@ func (o Observation) readCards(ctx context.Context, source Source, goal Goal) er
 		address := request.Card.Address
 		o.cards[address], o.rows[address] = request.Card, all[i]
 		if want := goal.Firmware[address]; want != nil {
-			o.running[address] = all[i].Running(want, goal.onChip(request.Card.Chip))
+			o.running[address] = all[i].Running(all[i].WithValidBits(want), goal.onChip(request.Card.Chip))
 		}
 	}
 	return nil

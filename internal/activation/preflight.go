@@ -16,6 +16,7 @@ func (o Observation) unstored(goal Goal) map[string]string {
 		if o.future[address] != nil {
 			continue
 		}
+		want = o.rows[address].WithValidBits(want)
 		stored := o.rows[address].Stored(want).With(o.rows[address].Waiting(want))
 		for name, value := range firmware.Differing(want, stored) {
 			wrong[address.String()+" "+name] = fmt.Sprintf("%s is stored, not %s", firmware.Format(name, stored[name]), firmware.Format(name, value))

@@ -63,7 +63,7 @@ func (o Observation) AsSeen(earlier Goal, seen Sighting) Observation {
 func (o Observation) Unloaded(goal Goal) []pci.Address {
 	var chips []pci.Address
 	for address, want := range goal.Firmware {
-		for name := range firmware.Differing(want, o.running[address]) {
+		for name := range firmware.Differing(o.rows[address].WithValidBits(want), o.running[address]) {
 			if o.running[address][name] != firmware.Hidden {
 				chips = append(chips, o.chipOf(address).Address())
 			}

@@ -45,12 +45,16 @@ type Answer struct {
 	lastOutput string
 }
 
-// NamesFor lists what must be read to judge these settings: they, their gates, and a BlueField's mode.
+// NamesFor lists what must be read to judge these settings: they, their gates,
+// their valid bits with all that those govern, and a BlueField's mode.
 func (c Card) NamesFor(want Values) []string {
 	names := want.Names()
 	for name := range want {
 		if gate, _, gated := gateOf(name); gated {
 			names = append(names, gate)
+		}
+		if bit, has := validBitOf(name); has {
+			names = append(append(names, bit), governedBy()[bit]...)
 		}
 	}
 	if c.Chip.Family.BlueField && len(want) > 0 {

@@ -44,7 +44,7 @@ func (r Rows) covered(reset string, want Values) Values {
 	if !r.Has(reset) {
 		return defaults
 	}
-	spared := sparedGates(want)
+	spared, want := sparedGates(want), r.WithValidBits(want)
 	for name, row := range r {
 		if _, managed := want[name]; !managed && !spared[name] && r.resettable(name) && ownedAlike(name, portNumber(reset)) {
 			defaults[name] = row.Default
@@ -96,10 +96,10 @@ func (r Rows) Resets(want Values) Values { return r.unstored(r.Unmanaged(want)) 
 
 func (r Rows) unstored(defaults Values) Values { return Differing(defaults, r.Stored(defaults)) }
 
-// Resolve replaces want's ResetValues with the defaults that the card does not store or does not run.
+// Resolve replaces want's ResetValues with the defaults that the card does not store or does not run, and adds want's valid bits.
 func (r Rows) Resolve(want Values) Values {
 	defaults := r.Unmanaged(want)
-	return want.Parameters().With(r.unstored(defaults)).With(Differing(defaults, r.Running(defaults, nil)))
+	return r.WithValidBits(want.Parameters()).With(r.unstored(defaults)).With(Differing(defaults, r.Running(defaults, nil)))
 }
 
 // defaultOf prefixes a name among running values to give its default.
@@ -131,7 +131,7 @@ func withStrays(want, running Values) Values {
 
 // NotReset gives each stored value, of a whole card's rows, that is not the default and that want neither sets nor resets.
 func (r Rows) NotReset(want Values) Values {
-	left, covered := Values{}, r.Unmanaged(want).With(want)
+	left, covered := Values{}, r.Unmanaged(want).With(r.WithValidBits(want))
 	for name, row := range r {
 		if _, taken := covered[name]; !taken && r.Has(name) && !row.readOnly && row.Default != Hidden && row.Next != row.Default {
 			left[name] = row.Next

@@ -44,6 +44,8 @@ type definition struct {
 	gate   string
 	// opensAt lists the gate's values that show this parameter. Empty means any but zero.
 	opensAt []int64
+	// validBit is the parameter without which the firmware ignores this one.
+	validBit string
 }
 
 var boolLabels = []label{{"False", 0}, {"True", 1}}
@@ -56,11 +58,11 @@ var definitions = sync.OnceValue(func() map[string]definition {
 			continue
 		}
 		fields := strings.Fields(line)
-		entry := parseDefinition(fields[1:])
 		prefix, rest, _ := strings.Cut(fields[0], "{")
 		variants, suffix, _ := strings.Cut(rest, "}")
 		for variant := range strings.SplitSeq(variants, ",") {
-			entry.name = prefix + variant + suffix
+			entry := parseDefinition(fields[1:])
+			entry.name, entry.validBit = prefix+variant+suffix, strings.Replace(entry.validBit, "{}", variant, 1)
 			table[strings.ToUpper(entry.name)] = entry
 		}
 	}
@@ -86,6 +88,9 @@ func parseDefinition(fields []string) definition {
 	for _, option := range fields[2:] {
 		if length, ok := strings.CutPrefix(option, "array:"); ok {
 			entry.length = int(tableNumber(length))
+		}
+		if bit, ok := strings.CutPrefix(option, "valid:"); ok {
+			entry.validBit = bit
 		}
 		if gate, ok := strings.CutPrefix(option, "behind:"); ok {
 			var values string

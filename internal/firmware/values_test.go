@@ -81,7 +81,7 @@ func TestBadParameters(t *testing.T) {
 }
 
 func TestTableIsWhole(t *testing.T) {
-	equal(t, "parameters of mstflint 4.36", len(definitions()), 808)
+	equal(t, "parameters of mstflint 4.36, and two of 4.21", len(definitions()), 810)
 	for key, entry := range definitions() {
 		parsed, ok := splitName(entry.name)
 		equal(t, key+" is a bare name", ok && parsed.base == key, true)
@@ -93,6 +93,11 @@ func TestTableIsWhole(t *testing.T) {
 				failsWith(t, err, "")
 				equal(t, key+"="+text, got, l.value)
 			}
+		}
+		if entry.validBit != "" {
+			// One resource owns both, and validBitOf adds no suffix.
+			bit := definitions()[entry.validBit]
+			equal(t, key+"'s valid bit is in reach", bit.bits == 1 && bit.scope == entry.scope && (bit.scope == scopeChip || bit.scope == scopeFunction), true)
 		}
 		if entry.gate != "" {
 			gate, known := definitions()[entry.gate]

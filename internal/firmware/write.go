@@ -31,6 +31,7 @@ const (
 
 // Stage makes the card's Next Boot values the wanted ones. It reads the card,
 // lets approve refuse what it finds, writes only what differs, and reads back.
+// It treats the valid bits that want does not name as WithValidBits says.
 func (c Card) Stage(ctx context.Context, host remote.Runner, want Values, approve func(Rows) error) (Outcome, error) {
 	var outcome Outcome
 	// Only a reset that a plan has listed is written, and the caller names those.
@@ -48,7 +49,8 @@ func (c Card) Stage(ctx context.Context, host remote.Runner, want Values, approv
 			}
 		}
 
-		writes := Differing(want, seen.Rows.Stored(want))
+		goal := seen.Rows.WithValidBits(want)
+		writes := seen.Rows.keepValidBits(Differing(goal, seen.Rows.Stored(goal)), goal)
 		outcome.Waiting = nil
 		for _, name := range writes.Names() {
 			if seen.Rows[name].readOnly || outcome.openedInVain(name) {
@@ -105,7 +107,7 @@ func LockName(chip *inventory.Chip) string { return "chip-" + chip.Address().Str
 // to a variable first, so that a dropped connection cannot kill it halfway.
 func (c Card) setScript(seen Answer, writes Values) string {
 	var arguments []string
-	for _, name := range writes.Names() {
+	for _, name := range inSetOrder(writes) {
 		arguments = append(arguments, argument(name, writes[name]))
 	}
 	approved := sha256.Sum256([]byte(strings.TrimRight(seen.lastOutput, "\n")))

@@ -110,7 +110,7 @@ func (h *Host) stageBatch(ctx context.Context, queue *writeQueue, batch []*write
 		if len(batch) < size {
 			return errBatchChanged
 		}
-		want := wishes(batch)
+		want := before.WithValidBits(wishes(batch))
 		if !slices.ContainsFunc(firmware.Differing(want.Parameters(), before.Stored(want)).Names(), before.Has) {
 			return nil
 		}

@@ -153,11 +153,17 @@ func (c *Chip) change(function int, name, text string, running bool) error {
 	if err != nil {
 		return fmt.Errorf("%s=%s: %w", name, text, err)
 	}
-	for _, s := range slots {
+	set := func(s slot, value uint32) {
 		c.store(s, value)
 		if running {
 			c.load(s)
 		}
+	}
+	for _, s := range slots {
+		set(s, value)
+	}
+	if find(c.params, p.validBit) != nil {
+		set(slot{param: p.validBit, unit: slots[0].unit}, 1)
 	}
 	c.followMode()
 	return nil

@@ -208,6 +208,8 @@ func (m Model) factoryValue(p *param, s slot) Value {
 	case added && p.name == "NUM_OF_PLANES":
 		value = 0
 	case own:
+	case p.name == "PF_DEVICE_ID":
+		value = uint32(m.DeviceID)
 	case p.name == "NUM_OF_PF":
 		value = uint32(m.Ports)
 	case p.name == "MODULE_SPLIT" && s.index < lanesInPort:

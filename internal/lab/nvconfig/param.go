@@ -42,6 +42,7 @@ type param struct {
 	initial  uint32 // the default, unless the model has its own
 	maximum  uint32 // the firmware's limit; 0 for none
 	gate     string // the parameter that hides this one while it is 0
+	validBit string // the parameter that a set of this one turns on
 	readOnly bool
 	needs    feature
 

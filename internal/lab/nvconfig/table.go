@@ -40,10 +40,17 @@ var table = slices.Concat(
 		param{name: "NUM_OF_VFS", bits: 16, initial: 16, maximum: 127},
 		param{name: "NUM_OF_PF", bits: 8, maximum: maxPorts}, // the maximum is unverified
 		flag("SRIOV_EN", 1),
-		number("NUM_PF_MSIX", 10, 63),
+		flag("NUM_PF_MSIX_VALID", 1),
+		number("NUM_PF_MSIX", 10, 63).validWith("NUM_PF_MSIX_VALID"),
 		number("NUM_VF_MSIX", 10, 11)),
 	group("nv_global_pci_conf_2", perCard,
 		number("MAX_ACC_OUT_READ", 16, 0).behind("ADVANCED_PCI_SETTINGS")),
+	// No capture has these rows, so their defaults are unverified.
+	group("nv_global_pci_conf_3", perCard,
+		choice("PCI_BUS0_RESTRICT_SPEED", "PCI_GEN_1 PCI_GEN_2 PCI_GEN_3 PCI_GEN_4 PCI_GEN_5", 0).validWith("PCI_BUS0_RESTRICT"),
+		flag("PCI_BUS0_RESTRICT_ASPM", 0).validWith("PCI_BUS0_RESTRICT"),
+		choice("PCI_BUS0_RESTRICT_WIDTH", "PCI_X1 PCI_X2 PCI_X4 PCI_X8 PCI_X16", 0).validWith("PCI_BUS0_RESTRICT"),
+		flag("PCI_BUS0_RESTRICT", 0)),
 	pciBus("00"),
 	pciBus("10"),
 	group("nv_power_conf", perCard,
@@ -99,7 +106,9 @@ var table = slices.Concat(
 		choice("PHY_FEC_OVERRIDE", "DEVICE_DEFAULT MODE_1 MODE_2 MODE_3 MODE_4", 0).on(fecOverride)),
 
 	group("nv_pf_pci_conf", perFunction,
-		number("PF_NUM_OF_VF", 16, 0).behind("PF_NUM_OF_VF_VALID")),
+		number("PF_NUM_OF_VF", 16, 0).behind("PF_NUM_OF_VF_VALID"),
+		flag("PF_DEVICE_ID_ENABLE", 0).from(24),
+		number("PF_DEVICE_ID", 16, 0).validWith("PF_DEVICE_ID_ENABLE").from(24)),
 	group("nv_hca_conf", perFunction,
 		choice("ROCE_CONTROL", "DEVICE_DEFAULT ROCE_DISABLE ROCE_ENABLE", 2),
 		choice("PCI_WR_ORDERING", "per_mkey force_relax", 0)),
@@ -149,10 +158,11 @@ func choice(name, labels string, initial uint32) param {
 	return p
 }
 
-func (p param) on(f feature) param       { p.needs = f; return p }
-func (p param) from(release int) param   { p.since = release; return p }
-func (p param) behind(gate string) param { p.gate = gate; return p }
-func (p param) locked() param            { p.readOnly = true; return p }
+func (p param) on(f feature) param         { p.needs = f; return p }
+func (p param) from(release int) param     { p.since = release; return p }
+func (p param) behind(gate string) param   { p.gate = gate; return p }
+func (p param) validWith(bit string) param { p.validBit = bit; return p }
+func (p param) locked() param              { p.readOnly = true; return p }
 
 func find(params []*param, name string) *param {
 	if i := slices.IndexFunc(params, func(p *param) bool { return p.name == name }); i >= 0 {

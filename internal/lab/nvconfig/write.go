@@ -103,6 +103,9 @@ func (d device) propose(arguments []argument) (proposal, error) {
 			at, change.records = len(change.records), append(change.records, d.read(p.tlv, ref.unit))
 		}
 		change.records[at].next[ref.slot()] = value
+		if p.validBit != "" {
+			change.records[at].next[slot{param: p.validBit, unit: ref.unit}] = 1
+		}
 	}
 	// The real tool does not write in the order of the arguments either.
 	slices.SortFunc(change.records, func(a, b record) int { return cmp.Or(strings.Compare(a.tlv, b.tlv), a.unit-b.unit) })

@@ -52,7 +52,7 @@ func (r *storedResource[M, P]) Update(ctx context.Context, req resource.UpdateRe
 	}
 	switch failed := tfx.Failed(&resp.Diagnostics, stageAction, common.Host.ValueString(), err); {
 	case !failed:
-		kept.Restored, kept.Replaced = without(kept.Restored.With(originals), staged.want), nil
+		kept.Restored, kept.Replaced = without(kept.Restored.With(staged.originals), staged.want), nil
 		if common.OriginalValues.IsUnknown() {
 			common.OriginalValues = tfx.StringMap(staged.originals.Only(staged.want).Formatted())
 		}
@@ -86,12 +86,12 @@ func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals 
 	if err != nil {
 		return staging{}, err
 	}
-	dropped := without(originals, want)
 	// The first read is the one that the plan listed its resets from.
-	seen, err := readCard(ctx, host, common, dropped.With(want))
+	seen, err := readCard(ctx, host, common, originals.With(want))
 	if err != nil {
 		return staging{}, err
 	}
+	want, originals = seen.rows.WithValidBits(want), seen.rows.CompleteOriginals(originals)
 	if common.BackupPath.IsUnknown() {
 		defer func() { common.BackupPath = backupPath(ctx, host, seen.card.Chip) }()
 	}
@@ -105,7 +105,7 @@ func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals 
 			return staging{}, err
 		}
 	}
-	back := seen.rows.Resets(want).With(seen.putBack(dropped, want, kept))
+	back := seen.rows.Resets(want).With(seen.putBack(firmware.Dropped(originals, want), want, kept))
 
 	outcome, err := host.Stage(ctx, card, back.With(want), func(rows firmware.Rows) error {
 		if err := card.Check(rows, want, back); err != nil {
@@ -160,7 +160,7 @@ func (r *storedResource[M, P]) restore(ctx context.Context, state model, kept me
 	if err != nil || originals == nil {
 		return err
 	}
-	found, err := findCard(ctx, host, common)
+	found, err := readCard(ctx, host, common, originals)
 	if err != nil || found.future {
 		return err
 	}
@@ -169,6 +169,7 @@ func (r *storedResource[M, P]) restore(ctx context.Context, state model, kept me
 		tfx.Warn(diagnostics, host.Name, "has a replaced card", card.String()+" is not the card that original_values came from, so it was left as it is.")
 		return nil
 	}
+	originals = found.rows.CompleteOriginals(originals)
 	released, err := host.Release(ctx, state.claims(card.Function, nil)[0], func() error {
 		_, err := host.Stage(ctx, card, originals, func(rows firmware.Rows) error {
 			return r.Permit(card.Function, assessRestore(originals, rows).Impact, common.OptIns())

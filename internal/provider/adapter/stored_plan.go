@@ -116,7 +116,7 @@ func (c *change) follow(priorModel model) (err error) {
 		maps.Equal(tfx.Texts(common.PresetParameters), tfx.Texts(prior.PresetParameters))
 
 	c.originals, err = prior.originals()
-	c.dropped = without(c.originals, c.want)
+	c.dropped = firmware.Dropped(c.originals, c.want)
 	return err
 }
 
@@ -163,12 +163,15 @@ func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c 
 	if err != nil {
 		return false, err
 	}
-	back, resets := seen.putBack(c.dropped, c.want, c.memo), seen.rows.Resets(c.want)
+	back, resets := seen.putBack(firmware.Dropped(seen.rows.CompleteOriginals(c.originals), c.want), c.want, c.memo), seen.rows.Resets(c.want)
 	elsewhere, err := seen.claim(ctx, host, c.plan, back.With(c.want), resp)
 	if err != nil {
 		return false, err
 	}
-	if err := seen.check(ctx, host, common, c.want, elsewhere.With(back)); err != nil || !c.differs && len(resets) == 0 {
+	// No attribute shows that a reset is due, or that a valid bit is off.
+	validBits := without(seen.rows.WithValidBits(c.want), c.want)
+	drifted := len(resets) > 0 || len(firmware.Differing(validBits, seen.rows.Stored(validBits))) > 0
+	if err := seen.check(ctx, host, common, c.want, elsewhere.With(back)); err != nil || !c.differs && !drifted {
 		return false, err
 	}
 	if common.replacedBy(seen.card.Chip) {
@@ -182,7 +185,7 @@ func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c 
 	if err := seen.assess(goal, running).Within(assessment.Impact, assessment.Pending); err != nil {
 		return false, fmt.Errorf("%s %w", seen.card, err)
 	}
-	if c.sameSettings && len(c.dropped) == 0 && len(resets) == 0 {
+	if c.sameSettings && len(c.dropped) == 0 && !drifted {
 		assessment.Impact = impact.None
 	}
 	if err := r.Permit(seen.card.Function, assessment.Impact, common.OptIns()); err != nil {
@@ -251,7 +254,7 @@ func (r *storedResource[M, P]) planDestroy(ctx context.Context, prior model, kep
 	if tfx.Failed(&resp.Diagnostics, restoreAction, host.Name, err) || common.replacedBy(seen.card.Chip) {
 		return
 	}
-	assessment := assessRestore(originals, seen.rows)
+	assessment := assessRestore(seen.rows.CompleteOriginals(originals), seen.rows)
 	if !tfx.Failed(&resp.Diagnostics, restoreAction, host.Name, r.Permit(seen.card.Function, assessment.Impact, common.OptIns())) {
 		tfx.WarnImpact(&resp.Diagnostics, host.Name, assessment.Impact, fmt.Sprintf(
 			"%s will store its original values, and load them at a later boot:%s\n\nDestroy never reboots.",

@@ -1,0 +1,203 @@
+package adapter_test
+
+import (
+	"encoding/json"
+	"maps"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
+	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/provider/direct"
+	"terraform.local/fabric/connectx/internal/testkit"
+)
+
+const (
+	theActivation = "connectx_activation.n"
+	restrict      = "PCI_BUS0_RESTRICT"
+	speed         = restrict + "_SPEED"
+	width         = restrict + "_WIDTH"
+)
+
+// workspace plans and applies on one lab host without the CLI.
+type workspace struct {
+	t        *testing.T
+	host     *lab.Host
+	card     *nvconfig.Chip
+	provider direct.Values
+	state    direct.State
+}
+
+type config = map[string]direct.Values
+
+func newWorkspace(t *testing.T, spec lab.HostSpec) *workspace {
+	t.Helper()
+	t.Parallel()
+	spec.Name, spec.Model = node, "dual-port"
+	fleet := labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{spec}})
+	return &workspace{
+		t: t, host: fleet.Host(node), card: fleet.Host(node).Chip(first),
+		provider: direct.Values{"ssh": direct.Values{"config_file": fleet.SSHConfigFile, "agent": false}},
+	}
+}
+
+// storing is a resource that restores on destroy, with its activation.
+func storing(address string, parameters direct.Values) config {
+	return config{
+		address:       {"host": node, "pci_address": first, "on_destroy": "restore", "parameters": parameters},
+		theActivation: {"host": node, "targets": []direct.Ref{{Address: address, Attribute: "target"}}},
+	}
+}
+
+func (w *workspace) plan(resources config) (*direct.Plan, error) {
+	return direct.Config{Provider: w.provider, Resources: resources}.Plan(w.t.Context(), w.state)
+}
+
+// apply also expects the next plan to be empty.
+func (w *workspace) apply(resources config) map[string]direct.Change {
+	w.t.Helper()
+	plan, err := w.plan(resources)
+	testkit.Must(w.t, err)
+	w.state, err = plan.Apply(w.t.Context())
+	testkit.Must(w.t, err)
+	again, err := w.plan(resources)
+	testkit.Must(w.t, err)
+	if changed := again.Changed(); len(changed) > 0 {
+		w.t.Errorf("the next plan changes %v", changed)
+	}
+	return plan.Changes
+}
+
+func (w *workspace) expect(name string, current, next uint32) {
+	w.t.Helper()
+	if got, _ := w.card.Value(0, name); got.Current != current || got.Next != next {
+		w.t.Errorf("%s runs %d and stores %d, want %d and %d", name, got.Current, got.Next, current, next)
+	}
+}
+
+func (w *workspace) expectPlanned(change direct.Change, attribute string, want any) {
+	w.t.Helper()
+	if diff := cmp.Diff(want, change.After()[attribute]); diff != "" {
+		w.t.Errorf("%s (-want +got):\n%s", attribute, diff)
+	}
+}
+
+// forgetOriginal makes the state one that did not record a valid bit.
+func (w *workspace) forgetOriginal(address, name string) {
+	w.t.Helper()
+	instance := w.state[address]
+	values := instance.Values()
+	originals, _ := values["original_values"].(direct.Values)
+	delete(originals, name)
+	var err error
+	instance.Attributes, err = json.Marshal(values)
+	testkit.Must(w.t, err)
+	w.state = maps.Clone(w.state)
+	w.state[address] = instance
+}
+
+func TestAValidBitIsPlannedActivatedAndRestored(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{})
+	changes := w.apply(storing(theAdapter, direct.Values{speed: "PCI_GEN_4", width: "PCI_X16"}))
+	w.expectPlanned(changes[theAdapter], "pending_changes", direct.Values{
+		speed: "PCI_GEN_1(0) -> PCI_GEN_4(3)", width: "PCI_X1(0) -> PCI_X16(4)", restrict: "False(0) -> True(1)",
+	})
+	w.expect(restrict, 1, 1)
+
+	w.apply(nil)
+	w.expect(restrict, 1, 0)
+	w.expect(speed, 3, 0)
+}
+
+func TestADestroyRestoresAValidBitThatTheConfigurationNames(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{})
+	w.apply(storing(theAdapter, direct.Values{speed: "PCI_GEN_4", width: "PCI_X16", restrict: 1}))
+	w.apply(nil)
+	w.expect(restrict, 1, 0)
+}
+
+func TestAValidBitGoesBackWithItsLastParameter(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{})
+	w.apply(storing(theAdapter, direct.Values{speed: "PCI_GEN_4", width: "PCI_X16"}))
+	w.apply(storing(theAdapter, direct.Values{width: "PCI_X16"}))
+	w.expect(restrict, 1, 1)
+	changes := w.apply(storing(theAdapter, direct.Values{}))
+	if pending, _ := changes[theAdapter].After()["pending_changes"].(direct.Values); pending[restrict] != "True(1) -> False(0)" {
+		t.Errorf("the plan lists %v", pending)
+	}
+	w.expect(restrict, 1, 0)
+}
+
+func TestAValidBitCanBeKeptOff(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{})
+	w.apply(storing(theAdapter, direct.Values{"NUM_PF_MSIX": 100, "NUM_PF_MSIX_VALID": 0}))
+	w.apply(storing(theAdapter, direct.Values{"NUM_PF_MSIX": 110, "NUM_PF_MSIX_VALID": 0}))
+	w.expect("NUM_PF_MSIX", 110, 110)
+	w.expect("NUM_PF_MSIX_VALID", 0, 0)
+}
+
+func TestADefaultValueLeavesItsValidBitOff(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{})
+	testkit.Must(t, w.card.SetRunning(0, speed, "PCI_GEN_3"))
+	testkit.Must(t, w.card.SetRunning(0, restrict, "0"))
+	w.apply(storing(theAdapter, direct.Values{speed: "PCI_GEN_1"}))
+	w.expect(restrict, 0, 0)
+	w.apply(nil)
+	w.expect(speed, 0, 2)
+	w.expect(restrict, 0, 0)
+}
+
+func TestAValidBitThatSomeoneClearedIsSetAndActivatedAgain(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{})
+	resources := storing(thePort, direct.Values{"PF_DEVICE_ID": 4125})
+	w.apply(resources)
+	testkit.Must(t, w.card.SetRunning(0, "PF_DEVICE_ID_ENABLE", "0"))
+	changes := w.apply(resources)
+	w.expectPlanned(changes[thePort], "pending_changes", direct.Values{"PF_DEVICE_ID_ENABLE": "False(0) -> True(1)"})
+	w.expectPlanned(changes[thePort], "impact", "reboot")
+	w.expect("PF_DEVICE_ID_ENABLE", 1, 1)
+}
+
+func TestResetUnmanagedSparesTheValidBitOfAManagedParameter(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{})
+	resources := storing(thePort, direct.Values{"PF_DEVICE_ID": 4125})
+	resources[thePort]["reset_unmanaged"] = true
+	w.apply(resources)
+	w.expect("PF_DEVICE_ID_ENABLE", 1, 1)
+}
+
+func TestResetUnmanagedTurnsNoValidBitOn(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{})
+	testkit.Must(t, w.card.SetRunning(0, "PF_DEVICE_ID", "4125"))
+	testkit.Must(t, w.card.SetRunning(0, "PF_DEVICE_ID_ENABLE", "0"))
+	resources := storing(thePort, direct.Values{})
+	resources[thePort]["reset_unmanaged"] = true
+	w.apply(resources)
+	w.expect("PF_DEVICE_ID_ENABLE", 0, 0)
+}
+
+func TestAStateWithoutTheValidBitRestoresSafely(t *testing.T) {
+	for name, test := range map[string]struct {
+		before   map[string]string
+		then     config
+		restored uint32
+	}{
+		"on destroy":                  {},
+		"when the keys are dropped":   {then: storing(theAdapter, direct.Values{})},
+		"a restriction of the user's": {before: map[string]string{speed: "PCI_GEN_3", width: "PCI_X8"}, restored: 1},
+		"a width of x1 is no choice":  {before: map[string]string{speed: "PCI_GEN_3"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorkspace(t, lab.HostSpec{})
+			for name, value := range test.before {
+				testkit.Must(t, w.card.SetRunning(0, name, value))
+			}
+			w.apply(storing(theAdapter, direct.Values{speed: "PCI_GEN_4", width: "PCI_X16"}))
+			w.forgetOriginal(theAdapter, restrict)
+			w.apply(test.then)
+			w.expect(restrict, 1, test.restored)
+		})
+	}
+}
