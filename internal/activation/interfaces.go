@@ -87,18 +87,18 @@ const (
 	hostRenewed
 )
 
-// configureInterfaces applies what nothing else will: the settings that have no boot file
+// configureInterfaces applies what nothing else will: the settings that had no boot file
 // to bring them back, and until a reboot, those that were left to activation.
-func configureInterfaces(ctx context.Context, host Host, targets []Target, options hostnet.Options, renewed renewal) error {
+func (r *run) configureInterfaces(ctx context.Context, targets []Target, options hostnet.Options) error {
 	for _, target := range targets {
-		lost := renewed != nothingRenewed && target.Interface.Persistence == hostnet.NoPersistence
-		if !lost && (renewed == hostRenewed || !target.Deferred) {
+		lost := r.renewed != nothingRenewed && target.Interface.Persistence == hostnet.NoPersistence || hasLink(r.restaged, target.Interface.Link)
+		if !lost && (r.renewed == hostRenewed || !target.Deferred) {
 			continue
 		}
 		tflog.Info(ctx, "Configuring an interface", map[string]any{"link": target.Interface.String()})
 		if err := poll(ctx, func() (final bool, err error) {
-			_, err = hostnet.Apply(ctx, host, *target.Interface, options)
-			return renewed == nothingRenewed || !errors.Is(err, hostnet.ErrNotReady), err
+			_, err = hostnet.Apply(ctx, r.host, *target.Interface, options)
+			return r.renewed == nothingRenewed || !errors.Is(err, hostnet.ErrNotReady), err
 		}); err != nil {
 			return err
 		}

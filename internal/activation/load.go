@@ -113,7 +113,11 @@ func (r *run) reset(ctx context.Context) error {
 	return err
 }
 
-func (r *run) endBoot(ctx context.Context, method string) (err error) {
+func (r *run) endBoot(ctx context.Context, method string) error {
+	files, err := copyFiles(ctx, r.host, r.Goal)
+	if err != nil {
+		return err
+	}
 	if err := r.note(ctx, func(record *Record) {
 		record.Method, record.BootID, record.Triggers = method, r.seen.Inventory.BootID, r.Triggers
 		record.Loading = r.seen.pendingBut(r.Goal, r.seen.waiting(r.Goal))
@@ -121,6 +125,7 @@ func (r *run) endBoot(ctx context.Context, method string) (err error) {
 		return err
 	}
 	r.BeforeRenewal()
+	r.recordAtRisk = true
 	if method == StepPowerCycle {
 		err = powerCycle(ctx, r.host, r.Power, r.seen.Inventory)
 	} else {
@@ -130,8 +135,13 @@ func (r *run) endBoot(ctx context.Context, method string) (err error) {
 		return err
 	}
 	r.renewed = hostRenewed
-	r.seen, err = awaitCards(ctx, r.host, r.Goal, "the host rebooted")
-	return err
+	if err := r.restoreRecord(ctx, files); err != nil {
+		return err
+	}
+	if r.seen, err = awaitCards(ctx, r.host, r.Goal, "the host rebooted"); err != nil {
+		return err
+	}
+	return r.restage(ctx, files)
 }
 
 func (r *run) stageWaiting(ctx context.Context, waiting []Target) (err error) {

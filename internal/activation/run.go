@@ -35,7 +35,7 @@ type Request struct {
 	First Observation
 	// Triggers is the digest of triggers that ask for First's boot to end, if any do.
 	Triggers string
-	// Unfinished marks a host that had a Record when it was planned.
+	// Unfinished marks a host that had a Record, or our mark in its scheduler, when it was planned.
 	Unfinished bool
 
 	// Scheduler and Verify are optional. KeepDrained leaves the host out of service at the end.
@@ -72,6 +72,13 @@ type run struct {
 	seen    Observation
 	needs   Needs
 	renewed renewal
+
+	// restaged has the interfaces whose boot files the host lost at its last boot.
+	restaged []hostnet.Interface
+	// recordAtRisk is set from before a boot ends until the record has been written in the next.
+	recordAtRisk bool
+	// unmarked says that the scheduler keeps no mark, so only the record knows of the drain.
+	unmarked bool
 }
 
 // Run makes the goal run and proves it, and returns the boot in which it does. The context carries the deadline.
@@ -93,7 +100,7 @@ func Run(ctx context.Context, host Host, request Request) (bootID string, err er
 	}
 	if err := r.activate(ctx); err != nil {
 		if r.record != nil && r.record.Drained && !errors.Is(err, ErrGaveWay) {
-			err = fmt.Errorf("%w\n\nThe host stays drained. The next apply goes on from here, and resumes it", err)
+			err = fmt.Errorf("%w\n\nThe host stays drained. %s", err, r.rerunAdvice())
 		}
 		return "", err
 	}
@@ -101,7 +108,18 @@ func Run(ctx context.Context, host Host, request Request) (bootID string, err er
 	return r.seen.Inventory.BootID, nil
 }
 
+func (r *run) rerunAdvice() string {
+	const advice = "The next apply goes on from here, and resumes it"
+	if r.recordAtRisk && r.unmarked {
+		return advice + ". If the host boots from an image, it loses the record of this drain: then run the resume command yourself after that apply"
+	}
+	return advice
+}
+
 func (r *run) activate(ctx context.Context) error {
+	if err := r.recordFromMark(ctx); err != nil {
+		return err
+	}
 	if err := r.look(ctx); err != nil {
 		return err
 	}
@@ -123,9 +141,10 @@ func (r *run) activate(ctx context.Context) error {
 		}
 	}
 	if len(r.Reviewed.Steps) > 0 {
-		if err := configureInterfaces(ctx, r.host, live, options, r.renewed); err != nil {
+		if err := r.configureInterfaces(ctx, live, options); err != nil {
 			return err
 		}
+		r.configureOthers(ctx, options)
 	}
 	tflog.Info(ctx, "Verifying the interfaces")
 	if err := awaitInterfaces(ctx, r.host, live, r.renewed != nothingRenewed); err != nil {
@@ -182,6 +201,7 @@ func (r *run) drain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.unmarked = state == drain.Unknown
 	// The record comes first, so that no kill can leave a drained host without one.
 	if err := r.note(ctx, func(record *Record) {
 		record.Drained = record.Drained || state != drain.HeldByOthers

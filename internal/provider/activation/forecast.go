@@ -23,11 +23,16 @@ type planner struct {
 	host        *fleet.Host
 	plan, prior *model
 	kept        memo
+	// unchanged says that the configuration is that of the state.
+	unchanged bool
 
 	goal     activation.Goal
 	record   *activation.Record
 	observed activation.Observation
 	needs    activation.Needs
+	// unfinished marks a host with a record, or with our mark in its scheduler. unasked is why the scheduler did not tell.
+	unfinished bool
+	unasked    error
 }
 
 const unfinishedKey = "activation"
@@ -52,7 +57,10 @@ func (p *planner) forecast(ctx context.Context) (f forecast, err error) {
 	if err := p.check(ctx, f.Plan); err != nil {
 		return f, err
 	}
-	if f.pending = p.needs.Pending; p.record != nil {
+	if p.unfinished = p.record != nil; !p.unfinished && (!p.unchanged || p.kept.MayBeDrained || len(f.Steps) > 0) {
+		p.unfinished, p.unasked = p.plan.markedByUs(ctx, p.host)
+	}
+	if f.pending = p.needs.Pending; p.unfinished {
 		f.pending[unfinishedKey] = "unfinished -> finished"
 	}
 	if len(p.needs.Rounds) > 0 {
@@ -82,7 +90,7 @@ func (p *planner) observe(ctx context.Context) (now activation.Needs, err error)
 	}
 	// The plan during apply must repeat the first, so what the refresh saw stands unless it understates.
 	earlier, _ := p.prior.goal()
-	p.needs, err = p.observed.AsSeen(earlier, p.kept).Resuming(p.goal, p.record, triggers)
+	p.needs, err = p.observed.AsSeen(earlier, p.kept.Sighting).Resuming(p.goal, p.record, triggers)
 	return now, err
 }
 
@@ -146,7 +154,7 @@ func (p *planner) announce(f forecast, diagnostics *diag.Diagnostics) {
 	switch {
 	case p.record != nil && p.record.Drained && p.plan.Drain.IsNull():
 		tfx.Warn(diagnostics, host, "will stay drained", "An earlier activation drained it, and this one has no drain to resume it with.")
-	case p.record != nil:
+	case p.unfinished:
 		tfx.Warn(diagnostics, host, "has an unfinished activation", "Apply goes on from where that stopped, unless another run is still at work on it. "+
 			"Until then the host counts against max_unavailable. With more hosts than Terraform's -parallelism, apply this one first, with -target.")
 	}

@@ -46,12 +46,18 @@ func (r *activationResource) ModifyPlan(ctx context.Context, req resource.Modify
 		return
 	}
 
-	p := planner{fleet: r.Fleet, host: host, plan: &plan, prior: &prior, kept: kept}
+	p := planner{fleet: r.Fleet, host: host, plan: &plan, prior: &prior, kept: kept, unchanged: unchanged}
 	needed, err := p.forecast(ctx)
 	if err == nil {
 		err = host.Claim(ctx, tfx.Claimant(ctx, resp, host.Name), "the host's reboots")
 	}
-	if tfx.Failed(&resp.Diagnostics, "plan the activation", host.Name, err) || unchanged && len(needed.Steps) == 0 && p.record == nil {
+	if tfx.Failed(&resp.Diagnostics, "plan the activation", host.Name, err) {
+		return
+	}
+	if p.unasked != nil {
+		tfx.Warn(&resp.Diagnostics, host.Name, "may still be drained", "If an earlier activation left it drained, this apply may not resume it: "+p.unasked.Error())
+	}
+	if unchanged && len(needed.Steps) == 0 && !p.unfinished {
 		return
 	}
 	if plan.predict(needed); len(needed.Steps) > 0 {

@@ -28,7 +28,13 @@ type activationResource struct {
 }
 
 // memo is the private state: what the last refresh saw. An apply clears it.
-type memo = activation.Sighting
+type memo struct {
+	activation.Sighting
+
+	// MayBeDrained is set by a reboot or a failed update, until the scheduler is seen to have no mark of ours.
+	// Without it, a plan with no change leaves the scheduler alone.
+	MayBeDrained bool `json:"may_be_drained,omitempty"`
+}
 
 func (*activationResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_activation"
@@ -47,9 +53,10 @@ func (r *activationResource) Read(ctx context.Context, req resource.ReadRequest,
 	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
 		return
 	}
-	var kept memo
+	kept := memo{MayBeDrained: tfx.LoadMemo[memo](ctx, req.Private).MayBeDrained}
 	noteBoot := func(host *fleet.Host) {
 		if seen, err := host.Inventory(ctx); err == nil {
+			kept.MayBeDrained = kept.MayBeDrained || seen.BootID != state.BootID.ValueString()
 			state.BootID = types.StringValue(seen.BootID)
 		}
 	}
@@ -62,7 +69,11 @@ func (r *activationResource) Read(ctx context.Context, req resource.ReadRequest,
 		// A target that cannot be read fails the plan, unless it has left the configuration.
 		goal, _ := state.goal()
 		if observed, err := activation.Observe(ctx, host, goal); err == nil {
-			kept = observed.Sight(goal)
+			kept.Sighting = observed.Sight(goal)
+		}
+		if kept.MayBeDrained {
+			marked, err := state.markedByUs(ctx, host)
+			kept.MayBeDrained = marked || err != nil
 		}
 	}
 	state.predict(forecast{})
@@ -88,11 +99,12 @@ func (r *activationResource) Update(ctx context.Context, req resource.UpdateRequ
 	if resp.Diagnostics.Append(req.State.Get(ctx, &prior)...); resp.Diagnostics.HasError() {
 		return
 	}
-	if tfx.Failed(&resp.Diagnostics, activateAction, plan.Host.ValueString(), r.activate(ctx, &plan, plan.triggersSince(&prior), plan.Timeouts.Update)) {
+	failed := tfx.Failed(&resp.Diagnostics, activateAction, plan.Host.ValueString(), r.activate(ctx, &plan, plan.triggersSince(&prior), plan.Timeouts.Update))
+	if failed {
 		plan = prior
 		plan.predict(forecast{})
 	}
-	tfx.SaveMemo(ctx, resp.Private, &resp.Diagnostics, memo{})
+	tfx.SaveMemo(ctx, resp.Private, &resp.Diagnostics, memo{MayBeDrained: failed})
 	resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
 }
 
@@ -122,7 +134,7 @@ func (r *activationResource) activate(ctx context.Context, plan *model, triggers
 	if err != nil {
 		return err
 	}
-	request.Unfinished = record != nil
+	request.Unfinished = record != nil || plan.PendingChanges.Elements()[unfinishedKey] != nil
 	if request.First, err = activation.Observe(ctx, host, request.Goal); err != nil {
 		return err
 	}

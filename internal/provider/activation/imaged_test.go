@@ -1,0 +1,207 @@
+package activation_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
+	"terraform.local/fabric/connectx/internal/lab/slurm"
+	"terraform.local/fabric/connectx/internal/provider/direct"
+	"terraform.local/fabric/connectx/internal/testkit"
+)
+
+const (
+	portConfig    = "connectx_port_config.p"
+	roceInterface = "connectx_roce_interface.i"
+	nodeAddress   = "connectx_activation.n"
+)
+
+// conversion is one Slurm node, and a configuration that converts its first port.
+type conversion struct {
+	direct.Config
+
+	t     *testing.T
+	fleet *lab.Fleet
+	node  *lab.Host
+	state direct.State
+}
+
+func newConversion(t *testing.T, spec lab.HostSpec) *conversion {
+	t.Helper()
+	t.Parallel()
+	spec.Name, spec.Model = "n0", "dual-port"
+	fleet := labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{spec, {Name: "login", Model: "login"}}, Slurm: &slurm.Options{}})
+	return &conversion{t: t, fleet: fleet, node: fleet.Host("n0"), Config: direct.Config{
+		Provider: direct.Values{"ssh": direct.Values{"config_file": fleet.SSHConfigFile, "agent": false}},
+		Resources: map[string]direct.Values{
+			portConfig:    {"host": "n0", "pci_address": card, "link_type": "ethernet"},
+			roceInterface: {"host": "n0", "pci_address": card, "addresses": []string{"10.0.0.0/31"}, "mtu": 9000},
+			nodeAddress: {
+				"host": "n0", "targets": []direct.Ref{{Address: portConfig, Attribute: "target"}, {Address: roceInterface, Attribute: "target"}},
+				"drain":    direct.Values{"slurm": direct.Values{"run_on": "login"}},
+				"timeouts": direct.Values{"create": "2m", "update": "2m"},
+			},
+		},
+	}}
+}
+
+func (c *conversion) plan() *direct.Plan {
+	c.t.Helper()
+	plan, err := c.Plan(c.t.Context(), c.state)
+	testkit.Must(c.t, err)
+	return plan
+}
+
+// finish applies a plan, and checks that the node works, is in service and has nothing left to do.
+func (c *conversion) finish(plan *direct.Plan) {
+	c.t.Helper()
+	var err error
+	c.state, err = plan.Apply(c.t.Context())
+	testkit.Must(c.t, err)
+	c.expectShell("ip addr show dev enp59s0f0np0", "inet 10.0.0.0/31")
+	if left, out := c.plan().Changed(), c.fleet.Unavailable(); len(left) > 0 || len(out) > 0 {
+		c.t.Errorf("%v are left to do, and %v are out of service", left, out)
+	}
+}
+
+func (c *conversion) expectShell(script, text string) {
+	c.t.Helper()
+	if got := c.node.Run(script); !strings.Contains(got.Stdout, text) {
+		c.t.Errorf("%s gave %+v, without %q", script, got, text)
+	}
+}
+
+// rebootByHand also resumes the node, which Slurm marks as unexpectedly rebooted.
+func (c *conversion) rebootByHand() {
+	c.t.Helper()
+	testkit.Must(c.t, c.node.Reboot())
+	c.fleet.Host("login").Run("scontrol update NodeName=n0 State=RESUME")
+}
+
+// interruptReboot is Ctrl-C while the node is down. The node comes up afterwards.
+func (c *conversion) interruptReboot() error {
+	c.t.Helper()
+	ctx, cancel := context.WithCancel(c.t.Context())
+	defer cancel()
+	testkit.Must(c.t, c.node.SetFaults(lab.Faults{NeverReturns: true}))
+	c.fleet.OnEvent(func(event lab.Event) {
+		if event.Kind == lab.EventDown {
+			cancel()
+		}
+	})
+	var err error
+	if c.state, err = c.plan().Apply(ctx); err == nil {
+		c.t.Fatal("the apply was not interrupted")
+	}
+	c.node.Stop() // waits for the shutdown to end
+	testkit.Must(c.t, c.node.SetFaults(lab.Faults{}))
+	testkit.Must(c.t, c.node.Resume())
+	return err
+}
+
+func pendingOf(plan *direct.Plan, address, key string) string {
+	pending, _ := plan.Changes[address].After()["pending_changes"].(direct.Values)
+	return fmt.Sprint(pending[key])
+}
+
+func TestAnImagedNodeIsConverted(t *testing.T) {
+	for name, test := range map[string]struct{ manager, argument, value string }{
+		"by default":            {lab.ManagerNetworkd, "persistence", "systemd"},
+		"beside NetworkManager": {lab.ManagerNetworkManager, "apply_mode", "on_activation"},
+		"with a profile":        {lab.ManagerNetworkManager, "persistence", "networkmanager"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newConversion(t, lab.HostSpec{Imaged: true, NetworkManager: test.manager})
+			c.Resources[roceInterface][test.argument] = test.value
+			c.finish(c.plan())
+			c.expectShell("cat /var/lib/connectx/backups/*.txt", "LINK_TYPE_P1")
+			testkit.Must(t, c.node.ReloadDriver())
+			c.expectShell("ip addr show dev enp59s0f0np0", "inet 10.0.0.0/31")
+
+			// Someone else's reboot shows in the next plan, which needs no other.
+			c.rebootByHand()
+			plan := c.plan()
+			testkit.Equal(t, "boot file", pendingOf(plan, roceInterface, "boot_file"), "absent -> current")
+			c.finish(plan)
+			testkit.Equal(t, "reboots", c.node.Stats().Reboots, 1)
+		})
+	}
+}
+
+func TestAnImagedNodeKeepsTheInterfacesThatAreInNoTarget(t *testing.T) {
+	c := newConversion(t, lab.HostSpec{Imaged: true})
+	c.Resources["connectx_ipoib_interface.storage"] = direct.Values{"host": "n0", "pci_address": "3b:00.1", "addresses": []string{"10.9.0.1/24"}}
+	c.finish(c.plan())
+	c.Resources[nodeAddress]["triggers"] = direct.Values{"kernel": "6.9"}
+	c.finish(c.plan())
+	c.expectShell("ip addr", "inet 10.9.0.1/24")
+}
+
+func TestAnImagedNodeGetsItsRecordBack(t *testing.T) {
+	c := newConversion(t, lab.HostSpec{Imaged: true, Faults: lab.Faults{RebootLoadsNothing: true}})
+	var err error
+	c.state, err = c.plan().Apply(t.Context())
+	testkit.FailsWith(t, err, "after the reboot, the host's cards do not run")
+	c.expectShell("cat /var/lib/connectx/activation.json", `"drained":true`)
+	_, err = c.Plan(t.Context(), c.state)
+	testkit.FailsWith(t, err, "has been rebooted for these settings already")
+}
+
+func TestARerunResumesAnImagedNodeThatHasLostItsRecord(t *testing.T) {
+	for name, before := range map[string]func(*conversion){
+		"a create": func(*conversion) {},
+		// Its rerun has no difference from the state either.
+		"an update for drift": func(c *conversion) {
+			c.finish(c.plan())
+			testkit.Must(c.t, c.node.Chip(card).Stage(0, "LINK_TYPE_P1", "1"))
+			c.rebootByHand()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newConversion(t, lab.HostSpec{Imaged: true})
+			before(c)
+			testkit.FailsWith(t, c.interruptReboot(), "The host stays drained")
+			reboots := c.node.Stats().Reboots
+			// A refresh that is saved must not hide it from the plan after.
+			c.state = c.plan().Refreshed
+			plan := c.plan()
+			testkit.Equal(t, "activation", pendingOf(plan, nodeAddress, "activation"), "unfinished -> finished")
+			c.finish(plan)
+			testkit.Equal(t, "reboots", c.node.Stats().Reboots, reboots)
+		})
+	}
+}
+
+func TestARerunLeavesAnImagedNodeThatOthersHaveDrained(t *testing.T) {
+	c := newConversion(t, lab.HostSpec{Imaged: true})
+	testkit.FailsWith(t, c.interruptReboot(), "The host stays drained")
+	c.fleet.Host("login").Run("scontrol update NodeName=n0 State=DRAIN Reason=DIMM")
+	_, err := c.plan().Apply(t.Context())
+	testkit.Must(t, err)
+	testkit.Equal(t, "out of service", c.fleet.Unavailable(), []string{"n0"})
+}
+
+func TestAnInterruptedRebootSaysThatACommandDrainCanBeForgotten(t *testing.T) {
+	c := newConversion(t, lab.HostSpec{Imaged: true})
+	c.Resources[nodeAddress]["drain"] = direct.Values{"command": direct.Values{"drain": []string{"true"}, "resume": []string{"true"}}}
+	testkit.FailsWith(t, c.interruptReboot(), "run the resume command yourself")
+}
+
+func TestAPlanWithNoChangeAsksTheSchedulerOnlyAfterAReboot(t *testing.T) {
+	c := newConversion(t, lab.HostSpec{})
+	c.finish(c.plan())
+	login := c.fleet.Host("login")
+	for i, want := range []bool{false, true, false} {
+		if i == 1 {
+			c.rebootByHand()
+		}
+		before := len(login.Commands("scontrol"))
+		plan := c.plan()
+		c.state = plan.Refreshed
+		testkit.Equal(t, fmt.Sprint("changes of plan ", i), len(plan.Changed()), 0)
+		testkit.Equal(t, fmt.Sprint("plan ", i, " asked"), len(login.Commands("scontrol")) > before, want)
+	}
+}
