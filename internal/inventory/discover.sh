@@ -12,6 +12,10 @@ function_files() (
 		set -- "$@" "${file%/gids/*}/gid_attrs/types/${file##*/}" "${file%/gids/*}/gid_attrs/ndevs/${file##*/}"
 	done
 	set +f
+	# Every second directory above is the upstream port of a PCIe switch.
+	for up in ../.. ../../../.. ../../../../../..; do
+		set -- "$@" "$up/current_link_speed" "$up/current_link_width" "$up/max_link_speed" "$up/max_link_width"
+	done
 	timeout 20 grep -a -s -H --line-buffered -- '' device class numa_node \
 		current_link_speed current_link_width max_link_speed max_link_width \
 		net/*/type net/*/operstate net/*/speed net/*/phys_port_name net/*/parent \
@@ -23,6 +27,12 @@ function_files() (
 	done
 	for netdev in virtfn*/net/* mlx5_core.sf.*/net/*; do
 		[ -e "$netdev" ] && printf 'vf_interface:%s\n' "${netdev##*/}"
+	done
+	for representors in mlx5_core.eth-rep.*; do
+		[ -e "$representors" ] && echo switchdev:1
+	done
+	for rdma in virtfn*/infiniband/* mlx5_core.sf.*/infiniband/*; do
+		[ -e "$rdma" ] && printf 'child_rdma:%s\n' "${rdma##*/}"
 	done
 	exit 0
 )
@@ -64,6 +74,12 @@ for dir in /sys/bus/pci/devices/*; do
 	[ "$vendor" = 0x15b3 ] || continue
 	if [ -e "$dir/physfn" ]; then
 		printf 'vf %s|:exit 0\n' "${dir##*/}"
+		continue
+	fi
+	class=
+	read -r class 2>/dev/null <"$dir/class"
+	if [ "${class#0x0604}" != "$class" ]; then
+		printf 'bridge %s|:exit 0\n' "${dir##*/}"
 		continue
 	fi
 	placed="$placed $dir"

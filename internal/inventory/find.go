@@ -21,16 +21,24 @@ func (h *Host) Function(address pci.Address) (*Function, error) {
 		}
 	}
 	if what, ok := h.notAdapters[address]; ok {
-		return nil, fmt.Errorf("%s is %s; %s", address, what, h.present())
+		return nil, fmt.Errorf("%s is %s; %s", address, what, h.presentBut(address))
 	}
 	return nil, fmt.Errorf("there is no ConnectX adapter at %s; %s", address, h.present())
 }
 
-func (h *Host) present() string {
+func (h *Host) present() string { return h.presentBut(pci.Address{}) }
+
+func (h *Host) presentBut(except pci.Address) string {
 	var lines []string
 	for _, function := range h.Functions() {
 		if !function.Chip.NVSwitchManagement {
 			lines = append(lines, strings.Join(strings.Fields(printable(function.String()+" "+function.RDMADevice+" "+function.Interface)), " "))
+		}
+	}
+	// A card that is there but not managed is often the one that was meant.
+	for _, card := range h.Unmanaged {
+		if card.Address != except {
+			lines = append(lines, card.String())
 		}
 	}
 	if lines == nil {

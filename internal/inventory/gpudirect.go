@@ -55,7 +55,7 @@ func bridgesToGPUs(ports []*Function) []pci.Address {
 // Redirecting lists the bridges between these ports and their GPUs on which ACS
 // sends peer-to-peer traffic up to the CPU. Complete says that all could be read.
 func (s *System) Redirecting(ports ...*Function) (bridges []pci.Address, complete bool) {
-	complete = !slices.ContainsFunc(ports, func(port *Function) bool { return port.GPU == nil })
+	complete = !slices.ContainsFunc(ports, func(port *Function) bool { return port.GPU == nil || port.Chip.hasDataDirect() })
 	for _, bridge := range bridgesToGPUs(ports) {
 		redirects, read := s.redirects[bridge]
 		complete = complete && read

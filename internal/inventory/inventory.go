@@ -22,6 +22,8 @@ type Host struct {
 	Chips []*Chip
 	// GPUs is ordered by address.
 	GPUs []*GPU
+	// Unmanaged is ordered by address.
+	Unmanaged []Unmanaged
 
 	// management says how the host's own connectivity depends on each interface that it depends on.
 	management map[string]string
@@ -46,6 +48,15 @@ type Chip struct {
 	VPDProblem string
 	// Management says how the host's own connectivity depends on this chip, if it does.
 	Management string
+	// PCIeSwitch marks a chip whose ports sit behind a PCIe switch inside the card, so that a reset of
+	// the chip also resets all else behind that switch. GPUsBelow are the GPUs among that.
+	PCIeSwitch bool
+	GPUsBelow  []*GPU
+
+	// uuid is the VPD field V3.
+	uuid string
+	// dataDirect is where the chip's DMA function sits, if it has one.
+	dataDirect place
 }
 
 // Address is the chip's first function.
@@ -55,9 +66,13 @@ func (c *Chip) Address() pci.Address { return c.Functions[0].Address }
 type Function struct {
 	Chip    *Chip
 	Address pci.Address
+	// Port counts from 1, and is 0 when it cannot be told. KnownPort says why.
+	Port int
 	// NUMANode is -1 when the platform does not say.
 	NUMANode      int
 	Link, MaxLink PCIeLink
+	// SlowUplink is the slowest switch uplink above the function that trained below its maximum and carries less than Link.
+	SlowUplink *Uplink
 	// Fwctl is the device node that reaches the firmware under kernel lockdown, if any.
 	Fwctl string
 
@@ -83,6 +98,10 @@ type Function struct {
 
 	place  place
 	driver string
+	// switchdev marks a port whose RDMA device has a port for each representor.
+	switchdev bool
+	// childRDMA holds the RDMA devices of the VFs and sub-functions that the host has kept.
+	childRDMA []string
 	// interfaces also holds representors, IPoIB children and the interfaces of VFs and sub-functions.
 	interfaces []string
 }
@@ -104,18 +123,6 @@ func (f *Function) Undriven() bool {
 
 // PortOf is the number of the port that a function serves.
 func PortOf(address pci.Address) int { return int(address.Function) + 1 }
-
-// PCIeLink is zero where sysfs does not say.
-type PCIeLink struct {
-	Generation int
-	Width      int
-}
-
-// LinkDegraded reports a PCIe link that trained below the card's maximum.
-func (f *Function) LinkDegraded() bool {
-	below := func(now, most int) bool { return now != 0 && now < most }
-	return below(f.Link.Generation, f.MaxLink.Generation) || below(f.Link.Width, f.MaxLink.Width)
-}
 
 // LinkType is a port's protocol, and empty when unknown.
 type LinkType string

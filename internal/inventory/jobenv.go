@@ -27,12 +27,24 @@ func (h *Host) jobPorts() []rdmaPort {
 	}
 	var ports []rdmaPort
 	for _, function := range functions {
-		for _, number := range function.RDMAPorts {
+		for _, port := range function.jobPorts() {
 			// The members of a bond share one device.
-			if port := (rdmaPort{function.RDMADevice, number, function.LinkType}); !function.Chip.NVSwitchManagement && !slices.Contains(ports, port) {
+			if !function.Chip.NVSwitchManagement && !slices.Contains(ports, port) {
 				ports = append(ports, port)
 			}
 		}
+	}
+	return ports
+}
+
+// jobPorts falls back on a VF or sub-function where switchdev mode leaves the port itself without RoCE.
+func (f *Function) jobPorts() []rdmaPort {
+	if f.switchdev && len(f.RDMAPorts) == 0 && len(f.childRDMA) > 0 {
+		return []rdmaPort{{f.childRDMA[0], 1, f.LinkType}}
+	}
+	var ports []rdmaPort
+	for _, number := range f.RDMAPorts {
+		ports = append(ports, rdmaPort{f.RDMADevice, number, f.LinkType})
 	}
 	return ports
 }

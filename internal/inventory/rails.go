@@ -27,7 +27,7 @@ func (h *Host) markRails() {
 		return len(served)
 	}
 	slices.SortStableFunc(parts, func(a, b part) int {
-		return cmp.Or(cmp.Compare(reach(b), reach(a)), cmp.Compare(b.bandwidth(), a.bandwidth()), cmp.Compare(a[0].Distance, b[0].Distance))
+		return cmp.Or(cmp.Compare(reach(b), reach(a)), cmp.Compare(b[0].MaxLink.bandwidth(), a[0].MaxLink.bandwidth()), cmp.Compare(a[0].Distance, b[0].Distance))
 	})
 
 	served, rails := map[*GPU]int{}, map[pci.Address]*GPU{}
@@ -94,9 +94,6 @@ func (p part) pair(gpus []*GPU, served map[*GPU]int) map[pci.Address]*GPU {
 	}
 	return pairs
 }
-
-// bandwidth only orders parts: each PCIe generation doubles a lane's rate.
-func (p part) bandwidth() int { return p[0].MaxLink.Width << p[0].MaxLink.Generation }
 
 // Rails lists the rails' ports in the order of their GPUs.
 func (h *Host) Rails() []*Function {

@@ -57,7 +57,8 @@ func parse(reports map[string]remote.Report) (*Host, error) {
 	uid, _ := strconv.Atoi(strings.TrimSpace(reports["uid"].Output))
 	host.Unprivileged = uid != 0
 
-	found := map[pci.Address]sighting{}
+	found := map[pci.Address]observed{}
+	cardBridges, dataDirect := map[pci.Address]bool{}, map[pci.Address]string{}
 	var unidentified []pci.Address
 	for name, report := range reports {
 		kind, subject, _ := strings.Cut(name, " ")
@@ -71,6 +72,8 @@ func parse(reports map[string]remote.Report) (*Host, error) {
 		switch kind {
 		case "vf":
 			host.notAdapters[address] = "a virtual function"
+		case "bridge":
+			host.notAdapters[address], cardBridges[address] = "a bridge of the PCIe switch inside an adapter, not one of its ports", true
 		case "gpu":
 			host.GPUs = append(host.GPUs, &GPU{Address: address, NUMANode: parseFiles(report.Output).numaNode()})
 		case "unreadable":
@@ -83,21 +86,31 @@ func parse(reports map[string]remote.Report) (*Host, error) {
 			}
 			device, _ := strconv.ParseUint(files.values["device"], 0, 16)
 			family, isAdapter := families[uint16(device)]
+			data, vpdErr := decodeVPD(reports["vpd "+subject])
+			if device == deviceDataDirect {
+				dataDirect[address] = data.fields["V3"]
+			}
 			if !isAdapter {
-				host.notAdapters[address] = fmt.Sprintf("not a ConnectX port (PCI device id %q)", files.values["device"])
+				host.noteOther(address, uint16(device))
 				continue
 			}
-			seen := sighting{family: family, function: files.function(address), identity: files.identity()}
-			seen.vpd, seen.vpdErr = decodeVPD(reports["vpd "+subject])
-			found[address] = seen
+			found[address] = observed{
+				family: family, function: files.function(address), files: files, namedPort: files.namedPort(),
+				identity: files.identity(), vpd: data, vpdErr: vpdErr,
+			}
 		}
 	}
-	sightings := slices.SortedFunc(maps.Values(found), func(a, b sighting) int {
+	functions := slices.SortedFunc(maps.Values(found), func(a, b observed) int {
 		return a.function.Address.Compare(b.function.Address)
 	})
-	host.Chips = groupChips(sightings)
+	host.Chips = groupChips(functions)
 	host.noteUnidentified(unidentified)
-	host.locate(reports["places"].Output)
+	slices.SortFunc(host.Unmanaged, func(a, b Unmanaged) int { return a.Address.Compare(b.Address) })
+	host.locate(reports["places"].Output, dataDirect)
+	for _, function := range functions {
+		function.findSlowUplink()
+	}
+	host.markSwitches(cardBridges)
 	host.markRails()
 
 	lower := host.followLinks(reports["links"].Output)

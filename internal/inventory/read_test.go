@@ -29,7 +29,7 @@ func TestOnePort(t *testing.T) {
 	f := find(t, host, "5e:00.0")
 	testkit.Equal(t, "port", port(f), "ethernet down 0 enp94s0np0 mlx5_0 [1]")
 	testkit.Equal(t, "GIDs", fmt.Sprint(f.GIDs), "[{3 192.0.2.1 enp94s0np0} {11 2001:db8:0:1:: vlan7}]")
-	testkit.Equal(t, "PCIe", fmt.Sprint(f.NUMANode, f.Link, f.MaxLink, f.LinkDegraded()), "1 {3 16} {5 16} true")
+	testkit.Equal(t, "PCIe", fmt.Sprint(f.NUMANode, f.Link, f.MaxLink, f.LinkDegraded()), "1 Gen3 x16 Gen5 x16 true")
 	testkit.Equal(t, "lockdown", host.Lockdown+" "+f.Fwctl, "integrity /dev/fwctl/fwctl3")
 	bare := find(t, host, "9a:00.0")
 	testkit.Equal(t, "without a driver", fmt.Sprint(bare.NUMANode, bare.LinkDegraded(), bare.Undriven(), bare.LinkType), "-1 false trueinfiniband")
@@ -94,13 +94,13 @@ func TestWhatIsNoAdapter(t *testing.T) {
 	m.plug("5e:00.0")
 	m.plug("5e:00.2", "device:0x101e")
 	m.link(at("5e:00.2")+"physfn", at("5e:00.0"))
-	m.plug("01:00.0", "device:0x1979")
+	m.plug("01:00.0", "device:0x1979", "class:0x060400")
 	m.plug("02:00.0", "device:0x2100")
 	m.plug("03:00.0", "vendor:0x8086", "infiniband/irdma0/fw_ver:1")
 	host := m.read()
 	testkit.Equal(t, "functions", functionsPerChip(host), []int{1})
 	for address, want := range map[string]string{
-		"5e:00.2": "a virtual function", "01:00.0": "not a ConnectX port", "02:00.0": "0x2100",
+		"5e:00.2": "a virtual function", "01:00.0": "a bridge of the PCIe switch", "02:00.0": "0x2100",
 		"03:00.0": "no ConnectX adapter at 0000:03:00.0; the host has:\n  0000:5e:00.0 (part)",
 	} {
 		_, err := host.Function(pci.MustParse(address))

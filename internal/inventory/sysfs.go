@@ -17,6 +17,7 @@ import (
 type files struct {
 	values       map[string]string
 	vfInterfaces []string
+	childRDMA    []string
 }
 
 // parseFiles reads the "path:content" lines that grep -H prints.
@@ -27,6 +28,8 @@ func parseFiles(listing string) files {
 		switch name, value, ok := strings.Cut(strings.Clone(line), ":"); {
 		case name == "vf_interface":
 			f.vfInterfaces = append(f.vfInterfaces, value)
+		case name == "child_rdma":
+			f.childRDMA = append(f.childRDMA, printable(value))
 		case ok:
 			f.values[name] = printable(value)
 		}
@@ -89,7 +92,7 @@ func (f files) identity() identity {
 	if strings.Trim(guid, "0:") == "" {
 		guid = ""
 	}
-	return identity{psid: f.values[dir+"board_id"], firmware: f.values[dir+"fw_ver"], guid: guid}
+	return identity{psid: f.values[dir+"board_id"], firmware: f.values[dir+"fw_ver"], guid: guid, nodeGUID: f.values[dir+"node_guid"]}
 }
 
 var representor = regexp.MustCompile(`^(c\d+)?pf\d`)
@@ -104,6 +107,13 @@ func (f files) uplink() string {
 	return ""
 }
 
+// switchdev goes by the driver's auxiliary device, or on a kernel without those by a representor.
+func (f files) switchdev() bool {
+	return f.values["switchdev"] != "" || slices.ContainsFunc(f.list("net"), func(name string) bool {
+		return representor.MatchString(f.values["net/"+name+"/phys_port_name"])
+	})
+}
+
 func (f files) function(address pci.Address) *Function {
 	function := &Function{
 		Address:    address,
@@ -114,6 +124,8 @@ func (f files) function(address pci.Address) *Function {
 		Interface:  f.uplink(),
 		RDMADevice: f.rdmaDevice(),
 		driver:     path.Base(f.values["driver"]),
+		switchdev:  f.switchdev(),
+		childRDMA:  f.childRDMA,
 		interfaces: append(f.list("net"), f.vfInterfaces...),
 	}
 	if master := f.values["net/"+function.Interface+"/master"]; master != "" {
@@ -150,7 +162,8 @@ func (f files) readRDMAPorts(function *Function) {
 	best := -1
 	for _, name := range f.list(root) {
 		port, err := strconv.Atoi(name)
-		if err != nil {
+		// In switchdev mode most or all ports stand for representors, which have no GIDs and so carry no RoCE.
+		if err != nil || function.switchdev && len(f.roceV2GIDs(root+"/"+name+"/")) == 0 {
 			continue
 		}
 		_, state, _ := strings.Cut(strings.ToLower(f.values[root+"/"+name+"/state"]), ": ")

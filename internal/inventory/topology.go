@@ -63,16 +63,28 @@ func fork(a, b place) (toA, toB []pci.Address) {
 	return toA, toB
 }
 
+func (c *Chip) hasDataDirect() bool { return c.dataDirect.hostBridge != "" }
+
+// distanceTo starts from the chip's DMA function if it has one, because that is what reaches the GPU's memory.
 func (f *Function) distanceTo(gpu *GPU) Distance {
-	toPort, toGPU := fork(f.place, gpu.place)
+	if f.Chip.hasDataDirect() {
+		if distance := f.distanceFrom(f.Chip.dataDirect, gpu); distance <= PXB {
+			return distance
+		}
+	}
+	return f.distanceFrom(f.place, gpu)
+}
+
+func (f *Function) distanceFrom(from place, gpu *GPU) Distance {
+	toPort, toGPU := fork(from, gpu.place)
 	switch {
-	case f.place.hostBridge == "" || gpu.place.hostBridge == "":
+	case from.hostBridge == "" || gpu.place.hostBridge == "":
 		return 0
-	case f.place.hostBridge != gpu.place.hostBridge && f.NUMANode != gpu.NUMANode:
+	case from.hostBridge != gpu.place.hostBridge && f.NUMANode != gpu.NUMANode:
 		return SYS
-	case f.place.hostBridge != gpu.place.hostBridge:
+	case from.hostBridge != gpu.place.hostBridge:
 		return NODE
-	case len(toPort) == len(f.place.bridges):
+	case len(toPort) == len(from.bridges):
 		return PHB
 	case len(toPort) > 1 || len(toGPU) > 1:
 		return PXB
@@ -95,15 +107,16 @@ func (f *Function) nearest(gpus []*GPU) (nearest []*GPU, least Distance) {
 }
 
 // bridgesToGPU lists the bridges that traffic between the port and its GPU crosses.
+// Data Direct needs ACS redirection on some of its bridges, so those are not judged.
 func (f *Function) bridgesToGPU() []pci.Address {
-	if f.GPU == nil {
+	if f.GPU == nil || f.Chip.hasDataDirect() {
 		return nil
 	}
 	return slices.Concat(fork(f.place, f.GPU.place))
 }
 
-// locate takes the targets of the links in /sys/bus/pci/devices.
-func (h *Host) locate(targets string) {
+// locate takes the targets of the links in /sys/bus/pci/devices, and the VPD field V3 of each DMA function.
+func (h *Host) locate(targets string, dataDirect map[pci.Address]string) {
 	places := map[string]place{}
 	for target := range strings.SplitSeq(targets, "\n") {
 		places[path.Base(target)] = parsePlace(path.Dir(target))
@@ -112,9 +125,18 @@ func (h *Host) locate(targets string) {
 	for i, gpu := range h.GPUs {
 		gpu.Index, gpu.place = i, places[gpu.Address.String()]
 	}
+	unmatched := false
+	for address, uuid := range dataDirect {
+		if i := slices.IndexFunc(h.Chips, func(chip *Chip) bool { return uuid != "" && chip.uuid == uuid }); i >= 0 {
+			h.Chips[i].dataDirect = places[address.String()]
+		} else {
+			unmatched = true
+		}
+	}
 	for _, function := range h.Functions() {
 		function.place = places[function.Address.String()]
-		if gpus, distance := function.nearest(h.GPUs); gpus != nil {
+		// A DMA function with no known chip may be this one's, and then the nearest GPU is not the one that it serves.
+		if gpus, distance := function.nearest(h.GPUs); gpus != nil && (distance <= PXB || !unmatched) {
 			function.GPU, function.Distance = gpus[0], distance
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
@@ -73,10 +72,9 @@ func (e CableEnd) ports(name string, p platform) ([]socket, error) {
 		if err != nil {
 			return nil, err
 		}
-		port := func(number int) socket { return socket{port: hostPort{name, slot.buses[0].function(number).address()}} }
+		port := func(number int) socket { return socket{port: hostPort{name, slot.portAt(number + 1).address()}} }
 		if e.PCI != "" && p.slotAt(e.PCI) == i {
-			_, function, _ := strings.Cut(canonical(e.PCI), ".")
-			if number, _ := strconv.Atoi(function); number < model.Ports || number < splitPorts && model.Splits() {
+			if number := slot.portOf(canonical(e.PCI)) - 1; number < model.Ports || number < splitPorts && model.Splits() {
 				return []socket{port(number)}, nil
 			}
 		}

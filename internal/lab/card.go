@@ -78,8 +78,12 @@ const (
 )
 
 // vpd is the Vital Product Data of one function.
-func (c *card) vpd(function int) string {
-	model := c.chip.Model()
+func (c *card) vpd(f *function) string {
+	model, function := c.chip.Model(), f.number
+	if c.portPerBus {
+		model.Description += map[bool]string{true: " -Prime", false: " -Aux[1]"}[f.at == c.buses[0]]
+		function = 0
+	}
 	serial := fmt.Sprintf("MT%010X", c.guid>>40&0xffff<<16|c.guid>>8&0xffff)
 	marker := ""
 	if model.NVSwitch && function < 2 { // the real adapter too marks only some of its functions

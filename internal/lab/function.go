@@ -14,7 +14,7 @@ import (
 type function struct {
 	pciDevice
 	card *card
-	// number counts a card's functions on one bus, or a parent's virtual functions.
+	// number is the firmware's count of a card's functions, or a parent's virtual functions.
 	number   int
 	port     int
 	siblings int
@@ -47,14 +47,21 @@ func probe(cards []*card, spec HostSpec) []*function {
 				continue
 			}
 			for number := range count {
+				at, siblings, ordinal := bus.function(number), count, side*count+number
+				if c.portPerBus {
+					if number != side {
+						continue
+					}
+					at, siblings, ordinal = bus, 1, side
+				}
 				f := &function{
-					pciDevice: pciDevice{bus.function(number), vendorMellanox, model.DeviceID, classInfiniBand, generation, width},
-					card:      c, number: number, port: number%c.chip.Ports() + 1, siblings: count, totalVFs: c.chip.TotalVFs(number),
+					pciDevice: pciDevice{at, vendorMellanox, model.DeviceID, classInfiniBand, generation, width},
+					card:      c, number: number, port: number%c.chip.Ports() + 1, siblings: siblings, totalVFs: c.chip.TotalVFs(number),
 				}
 				if c.chip.Ethernet(f.port) {
 					f.class = classEthernet
 				}
-				f.driver = f.describe(model, c.guid+uint64(side*count+number))
+				f.driver = f.describe(model, c.guid+uint64(ordinal))
 				f.driver.GroupMTU = spec.IPoIBMTU
 				for _, key := range spec.Partitions {
 					if f.class == classInfiniBand {
@@ -78,7 +85,7 @@ func byAddress(a, b *function) int { return strings.Compare(a.at.address(), b.at
 func (f *function) describe(model nvconfig.Model, guid uint64) netstack.Function {
 	spec := netstack.Function{
 		PCI: f.at.address(), Path: f.at.dir(), LinkLayer: netstack.InfiniBand, Cage: cageOf(model),
-		Port: f.card.buses[0].function(f.port - 1).address(), Virtual: f.parent != nil, Interfaces: make([]netstack.Interface, 1),
+		Port: f.card.portAt(f.port).address(), Virtual: f.parent != nil, Interfaces: make([]netstack.Interface, 1),
 		Congestion: &netstack.Congestion{
 			CNPDSCP:      int(f.card.running("CNP_DSCP", f.port, 48)),
 			CNPPriority:  int(f.card.running("CNP_802P_PRIO", f.port, 6)),

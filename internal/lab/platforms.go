@@ -42,8 +42,28 @@ type slot struct {
 	dataDirect location
 	// optionalLink says that the card's PCI_BUS settings decide on which of the buses it is.
 	optionalLink bool
-	pcieSwitch   bool
-	newPortLink  uint32
+	// portPerBus gives each bus one function, which serves a port of its own.
+	portPerBus  bool
+	pcieSwitch  bool
+	newPortLink uint32
+}
+
+// portAt is the first function that serves a port.
+func (s slot) portAt(port int) location {
+	if s.portPerBus && port <= len(s.buses) {
+		return s.buses[port-1]
+	}
+	return s.buses[0].function(port - 1)
+}
+
+// portOf is the port that the card's function at the address serves.
+func (s slot) portOf(address string) int {
+	if side := slices.IndexFunc(s.buses, func(l location) bool { return l.address() == address }); s.portPerBus && side >= 0 {
+		return side + 1
+	}
+	_, function, _ := strings.Cut(address, ".")
+	number, _ := strconv.Atoi(function)
+	return number + 1
 }
 
 // location is a path below /sys/devices, such as pci0000:15/0000:15:01.0/0000:16:00.0.
@@ -72,7 +92,7 @@ func (l location) function(number int) location {
 }
 
 func (l location) numaNode() int {
-	if domain, bus := l.domainAndBus(); domain == 0 && bus >= 0x80 {
+	if domain, bus := l.domainAndBus(); domain == 0 && bus >= 0x80 || domain >= 0x10 && domain < 0x20 {
 		return 1
 	}
 	return 0
@@ -115,6 +135,7 @@ var platforms = map[string]func() platform{
 	"hgx-b200":        hgxB200,
 	"connectx-8":      connectX8,
 	"connectx-8-quad": connectX8Quad,
+	"gb300":           gb300,
 	"c8240":           c8240,
 	"in-band": func() platform {
 		p := server(nvconfig.CX7, onBus(0xd8))
@@ -210,5 +231,26 @@ func connectX8() platform {
 	for _, bridge := range []location{upstream, downstream} {
 		p.devices = append(p.devices, pciDevice{bridge, vendorMellanox, deviceCardBridge, classBridge, 6, 16})
 	}
+	return p
+}
+
+// gb300 is a compute tray of a GB300 NVL72. Each ConnectX-8 is a PCIe switch on two root ports: its ports are
+// below one, and its DMA function and a GPU below the other. The front-end card has a port on each CPU.
+func gb300() platform {
+	p := platform{driver: driverOFED, tool: toolMFT, toolVersion: "4.33.0"}
+	root := func(domain int) location { return location(fmt.Sprintf("pci%04x:00/%04[1]x:00:00.0", domain)) }
+	bridge := func(at location, generation int) location {
+		p.devices = append(p.devices, pciDevice{at, vendorMellanox, deviceCardBridge, classBridge, generation, 16})
+		return at
+	}
+	for _, domains := range [][2]int{{0x00, 0x09}, {0x02, 0x08}, {0x10, 0x19}, {0x12, 0x18}} {
+		ports := bridge(bridge(root(domains[0]).below(1, 0), 5).below(2, 0), 6).below(3, 0)
+		upstream := bridge(root(domains[1]).below(1, 0), 6)
+		dma := bridge(upstream.below(2, 0), 6).below(3, 0)
+		gpu := bridge(bridge(bridge(upstream.below(2, 1), 6).below(4, 0), 6).below(5, 0), 6).below(6, 0)
+		p.devices = append(p.devices, gpuAt(gpu, deviceGB300))
+		p.slots = append(p.slots, slot{card: nvconfig.CX8C8280Z, role: compute, buses: []location{ports}, dataDirect: dma, pcieSwitch: true})
+	}
+	p.slots = append(p.slots, slot{card: nvconfig.CX7Dual, role: storage, buses: []location{root(0x07).below(1, 0), root(0x17).below(1, 0)}, portPerBus: true})
 	return p
 }

@@ -22,10 +22,11 @@ const (
 	vendorBroadcom = 0x14e4
 
 	deviceVF         = 0x101e
-	deviceCardBridge = 0x197b
+	deviceCardBridge = 0x197c
 	deviceDataDirect = 0x2100
 	deviceH100       = 0x2330
 	deviceB200       = 0x2901 // unverified
+	deviceGB300      = 0x31c2
 	deviceRootPort   = 0x352a
 	devicePCIeSwitch = 0xc030
 
@@ -33,7 +34,7 @@ const (
 	classInfiniBand = 0x020700
 	classGPU        = 0x030200
 	classBridge     = 0x060400
-	classDMA        = 0x080100 // of the Data Direct function, unverified
+	classDMA        = 0x080100
 )
 
 const (
@@ -144,7 +145,7 @@ func (k *kernel) addFunction(t pciTree, f *function) {
 		dir["physfn"] = vfs.Link("../" + f.parent.at.address())
 		return
 	}
-	dir["vpd"] = vfs.Attribute(0o600, func() (string, error) { return f.card.vpd(f.number), nil }, nil)
+	dir["vpd"] = vfs.Attribute(0o600, func() (string, error) { return f.card.vpd(f), nil }, nil)
 	if at := f.card.dataDirect; at != "" && t.dirs[at] == nil {
 		t.add(pciDevice{at, vendorMellanox, deviceDataDirect, classDMA, f.generation, f.width}, nil)["vpd"] = dir["vpd"]
 	}

@@ -57,6 +57,7 @@ const (
 	CX7NVSwitch        = "cx7-nvswitch"
 	CX8C8180           = "cx8-c8180"
 	CX8C8240           = "cx8-c8240"
+	CX8C8280Z          = "cx8-c8280z"
 	BlueField3DPU      = "bf3-dpu"
 	BlueField3NIC      = "bf3-nic"
 	BlueField3SuperNIC = "bf3-supernic"
@@ -169,6 +170,13 @@ var models = []Model{
 		PSID: "MT_0000001222", Firmware: firmwareOfCX8, Ports: 2, PCIeGen: 6, PCIeWidth: 16, IBSpeed: "NDR", IBGbps: 400, EthGbps: 400,
 		features: featuresOfCX8,
 		defaults: map[string]uint32{"LINK_TYPE": LinkEthernet, "MAX_ACC_OUT_READ": 282, "PCI_BUS00_WIDTH": 5, "PCI_BUS00_SPEED": 5},
+	},
+	{
+		Key: CX8C8280Z, DeviceID: 0x1023, DeviceType: "ConnectX8", PartNumber: "900-9X86E-00CX-ST0", Name: "900-9X86E-00CX-ST0_Ax",
+		Description: "NVIDIA Dual ConnectX-8 SuperNIC C8280Z Mezzanine Board for GB300 systems; Crypto Enabled; Secure Boot Enabled; Partner cooled",
+		PSID:        "MT_0000001513", Firmware: firmwareOfCX8, Ports: 1, PCIeGen: 6, PCIeWidth: 16, IBSpeed: "XDR", IBGbps: 800, EthGbps: 400,
+		features: featuresOfCX8, cageLanes: 8,
+		defaults: map[string]uint32{"NUM_OF_PLANES": 4, "MAX_ACC_OUT_READ": 282, "PCI_BUS00_WIDTH": 5, "PCI_BUS00_SPEED": 5},
 	},
 	blueField3(BlueField3DPU, false),
 	blueField3(BlueField3NIC, true),
