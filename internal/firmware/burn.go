@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"terraform.local/fabric/connectx/internal/remote"
+	"terraform.local/fabric/connectx/internal/wait"
 )
 
 const (
@@ -60,8 +61,7 @@ func (c Card) Burn(ctx context.Context, host remote.Runner, burn Burn) (Flash, e
 	}
 
 	tflog.Info(ctx, "Burning firmware", map[string]any{"device": c.Address.String(), "from": before.Stored, "to": burn.Image.Version})
-	work := c.newJob("burn the firmware")
-	result, err := work.run(ctx, host, c.burnScript(work, binary, seen))
+	work, result, err := c.runBurn(ctx, host, binary, seen)
 	cause := c.burnFailure(work, before, result, err)
 
 	// The flash has the last word: another run may have burned the same image, or this one's end was not seen.
@@ -77,6 +77,22 @@ func (c Card) Burn(ctx context.Context, host remote.Runner, burn Burn) (Flash, e
 		cause = fmt.Errorf("%s: flint reported success, but the card did not store the image", c)
 	}
 	return after, fmt.Errorf("%w. Read back: it runs %s and stores %s", cause, after.Running, after.Stored)
+}
+
+// runBurn starts the burn again only when flint could not even open the card, because another tool held it.
+func (c Card) runBurn(ctx context.Context, host remote.Runner, binary *Binary, seen string) (job, remote.Result, error) {
+	for try := 0; ; try++ {
+		work := c.newJob("burn the firmware")
+		result, err := work.run(ctx, host, c.burnScript(work, binary, seen))
+		burn := result.Reports()["burn"]
+		held := flintFoundHeld(result.Reports()["recheck"]) || flintFoundHeld(burn) && strings.Contains(burn.Output, "Cannot open Device")
+		if err != nil || !held || try == len(retryPauses) {
+			return work, result, err
+		}
+		if err := wait.Sleep(ctx, retryPauses[try]); err != nil {
+			return work, result, err
+		}
+	}
 }
 
 // checkImage has flint read the image's own header.
@@ -109,7 +125,11 @@ func (c Card) burnScript(work job, binary *Binary, seen string) string {
 trap 'rm -f "$image"' EXIT
 ln %[2]s "$image" && %[3]s || exit %[4]d
 now=$(%[5]s 2>&1)
-[ "$(printf '%%s' "$now" | sha256sum)" = '%[6]x  -' ] || exit %[7]d
+status=$?
+if [ "$(printf '%%s' "$now" | sha256sum)" != '%[6]x  -' ]; then
+	replay recheck "$status" "$now"
+	exit %[7]d
+fi
 said=$("$flint" -d %[8]s -i "$image" -y burn 2>&1)
 replay burn "$?" "$said"
 case $said in *'%[9]s'*) report again "$flint" -d %[8]s -i "$image" -y --ir burn ;; esac
@@ -131,6 +151,8 @@ func (c Card) burnFailure(work job, before Flash, result remote.Result, err erro
 		return fmt.Errorf("%s was not burned: the host has rebooted since this run read it; plan again", c)
 	case result.ExitCode == exitImageGone:
 		return fmt.Errorf("%s was not burned: the uploaded image was removed or changed on the host; apply again", c)
+	case flintFoundHeld(result.Reports()["recheck"]):
+		return fmt.Errorf("%s was not burned: flint said %q. %s", c, toolFailure(result.Reports()["recheck"]), heldAdvice)
 	case result.ExitCode == exitCardChanged:
 		return fmt.Errorf("%s was not burned: something else used or changed its flash a moment ago; plan again", c)
 	case refused && again.ExitCode != 0:

@@ -84,13 +84,22 @@ var (
 	busy       = regexp.MustCompile(`(?i)semaphore|device is busy`)
 )
 
+// What the tools say when their first command cannot get the card's semaphore.
+const (
+	configHeld = "Error when trying to check if NV access registers are supported"
+	flintHeld  = "MFE_NO_FLASH_DETECTED"
+)
+
+const heldAdvice = "Another tool is probably using the card; try again when it is done. " +
+	"If none is running, one that was killed may have left the card's semaphore taken: reboot the host"
+
 func (c Card) lockedOut(failure string) bool {
 	return c.lockdown != "" && c.Device() != c.Fwctl && cannotOpen.MatchString(failure)
 }
 
 // passing reports a failure that cards also show for a moment while another tool holds them.
 func (c Card) passing(failure string) bool {
-	return !c.lockedOut(failure) && (strings.Contains(failure, "Failed to open the device") || busy.MatchString(failure))
+	return !c.lockedOut(failure) && (strings.Contains(failure, "Failed to open the device") || strings.Contains(failure, configHeld) || busy.MatchString(failure))
 }
 
 // explain adds the likely cause to the tool's own words.
@@ -109,8 +118,12 @@ func (c Card) explain(report remote.Report) error {
 		return fmt.Errorf("%s: %s. Check that lspci still lists the card, and look in the kernel log for its errors", c, said)
 	case strings.Contains(failure, "Unsupported device"), strings.Contains(failure, "Failed to identify"):
 		return fmt.Errorf("%s: %s. The tool is probably too old for a %s; install a newer MFT or mstflint", c, said, c.Chip.Family.Name)
-	case strings.Contains(failure, "NV access"):
-		return fmt.Errorf("%s: %s. Hardware access is disabled on the card, or it awaits a power cycle after a change of mode", c, said)
+	case strings.Contains(failure, configHeld) && c.Chip.Family.BlueField:
+		return fmt.Errorf("%s: %s. %s. A BlueField also says this while it awaits a power cycle after a change of mode", c, said, heldAdvice)
+	case strings.Contains(failure, configHeld):
+		return fmt.Errorf("%s: %s. %s", c, said, heldAdvice)
+	case strings.Contains(failure, "HW access is disabled"):
+		return fmt.Errorf("%s: %s. Enable hardware access with flint's hw_access command and the card's key, or update its firmware", c, said)
 	case busy.MatchString(failure):
 		return fmt.Errorf("%s: %s. Another tool is using the card; try again when it is done", c, said)
 	}

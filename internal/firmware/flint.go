@@ -58,7 +58,7 @@ func (c Card) queryFlash(ctx context.Context, host remote.Runner) (Flash, string
 		}
 		report := reportOf(result, "flint")
 		flash, err := c.flashFrom(report)
-		if err == nil || !flintBusy.MatchString(toolFailure(report)) || try == len(retryPauses) {
+		if !flintFoundHeld(report) || try == len(retryPauses) {
 			return flash, report.Output, err
 		}
 		if err := wait.Sleep(ctx, retryPauses[try]); err != nil {
@@ -82,6 +82,8 @@ func (c Card) flashFrom(report remote.Report) (Flash, error) {
 		return Flash{}, ErrNoFlint
 	case report.ExitCode == exitTimedOut:
 		return Flash{}, fmt.Errorf("%s: flint did not answer within %s; the card's firmware may be stuck", c, toolTimeout)
+	case flintFoundHeld(report):
+		return Flash{}, fmt.Errorf("%s: flint said %q. %s", c, toolFailure(report), heldAdvice)
 	case report.ExitCode != 0 && c.lockdown != "" && c.Device() != c.Fwctl:
 		return Flash{}, fmt.Errorf("%s: flint said %q, probably because of kernel lockdown (%s mode, usual with Secure Boot). Load the "+
 			"signed mstflint kernel module, use a kernel with fwctl and tools from 4.29 on, or turn Secure Boot off", c, toolFailure(report), c.lockdown)
@@ -95,10 +97,15 @@ func (c Card) flashFrom(report remote.Report) (Flash, error) {
 
 var (
 	flintLine = regexp.MustCompile(`(?m)^(FW Version|FW Version\(Running\)|PSID):[ \t]*(\S+)`)
-	flintBusy = regexp.MustCompile(`(?i)semaphore|busy`)
+	flintBusy = regexp.MustCompile(`(?i)semaphore|busy|` + flintHeld)
 	// A progress line has no end, so an error can start in the middle of one.
 	errorLine = regexp.MustCompile(`-E- ([^\r\n]*)`)
 )
+
+// flintFoundHeld reports a flint that failed because another tool had the card.
+func flintFoundHeld(report remote.Report) bool {
+	return report.ExitCode != 0 && flintBusy.MatchString(toolFailure(report))
+}
 
 // parseFlint reads the query of a device or of an image file.
 func parseFlint(text string) (flash Flash, parsed bool) {

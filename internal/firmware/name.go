@@ -53,7 +53,7 @@ func definitionOf(toolName string) (definition, bool) {
 	if entry, ok := definitions()[parsed.base]; ok {
 		return entry, true
 	}
-	return definition{name: parsed.base, bits: 32}, false
+	return definition{name: parsed.base, bits: 32, max: notAvailable - 1}, false
 }
 
 // PortName gives a per-port parameter's name on one port.

@@ -75,7 +75,8 @@ func TestOneCardsFailureStaysItsOwn(t *testing.T) {
 		testkit.Must(t, answer.Err)
 		equal(t, "rows", answer.Rows, Rows{"LINK_TYPE_P1": {Default: 1, Current: 1, Next: 1}})
 	}
-	equal(t, "scripts", b.host.Stats().Scripts, 1)
+	equal(t, "scripts", b.host.Stats().Scripts, 1+len(retryPauses))
+	equal(t, "queries of the other cards", b.host.Stats().NamedQueries, len(requests)-1)
 }
 
 func TestRowLayouts(t *testing.T) {

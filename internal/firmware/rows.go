@@ -172,7 +172,10 @@ func (c Card) Check(rows Rows, want, elsewhere Values) error {
 func (c Card) problem(rows Rows, name string, want Values) string {
 	row := rows[name]
 	parsed, _ := splitName(name)
-	switch _, known := definitionOf(name); {
+	switch entry, known := definitionOf(name); {
+	case entry.widenedIn != 0 && c.tool.before(entry.widenedIn) && want[name] > entry.olderMax && want[name] != row.Next:
+		return fmt.Sprintf("cannot take %s = %s: %s takes at most %s for it. Give a smaller value, or install an MFT or mstflint from 4.%d on",
+			name, Format(name, want[name]), c.tool, Format(name, entry.olderMax), entry.widenedIn)
 	case row.absence == noFunction, known && rows.portComing(name, want):
 		return ""
 	case row.absence == unknownToTool:

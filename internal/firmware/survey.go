@@ -29,8 +29,8 @@ type Survey struct {
 	flash Flash
 	// unread are the other functions whose own settings could not be read.
 	unread []pci.Address
-	// held marks a query that failed because another tool had the card.
-	held bool
+	// held marks a query that failed because another tool had the card, and flashHeld the same of flint's.
+	held, flashHeld bool
 }
 
 // Rows gives every numeric parameter as one function sees it.
@@ -96,7 +96,8 @@ func (c Card) runSurvey(ctx context.Context, host remote.Runner, script remote.S
 			return Survey{}, result, err
 		}
 		survey := c.parseSurvey(result)
-		if !survey.held || try == len(retryPauses) {
+		// Flint says the same of a flash that it does not know, so that gets one more try only.
+		if again := survey.held || survey.flashHeld && try == 0; !again || try == len(retryPauses) {
 			return survey, result, nil
 		}
 		if err := wait.Sleep(ctx, retryPauses[try]); err != nil {
@@ -136,7 +137,8 @@ case $said in *"doesn't support"*) ask whole-%[1]s %[2]s ;; esac
 `, function.Address, c.at(i+1).queryCommand(nil))
 		}
 	}
-	script.WriteString("ask flint " + c.at(0).flintQuery() + "\n")
+	// Flint would wait 45 s more for a card that is held.
+	fmt.Fprintf(&script, "case $all in *'%s'*) ;; *) ask flint %s ;; esac\n", configHeld, c.at(0).flintQuery())
 	return script.String()
 }
 
@@ -164,7 +166,9 @@ func (c Card) parseSurvey(result remote.Result) Survey {
 	reports, all := result.Reports(), reportOf(result, "all")
 	survey := Survey{first: c.Chip.Address(), rows: map[pci.Address]Rows{}}
 	// Without flint, or where it cannot open the card, no pending image is known.
-	survey.flash, _ = c.flashFrom(reportOf(result, "flint"))
+	flint := reportOf(result, "flint")
+	survey.flash, _ = c.flashFrom(flint)
+	survey.flashHeld = flintFoundHeld(flint)
 
 	failed := func(report remote.Report) bool {
 		if report.ExitCode == 0 || strings.Contains(report.Output, partialQuery) {

@@ -46,6 +46,14 @@ type definition struct {
 	opensAt []int64
 	// validBit is the parameter without which the firmware ignores this one.
 	validBit string
+
+	// min and max hold for every tool and card.
+	min, max int64
+	// olderMax is the limit of the tools before release 4.widenedIn, if that is set.
+	widenedIn int
+	olderMax  int64
+	// usualMax, if set, is a limit that only firmware with a certain capability lifts.
+	usualMax int64
 }
 
 var boolLabels = []label{{"False", 0}, {"True", 1}}
@@ -85,22 +93,38 @@ func parseDefinition(fields []string) definition {
 		entry.hex = strings.HasPrefix(values, "hex")
 		entry.bits = int(tableNumber(strings.TrimPrefix(strings.TrimPrefix(values, "hex"), "uint")))
 	}
+	// The tool keeps the largest 32-bit number to mean "not available".
+	entry.max = min(int64(1)<<entry.bits-1, notAvailable-1)
 	for _, option := range fields[2:] {
-		if length, ok := strings.CutPrefix(option, "array:"); ok {
-			entry.length = int(tableNumber(length))
-		}
-		if bit, ok := strings.CutPrefix(option, "valid:"); ok {
-			entry.validBit = bit
-		}
-		if gate, ok := strings.CutPrefix(option, "behind:"); ok {
-			var values string
-			entry.gate, values, _ = strings.Cut(gate, "=")
-			for value := range strings.FieldsFuncSeq(values, func(r rune) bool { return r == ',' }) {
-				entry.opensAt = append(entry.opensAt, tableNumber(value))
-			}
-		}
+		entry.takeOption(option)
 	}
 	return entry
+}
+
+func (d *definition) takeOption(option string) {
+	key, text, _ := strings.Cut(option, ":")
+	subject, values, _ := strings.Cut(text, "=")
+	switch key {
+	case "array":
+		d.length = int(tableNumber(text))
+	case "behind":
+		d.gate = subject
+		for value := range strings.FieldsFuncSeq(values, func(r rune) bool { return r == ',' }) {
+			d.opensAt = append(d.opensAt, tableNumber(value))
+		}
+	case "valid":
+		d.validBit = text
+	case "min":
+		d.min = tableNumber(text)
+	case "max":
+		d.max = tableNumber(text)
+	case "before":
+		d.widenedIn, d.olderMax = int(tableNumber(subject)), tableNumber(values)
+	case "usual":
+		d.usualMax = tableNumber(text)
+	default:
+		panic("parameters.txt: unknown option " + option)
+	}
 }
 
 func tableNumber(text string) int64 {

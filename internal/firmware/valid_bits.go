@@ -120,3 +120,6 @@ func inSetOrder(writes Values) []string {
 	bits := slices.DeleteFunc(writes.Names(), func(name string) bool { return !isValidBit(name) })
 	return slices.Concat(parameters, bits)
 }
+
+// Affects reports whether a write of these values sets the parameter, by name or as a valid bit.
+func (v Values) Affects(toolName string) bool { return len(Dropped(Values{toolName: 0}, v)) == 0 }

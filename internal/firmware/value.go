@@ -29,7 +29,7 @@ func parseValue(toolName, text string) (int64, error) {
 			return 0, fmt.Errorf("%q contradicts itself: for %s, %s is %d", text, toolName, parts[1], meant)
 		}
 		// A label with its number is taken even when the table lacks it, since newer firmware adds labels.
-		return value, entry.checkWidth(toolName, value)
+		return value, entry.checkRange(toolName, value)
 	}
 	if i := slices.IndexFunc(entry.labels, func(l label) bool { return strings.EqualFold(l.text, text) }); i >= 0 {
 		return entry.labels[i].value, nil
@@ -45,7 +45,7 @@ func parseValue(toolName, text string) (int64, error) {
 	if entry.labels != nil && !slices.ContainsFunc(entry.labels, func(l label) bool { return l.value == value }) {
 		return 0, entry.badValue(toolName, text)
 	}
-	return value, entry.checkWidth(toolName, value)
+	return value, entry.checkRange(toolName, value)
 }
 
 // parseNumber refuses the spellings that the tool and a reader would take differently.
@@ -71,15 +71,18 @@ func (d definition) parseNumber(toolName, text string) (int64, error) {
 	return value, nil
 }
 
-func (d definition) checkWidth(toolName string, value int64) error {
-	if value >= 1<<d.bits {
-		return fmt.Errorf("%d is too large for %s, which takes 0 to %d", value, toolName, int64(1)<<d.bits-1)
+func (d definition) checkRange(toolName string, value int64) error {
+	switch {
+	case value > d.max:
+		return fmt.Errorf("%d is too large for %s, which takes %d to %d", value, toolName, d.min, d.max)
+	case value < d.min:
+		return fmt.Errorf("%d is too small for %s, which takes %d to %d", value, toolName, d.min, d.max)
 	}
 	return nil
 }
 
 func (d definition) badValue(toolName, text string) error {
-	takes := fmt.Sprintf("a whole number from 0 to %d", int64(1)<<d.bits-1)
+	takes := fmt.Sprintf("a whole number from %d to %d", d.min, d.max)
 	if d.labels != nil {
 		var choices []string
 		for _, l := range d.labels {

@@ -22,6 +22,8 @@ type Outcome struct {
 	Waiting []string
 	// PowerCycleAdvised is set when the tool said that a warm reboot would not load the change.
 	PowerCycleAdvised bool
+	// Warned has what the tool warned of as it wrote, and Warnings did not foresee.
+	Warned []string
 }
 
 const (
@@ -130,14 +132,22 @@ func (c Card) runSet(ctx context.Context, host remote.Runner, body string) (remo
 	script := remote.Script{Name: "write firmware settings", Body: body, Timeout: remote.LockWait + 4*toolTimeout, Writes: true}
 	for try := 0; ; try++ {
 		result, err := host.Run(ctx, script)
-		held := err == nil && result.ExitCode == exitCardChanged && c.passing(parseOutput(result.Reports()["recheck"].Output).failure)
-		if !held || try == len(retryPauses) {
+		if err != nil || !c.heldBeforeSet(result) || try == len(retryPauses) {
 			return result, err
 		}
 		if err := wait.Sleep(ctx, retryPauses[try]); err != nil {
 			return result, err
 		}
 	}
+}
+
+// heldBeforeSet reports a script whose last check, or whose set before it began to write, found the card held.
+func (c Card) heldBeforeSet(result remote.Result) bool {
+	last := result.Reports()["set"]
+	if result.ExitCode == exitCardChanged {
+		last = result.Reports()["recheck"]
+	}
+	return !strings.Contains(last.Output, "Applying") && c.passing(parseOutput(last.Output).failure)
 }
 
 func (c Card) write(ctx context.Context, host remote.Runner, seen Answer, want, writes Values, outcome *Outcome) error {
@@ -171,6 +181,7 @@ func (c Card) write(ctx context.Context, host remote.Runner, seen Answer, want, 
 		cause = errors.Join(c.CheckPrivilege(ctx, host), c.explain(set))
 	default:
 		outcome.PowerCycleAdvised = outcome.PowerCycleAdvised || strings.Contains(parseOutput(set.Output).notice, "power cycle")
+		outcome.Warned = append(outcome.Warned, unforeseenWarnings(set.Output, writes)...)
 	}
 
 	// A set is not atomic, and some versions report success without storing, so the card has the last word.

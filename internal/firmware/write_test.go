@@ -51,8 +51,13 @@ func TestStageUnderFaults(t *testing.T) {
 		"busy semaphore":     {chip: nvconfig.Faults{BusySemaphore: 1}, failure: "Another tool is using", writes: 1, unstored: 2},
 		"a few failed opens": {chip: nvconfig.Faults{FailedOpens: 3}, writes: 1},
 		"never opens":        {chip: nvconfig.Faults{FailedOpens: 4}, failure: "lspci still lists", unstored: 2},
-		"no NV access":       {chip: nvconfig.Faults{NoNVAccess: true}, failure: "Hardware access is disabled", unstored: 2},
-		"no Current column":  {chip: nvconfig.Faults{NoCurrent: true}, failure: "a reboot cannot be predicted", unstored: 2},
+		"held for a while":   {chip: nvconfig.Faults{HeldOpens: 3}, writes: 1},
+		"held for good":      {chip: nvconfig.Faults{HeldOpens: 4}, failure: "Another tool is probably using the card", unstored: 2},
+		"held just at the set": {writes: 1, command: lab.CommandFault{
+			Args: set, Times: 2, Action: lab.Fail, Output: "-E- " + configHeld + " rc=(520)", ExitCode: 3}},
+		"access disabled": {failure: "Enable hardware access", unstored: 2, command: lab.CommandFault{Args: query, Action: lab.Fail, ExitCode: 3,
+			Output: "-E- Cannot access NV register. Either FW does not support NV access register, or HW access is disabled."}},
+		"no Current column": {chip: nvconfig.Faults{NoCurrent: true}, failure: "a reboot cannot be predicted", unstored: 2},
 		"failed opens under the lock": {writes: 1, command: lab.CommandFault{
 			Args: query, Skip: 1, Times: 2, Action: lab.Fail, Output: "-E- Failed to open the device", ExitCode: 3}},
 		"never opens under the lock": {failure: "nothing was written", unstored: 2, command: lab.CommandFault{

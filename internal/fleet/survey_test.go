@@ -12,7 +12,6 @@ import (
 	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/labtest"
-	"terraform.local/fabric/connectx/internal/lab/nvconfig"
 	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/remote"
 )
@@ -146,13 +145,15 @@ func TestStagedListsWhatTheNextBootLoads(t *testing.T) {
 func TestStagedHasLanesAndIsolatesAnUnreadableChip(t *testing.T) {
 	r := newRig(t, lab.HostSpec{Model: "connectx-8-quad", Without: []string{"flint"}})
 	r.fails(r.lab.Chip("0000:18:00.0").Stage(0, "MODULE_SPLIT_M0[4]", "2"), "")
-	r.lab.Chip("0000:40:00.0").SetFaults(nvconfig.Faults{NoNVAccess: true})
+	r.fails(r.lab.SetFaults(lab.Faults{Commands: []lab.CommandFault{{
+		Command: "mlxconfig", Args: "-d 0000:40:00.0", Action: lab.Fail, Output: "-E- Unsupported device", ExitCode: 3,
+	}}}), "")
 	r.same("staged", r.staged(), map[string]map[string]string{
 		"0000:18:00.0": {"MODULE_SPLIT_M0[4]": firmware.Format("MODULE_SPLIT_M0[4]", 255) + " -> " + firmware.Format("MODULE_SPLIT_M0[4]", 2)},
 		"0000:40:00.0": {firmware.UnreadKey: "its settings could not be read"},
 	})
 	_, err := r.host.AllRows(t.Context(), r.card("0000:40:00.0"))
-	r.fails(err, "Hardware access is disabled")
+	r.fails(err, "Unsupported device")
 }
 
 func TestStagedIsEmptyWithoutATool(t *testing.T) {

@@ -25,6 +25,9 @@ func (b *builder) reasons(r *resource) (reasons []reason) {
 		say("sends test traffic, which loads the link")
 		return reasons
 	}
+	for _, warning := range r.newWarnings() {
+		say(b.quote(warning))
+	}
 	if steps := r.now.get("steps").texts(); len(steps) > 0 {
 		say("steps: " + b.quote(strings.Join(steps, ", then if still needed ")))
 	}
@@ -50,6 +53,20 @@ func (b *builder) reasons(r *resource) (reasons []reason) {
 		}
 	}
 	return reasons
+}
+
+// newWarnings lists the risks that this change brings.
+func (r *resource) newWarnings() (lines []string) {
+	warnings := r.now.get("warnings")
+	for _, name := range warnings.keys() {
+		if text := warnings.get(name).text(); r.action != actionUpdate || text != r.before.get("warnings").get(name).text() {
+			lines = append(lines, "WARNING: "+name+" "+text)
+		}
+	}
+	if len(lines) > 0 && r.withheld() != "" {
+		return []string{"WARNING: stores a risky firmware setting"}
+	}
+	return lines
 }
 
 func (r *resource) whatDestroyDoes() string {

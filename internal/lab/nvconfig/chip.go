@@ -27,6 +27,7 @@ type Counts struct {
 // Faults are the ways in which a chip misbehaves. A number counts down with each use.
 type Faults struct {
 	FailedOpens    int  // commands that fail to open the device
+	HeldOpens      int  // commands that find the card held by another tool, and give up at their start
 	BusySemaphore  int  // writes that time out on the firmware's semaphore
 	PartialWrites  int  // sets that store their first TLV and then fail
 	DroppedWrites  int  // sets that report success and store nothing

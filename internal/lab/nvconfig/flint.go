@@ -83,6 +83,8 @@ func (c *command) openFlash() (*Chip, error) {
 	switch {
 	case err == nil:
 		return chip, nil
+	case errors.Is(err, errHeld):
+		return nil, refuse("Cannot open Device: %s. %s. MFE_NO_FLASH_DETECTED", c.device, reason)
 	case errors.Is(err, ErrDeviceName):
 		fmt.Fprint(c.stderr, strings.Repeat("Unable to parse device name "+c.device+"\n", 2))
 		reason = "Invalid argument"

@@ -39,12 +39,14 @@ type param struct {
 	labels map[uint32]string
 	length int // of an array; 0 for a scalar
 
-	initial  uint32 // the default, unless the model has its own
-	maximum  uint32 // the firmware's limit; 0 for none
-	gate     string // the parameter that hides this one while it is 0
-	validBit string // the parameter that a set of this one turns on
-	readOnly bool
-	needs    feature
+	initial   uint32 // the default, unless the model has its own
+	minimum   uint32
+	maximum   uint32 // the firmware's limit; 0 for none
+	olderBits int    // the width before 4.33, if that was another
+	gate      string // the parameter that hides this one while it is 0
+	validBit  string // the parameter that a set of this one turns on
+	readOnly  bool
+	needs     feature
 
 	since       int  // the first 4.x tool that knows the name
 	lastOpen    int  // the last mstflint that knows it; 0 while all do
@@ -112,11 +114,15 @@ func (p *param) parse(r release, text string) (uint32, error) {
 	if err != nil {
 		return 0, err
 	}
-	if p.bits == 32 && value == math.MaxUint32 {
+	bits := p.bits
+	if p.olderBits != 0 && r.minor < 33 {
+		bits = p.olderBits
+	}
+	if bits == 32 && value == math.MaxUint32 {
 		return 0, refuse("The value %s is reserved and cannot be used", text)
 	}
-	if uint64(value) >= 1<<p.bits {
-		return 0, refuse("The value %s is not valid,  as its size is %d bits", text, p.bits)
+	if uint64(value) >= 1<<bits {
+		return 0, refuse("The value %s is not valid,  as its size is %d bits", text, bits)
 	}
 	return value, nil
 }

@@ -54,6 +54,8 @@ var table = slices.Concat(
 	pciBus("00"),
 	pciBus("10"),
 	group("nv_power_conf", perCard,
+		flag("DISABLE_SLOT_POWER_LIMITER", 0).behind("ADVANCED_POWER_SETTINGS"),
+		flag("ADVANCED_POWER_SETTINGS", 0),
 		choice("LAG_RESOURCE_ALLOCATION", "DEVICE_DEFAULT PRE_ALLOCATION PRE_ALLOCATION_QA", 0).on(programmable)),
 	group("nv_sw_offload_conf", perCard,
 		choice("CQE_COMPRESSION", "BALANCED AGGRESSIVE", 0),
@@ -83,6 +85,9 @@ var table = slices.Concat(
 	group("nv_roce_cc", perPort,
 		number("ROCE_CC_PRIO_MASK", 8, 255)),
 	group("nv_roce_cc_ecn", perPort,
+		// The lab's firmware lacks the capability for 32-bit rates.
+		param{name: "RPG_AI_RATE", bits: 32, olderBits: 17, initial: 5, maximum: 131071},
+		param{name: "RPG_MIN_DEC_FAC", bits: 8, initial: 50, minimum: 1, maximum: 100},
 		number("CNP_802P_PRIO", 3, 6),
 		number("CNP_DSCP", 6, 48)),
 	group("nv_lldp_nb_conf", perPort,

@@ -70,6 +70,7 @@ const (
 
 var (
 	errDeclined = refusal("Aborted by user.")
+	errHeld     = errors.New("held by another tool")
 	errKilled   = errors.New("killed")
 	errReported = errors.New("already printed")
 )
@@ -315,6 +316,9 @@ func (c *command) openChip() (*Chip, error) {
 	if spend(&chip.faults.FailedOpens) {
 		return nil, ErrNoDevice
 	}
+	if spend(&chip.faults.HeldOpens) {
+		return nil, errHeld
+	}
 	return chip, nil
 }
 
@@ -340,7 +344,7 @@ func (c *command) tryOpen(name string) (device, error) {
 	if spend(&chip.faults.FailedOpens) {
 		return device{}, failed
 	}
-	if chip.faults.NoNVAccess {
+	if chip.faults.NoNVAccess || spend(&chip.faults.HeldOpens) {
 		return device{}, refusal("Error when trying to check if NV access registers are supported")
 	}
 	return device{chip, name, function, c.release}, nil

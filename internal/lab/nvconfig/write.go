@@ -23,13 +23,26 @@ type proposal struct {
 	rows    []row
 	records []record
 	// These come to light only after the prompt.
-	malformed, overLimit error
+	malformed, outOfRange error
+}
+
+// powerWarning stands in for the real tool's, which is longer.
+const powerWarning = "\nWARNING: THIS TURNS ON PORTS THAT THE SLOT MAY NOT HAVE THE POWER FOR. IT RISKS DAMAGE, AND ENDS THE WARRANTY.\nCONTINUE? [Y/N] [N]: "
+
+func liftsPowerLimit(arg argument) bool {
+	return arg.name.text == "DISABLE_SLOT_POWER_LIMITER" && (arg.value == "1" || strings.EqualFold(arg.value, "true"))
 }
 
 func (c *command) set() error {
 	d, err := c.open(c.device)
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(c.arguments, liftsPowerLimit) {
+		c.printf(powerWarning)
+		if err := c.answer(); err != nil {
+			return err
+		}
 	}
 	show := c.printHeading(1, d)
 	change, err := d.propose(c.arguments)
@@ -40,7 +53,7 @@ func (c *command) set() error {
 	if c.force {
 		c.printf("\n-W- Force flag specified, the validity of the Parameters will not be checked !\n" +
 			"-W- Incorrect configuration might yield unexpected results. running in this mode is not recommended.")
-		change.overLimit = nil
+		change.outOfRange = nil
 	}
 	if err := c.confirm("Apply new Configuration?"); err != nil {
 		return err
@@ -95,8 +108,12 @@ func (d device) propose(arguments []argument) (proposal, error) {
 				refuse("Cannot set the value %s for the parameter %s: Operation is not supported", typed, ref.name))
 		}
 		if p.maximum != 0 && value > p.maximum {
-			change.overLimit = cmp.Or(change.overLimit,
+			change.outOfRange = cmp.Or(change.outOfRange,
 				refuse("Parameter %s' value is larger than maximum allowed %d", ref.name, p.maximum))
+		}
+		if value < p.minimum {
+			change.outOfRange = cmp.Or(change.outOfRange,
+				refuse("Parameter %s' value is smaller than minimum allowed %d", ref.name, p.minimum))
 		}
 		at := slices.IndexFunc(change.records, func(r record) bool { return r.tlv == p.tlv && r.unit == ref.unit })
 		if at < 0 {
@@ -156,7 +173,7 @@ func (d device) write(change proposal) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.counts.Writes++
-	if err := cmp.Or(change.malformed, change.overLimit); err != nil {
+	if err := cmp.Or(change.malformed, change.outOfRange); err != nil {
 		return err
 	}
 	records := change.records

@@ -122,17 +122,21 @@ func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals 
 		return r.Permit(card.Function, now.Impact, common.OptIns())
 	})
 	if err == nil {
-		warnStaged(host, card, common.PlannedImpact(), outcome.PowerCycleAdvised, outcome.After.Waiting(want), diagnostics)
+		warnStaged(host, card, common.PlannedImpact(), outcome, want, diagnostics)
 	}
 	return staging{want, outcome.Before.Originals(want).With(originals), outcome.After, card.Chip.GUID}, err
 }
 
-func warnStaged(host *fleet.Host, card firmware.Card, planned impact.Level, powerCycle bool, waiting firmware.Values, diagnostics *diag.Diagnostics) {
-	if powerCycle && planned == impact.Reboot {
+func warnStaged(host *fleet.Host, card firmware.Card, planned impact.Level, outcome firmware.Outcome, want firmware.Values, diagnostics *diag.Diagnostics) {
+	if len(outcome.Warned) > 0 {
+		tfx.Warn(diagnostics, host.Name, "got a warning from the firmware tool", fmt.Sprintf(
+			"%s stored the settings, and the tool said: %q", card, strings.Join(outcome.Warned, " ")))
+	}
+	if outcome.PowerCycleAdvised && planned == impact.Reboot {
 		tfx.Warn(diagnostics, host.Name, "may need a power cycle", card.String()+
 			" stored the settings, but the tool advised a power cycle instead of a reboot. If a reboot does not load them, power the host off and on.")
 	}
-	if len(waiting) > 0 {
+	if waiting := outcome.After.Waiting(want); len(waiting) > 0 {
 		tfx.Warn(diagnostics, host.Name, "has settings that wait for a reboot", fmt.Sprintf(
 			"%s hides %s until it runs the parameter in front, or the split that brings the port. A connectx_activation writes the rest then, and restarts it again.",
 			card, strings.Join(waiting.Names(), ", ")))

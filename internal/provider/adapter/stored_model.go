@@ -37,6 +37,7 @@ type storedModel struct {
 	PresetParameters types.Map  `tfsdk:"preset_parameters"`
 	ResetUnmanaged   types.Bool `tfsdk:"reset_unmanaged"`
 	ResetValues      types.Map  `tfsdk:"reset_values"`
+	Warnings         types.Map  `tfsdk:"warnings"`
 }
 
 func (m *storedModel) stored() *storedModel { return m }
@@ -97,6 +98,10 @@ func storedAttributes(id, parameters string, own map[string]schema.Attribute) ma
 		"preset_parameters": schema.MapAttribute{
 			Computed: true, ElementType: types.StringType,
 			MarkdownDescription: "The parameters that `presets` set, but for those that `parameters` overrides.",
+		},
+		"warnings": schema.MapAttribute{
+			Computed: true, ElementType: types.StringType,
+			MarkdownDescription: "What each risky value in `parameters` risks, such as damage to the card or the loss of its warranty. Null if there is none.",
 		},
 		"reset_values": schema.MapAttribute{
 			Computed: true, ElementType: types.StringType,
@@ -161,10 +166,11 @@ func wanted(m model) (firmware.Values, error) {
 	return presets.With(values).With(typed), nil
 }
 
-// identify sets id, target and preset_parameters, which depend on the configuration alone.
+// identify sets id, target, preset_parameters and warnings, which depend on the configuration alone.
 func identify(m model) {
 	common := m.stored()
 	common.ID, common.Target, common.PresetParameters = types.StringUnknown(), types.StringUnknown(), presetParameters(m)
+	common.Warnings = warningsOf(m)
 	address, err := common.Address()
 	port, portKnown := m.port()
 	if err != nil || !portKnown || common.Host.IsUnknown() {

@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,6 +125,9 @@ func (c *change) follow(priorModel model) (err error) {
 func predictUnknown(ctx context.Context, host *fleet.Host, plan model, resp *resource.ModifyPlanResponse) error {
 	common := plan.stored()
 	common.PredictUnknown()
+	if known := knownParameters(plan); len(known) > 0 {
+		warnOfRisks(cmp.Or(common.Host.ValueString(), "A host"), cmp.Or(common.PCIAddress.ValueString(), "Its card"), known, nil, known, &resp.Diagnostics)
+	}
 	common.RequiresReboot = types.BoolUnknown()
 	common.OriginalValues, common.CardGUID = types.MapUnknown(types.StringType), types.StringUnknown()
 	if common.BackupPath = types.StringUnknown(); common.ResetUnmanaged.IsUnknown() || common.ResetUnmanaged.ValueBool() {
@@ -191,7 +195,8 @@ func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c 
 	if err := r.Permit(seen.card.Function, assessment.Impact, common.OptIns()); err != nil {
 		return false, err
 	}
-	if !seen.future && len(firmware.Differing(goal, seen.rows.Stored(goal))) > 0 {
+	writes := firmware.Differing(goal, seen.rows.Stored(goal))
+	if !seen.future && len(writes) > 0 {
 		if err := seen.card.CheckPrivilege(ctx, host); err != nil {
 			return false, err
 		}
@@ -211,6 +216,7 @@ func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c 
 	common.listResets(seen.rows, resets)
 	tfx.WarnImpact(&resp.Diagnostics, host.Name, assessment.Impact, seen.stagingNote(assessment, seen.rows.Resolve(c.want)))
 	seen.warnOfLimits(host.Name, c.plan, c.want, &resp.Diagnostics)
+	warnOfRisks(host.Name, seen.card.String(), c.want, back, writes, &resp.Diagnostics)
 	seen.warnOfHardware(ctx, host, c, assessment, &resp.Diagnostics)
 	return true, nil
 }
@@ -254,11 +260,13 @@ func (r *storedResource[M, P]) planDestroy(ctx context.Context, prior model, kep
 	if tfx.Failed(&resp.Diagnostics, restoreAction, host.Name, err) || common.replacedBy(seen.card.Chip) {
 		return
 	}
-	assessment := assessRestore(seen.rows.CompleteOriginals(originals), seen.rows)
+	goal := visible(seen.rows.CompleteOriginals(originals), seen.rows)
+	assessment := assessRestore(goal, seen.rows)
 	if !tfx.Failed(&resp.Diagnostics, restoreAction, host.Name, r.Permit(seen.card.Function, assessment.Impact, common.OptIns())) {
 		tfx.WarnImpact(&resp.Diagnostics, host.Name, assessment.Impact, fmt.Sprintf(
 			"%s will store its original values, and load them at a later boot:%s\n\nDestroy never reboots.",
 			seen.card, impact.List(assessment.Pending)))
+		warnOfRisks(host.Name, seen.card.String(), nil, goal, firmware.Differing(goal, seen.rows.Stored(goal)), &resp.Diagnostics)
 	}
 }
 

@@ -30,6 +30,7 @@ func (r *storedResource[M, P]) Read(ctx context.Context, req resource.ReadReques
 		}
 	}
 	common.ResetImpact()
+	common.Warnings = warningsOf(state)
 	tfx.SaveMemo(ctx, resp.Private, &resp.Diagnostics, kept)
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
 }

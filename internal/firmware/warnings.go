@@ -1,0 +1,66 @@
+package firmware
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+const slotPowerLimiter = "DISABLE_SLOT_POWER_LIMITER"
+
+// risksWhenOn has the warnings of the tool's prompt and database, in our words. A write answers
+// that prompt with -y, so the plan is where a person can read them.
+var risksWhenOn = map[string]string{
+	slotPowerLimiter: "turns on ports that the card has shut down because its PCIe slot gives too little power. " +
+		"That can damage the card or the server, and voids the card's warranty. Check the card's power needs in its manual first",
+	"ADVANCED_POWER_SETTINGS": "unlocks the card's power settings, where a wrong value can do physical damage",
+}
+
+var busRestriction = regexp.MustCompile(`^(PCI_BUS\d_RESTRICT)(_\w+)?$`)
+
+// Warnings says, by parameter, what storing these values risks. It needs no card.
+func Warnings(values Values) map[string]string {
+	warnings := map[string]string{}
+	for name, value := range values {
+		entry, _ := definitionOf(name)
+		if risk, risky := risksWhenOn[name]; risky && value > 0 {
+			warnings[name] = risk
+		}
+		if entry.usualMax != 0 && value > entry.usualMax {
+			warnings[name] = fmt.Sprintf("is above %d, which only some firmware takes. Other firmware refuses it during apply, and stores nothing of it", entry.usualMax)
+		}
+		if parts := busRestriction.FindStringSubmatch(name); parts != nil && value > 0 {
+			if unset := unsetLimits(parts[1], values); unset != "" {
+				warnings[parts[1]] = fmt.Sprintf("also enforces the stored %s, whose default can hold the PCIe link at Gen1 or x1. Set the speed and the width together", unset)
+			}
+		}
+	}
+	return warnings
+}
+
+// unsetLimits names the limits that a PCI bus's restriction enforces although values leaves them out.
+func unsetLimits(restriction string, values Values) string {
+	if on, named := values[restriction]; named && on == 0 {
+		return ""
+	}
+	var unset []string
+	for _, limit := range []string{restriction + "_SPEED", restriction + "_WIDTH"} {
+		if _, named := values[limit]; !named {
+			unset = append(unset, limit)
+		}
+	}
+	return strings.Join(unset, " and ")
+}
+
+var toolWarning = regexp.MustCompile(`(?m)^\s*(?:-W-|WARNING:|Warning:) *(\S[^\r\n]*)`)
+
+// unforeseenWarnings picks the warnings out of a set's output, for a tool that has more of them than Warnings knows.
+func unforeseenWarnings(output string, writes Values) []string {
+	var warnings []string
+	for _, parts := range toolWarning.FindAllStringSubmatch(output, -1) {
+		if foreseen := writes[slotPowerLimiter] == 1 && strings.Contains(parts[1], "POWER"); !foreseen {
+			warnings = append(warnings, parts[1])
+		}
+	}
+	return warnings
+}
