@@ -30,15 +30,16 @@ func (o Observation) NoReset(ctx context.Context, source Source, host remote.Run
 		if why := unfitForReset(chip, network, goal); why != nil {
 			return why, nil
 		}
+		card, err := firmware.Open(o.Inventory, chip.Functions[0])
+		if err != nil {
+			return err, nil
+		}
+		check := card.CheckReset
 		// What a card can do after a burn is known only then, and the plan during apply must repeat the first.
 		if slices.ContainsFunc(chip.Functions, func(function *inventory.Function) bool { return goal.Images[function.Address] != nil }) {
-			continue
+			check = card.CheckResetBeforeBurn
 		}
-		card, err := firmware.Open(o.Inventory, chip.Functions[0])
-		if err == nil {
-			err = card.CheckReset(ctx, host)
-		}
-		if errors.Is(err, firmware.ErrCannotReset) {
+		if err = check(ctx, host); errors.Is(err, firmware.ErrCannotReset) {
 			return err, nil
 		}
 		if err != nil {
@@ -74,18 +75,39 @@ func unfitForReset(chip *inventory.Chip, network *hostnet.State, goal Goal) erro
 	return nil
 }
 
-// resetCards resets one chip at a time, and none unless all can be.
-func resetCards(ctx context.Context, host Host, goal Goal, seen Observation, chips []pci.Address, before func()) (Observation, error) {
+// resettable opens the chips, and fails unless each can take a reset now.
+func (o Observation) resettable(ctx context.Context, host Host, chips []pci.Address) ([]firmware.Card, error) {
 	var cards []firmware.Card
 	for _, address := range chips {
-		card, err := firmware.Open(seen.Inventory, seen.chipOf(address).Functions[0])
+		card, err := firmware.Open(o.Inventory, o.chipOf(address).Functions[0])
 		if err == nil {
 			err = card.CheckReset(ctx, host)
 		}
 		if err != nil {
-			return seen, err
+			return nil, err
 		}
 		cards = append(cards, card)
+	}
+	return cards, nil
+}
+
+// checkSoleReset spares a host its drain if the only method is a reset that would be refused, as a new image can cause.
+func (r *run) checkSoleReset(ctx context.Context) error {
+	if len(r.needs.Rounds) == 0 || !slices.Equal(r.Reviewed.rounds()[0], []string{StepFirmwareReset}) {
+		return nil
+	}
+	_, err := r.seen.resettable(ctx, r.host, r.needs.Chips)
+	if errors.Is(err, firmware.ErrCannotReset) {
+		return fmt.Errorf("%w\nNothing was disturbed; add \"reboot\" to allowed_methods, or reboot the host yourself", err)
+	}
+	return err
+}
+
+// resetCards resets one chip at a time, and none unless all can be.
+func resetCards(ctx context.Context, host Host, goal Goal, seen Observation, chips []pci.Address, before func()) (Observation, error) {
+	cards, err := seen.resettable(ctx, host, chips)
+	if err != nil {
+		return seen, err
 	}
 	before()
 	for _, card := range cards {

@@ -124,6 +124,9 @@ func (r *run) activate(ctx context.Context) error {
 		return err
 	}
 	if r.Scheduler != nil && r.needs.impact() > impact.None {
+		if err := r.checkSoleReset(ctx); err != nil {
+			return err
+		}
 		if err := r.drain(ctx); err != nil {
 			return err
 		}

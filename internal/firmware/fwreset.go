@@ -54,17 +54,24 @@ func parseResetOptions(text string) resetOptions {
 func (o resetOptions) flags(secureBoot bool) (flags, obstacle string) {
 	byTool, listed := o.syncs[syncByTool]
 	byLink, hasMethods := o.methods[methodLinkDisable]
+	flags = "-l " + levelPCIReset
+	// The tool's default can be a hot reset. A release that lists no methods may not have the option.
+	if hasMethods {
+		flags += " --method " + methodLinkDisable
+	}
 	switch {
 	case !o.levels[levelPCIReset]:
 		return "", "it does not support reset level 3 in its present state"
 	case hasMethods && !byLink:
 		return "", "it supports only a hot reset, which would also reset any device below its PCIe switch"
 	case o.syncs[syncByDriver] && (secureBoot || listed && !byTool):
-		return "-l 3 --sync 1", ""
+		return flags + " --sync " + syncByDriver, ""
+	case listed && !byTool:
+		return "", "neither the tool nor the driver may lead its reset"
 	case secureBoot:
 		return "", "Secure Boot is on, and the card cannot leave the reset to its driver"
 	}
-	return "-l 3", ""
+	return flags, ""
 }
 
 func (c Card) pickReset() string { return c.pick("fwreset", "mlxfwreset", "mstfwreset") }
@@ -95,7 +102,42 @@ func (c Card) CheckReset(ctx context.Context, host remote.Runner) error {
 	return err
 }
 
+// CheckResetBeforeBurn is the part of CheckReset that holds whichever image the chip stores.
+func (c Card) CheckResetBeforeBurn(ctx context.Context, host remote.Runner) error {
+	_, _, err := c.queryResets(ctx, host)
+	return err
+}
+
 func (c Card) resetFlags(ctx context.Context, host remote.Runner) (string, error) {
+	options, secureBoot, err := c.queryResets(ctx, host)
+	if err != nil {
+		return "", err
+	}
+	flags, obstacle := options.flags(secureBoot)
+	if obstacle != "" {
+		return "", c.cannotReset(obstacle)
+	}
+	return flags, nil
+}
+
+// switchObstacle goes by the PCI tree. The tool's query offers level 3 for a switch too, and
+// the reset is then refused or takes the switch down, depending on the release.
+func (c Card) switchObstacle() string {
+	var gpus []string
+	for _, gpu := range c.Chip.GPUsBelow {
+		gpus = append(gpus, gpu.Address.String())
+	}
+	if len(gpus) == 0 {
+		return "it is a PCIe switch, and a reset would take down every device below it"
+	}
+	return "it is a PCIe switch, and a reset would take down the GPU at " + strings.Join(gpus, " and ")
+}
+
+// queryResets fails with ErrCannotReset if the host, or the card's place in it, allows no reset at all.
+func (c Card) queryResets(ctx context.Context, host remote.Runner) (options resetOptions, secureBoot bool, err error) {
+	if c.Chip.PCIeSwitch {
+		return options, false, c.cannotReset(c.switchObstacle())
+	}
 	// The query succeeds in a virtual machine and under Secure Boot, so both are found out as the reset would.
 	result, err := host.Run(ctx, remote.Script{Name: "ask what resets the card supports", Body: c.pickReset() + c.usersFunction() + `
 virtual() { lscpu 2>/dev/null | grep -q 'Hypervisor vendor' || grep -q -s -E '^flags.* hypervisor( |$)' /proc/cpuinfo; }
@@ -104,11 +146,11 @@ report virtual virtual
 report secure_boot mokutil --sb-state
 report query ` + bounded(fmt.Sprintf(`"$fwreset" -d %s q`, c.Chip.Address()))})
 	if err != nil {
-		return "", err
+		return options, false, err
 	}
 	query, users := reportOf(result, "query"), strings.TrimSpace(result.Reports()["users"].Output)
-	secureBoot := c.lockdown != "" || strings.Contains(result.Reports()["secure_boot"].Output, "SecureBoot enabled")
-	flags, obstacle := parseResetOptions(query.Output).flags(secureBoot)
+	secureBoot = c.lockdown != "" || strings.Contains(result.Reports()["secure_boot"].Output, "SecureBoot enabled")
+	obstacle := ""
 	switch {
 	case query.ExitCode == exitNotFound:
 		obstacle = "neither mlxfwreset nor mstfwreset is on root's PATH"
@@ -122,9 +164,9 @@ report query ` + bounded(fmt.Sprintf(`"$fwreset" -d %s q`, c.Chip.Address()))})
 		obstacle = fmt.Sprintf("mlxfwreset said %q", toolFailure(query))
 	}
 	if obstacle != "" {
-		return "", c.cannotReset(obstacle)
+		return options, false, c.cannotReset(obstacle)
 	}
-	return flags, nil
+	return parseResetOptions(query.Output), secureBoot, nil
 }
 
 // Reset makes the chip load what it stores, without a reboot. All of its interfaces go away and come back.

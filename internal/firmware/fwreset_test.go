@@ -2,6 +2,8 @@ package firmware
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab"
@@ -39,6 +41,9 @@ func TestResetIsRefused(t *testing.T) {
 		"has 2 virtual functions":           {spec: lab.HostSpec{VFs: 2}},
 		"the host is a virtual machine":     {spec: lab.HostSpec{VirtualMachine: true}},
 		"kernel lockdown":                   {spec: lab.HostSpec{Lockdown: true, Fwctl: true}},
+		"it is a PCIe switch":               {spec: lab.HostSpec{PCIeSwitch: true, ToolVersion: "4.26.0"}},
+		"take down the GPU at 0009:06:00.0": {spec: lab.HostSpec{Model: "gb300"}, faults: nvconfig.Faults{HotReset: true}},
+		"take down the GPU at 0000:1b:00.0": {spec: lab.HostSpec{Model: "dgx-h100", PCIeSwitch: true}},
 		"does not support reset level 3":    {faults: nvconfig.Faults{NoLevel3: true}},
 	} {
 		t.Run(reason, func(t *testing.T) {
@@ -70,6 +75,29 @@ func TestAFailedResetIsToldFromARefusedOne(t *testing.T) {
 	equal(t, "a failure is a refusal", errors.Is(err, ErrCannotReset), false)
 	equal(t, "queries and resets", len(b.host.Commands("mstfwreset")), 2)
 
-	b = newBench(t, lab.HostSpec{PCIeSwitch: true})
-	failsWith(t, b.card.Reset(t.Context(), b.client), ErrCannotReset.Error())
+	// The tool itself refuses a switch that the PCI tree does not show.
+	b = newBench(t, lab.HostSpec{PCIeSwitch: true, ToolVersion: "4.33.0"})
+	b.card.Chip.PCIeSwitch = false
+	failsWith(t, b.card.Reset(t.Context(), b.client), ErrCannotReset.Error()+": mlxfwreset said")
+}
+
+func TestAResetNamesItsMethodWhereTheToolHasAny(t *testing.T) {
+	for version, want := range map[string]bool{"4.30.0": false, "4.33.0": true} {
+		t.Run(version, func(t *testing.T) {
+			b := newBench(t, lab.HostSpec{Model: "ethernet-only", ToolVersion: version})
+			b.chip.SetFaults(nvconfig.Faults{HotReset: true})
+			testkit.Must(t, b.card.Reset(t.Context(), b.client))
+			equal(t, "--method 0", strings.Contains(fmt.Sprint(b.host.Commands("mstfwreset")), "--method 0"), want)
+		})
+	}
+}
+
+func TestAResetThatOnlyTheFirmwareMayLeadIsRefused(t *testing.T) {
+	options := resetOptions{
+		levels:  map[string]bool{levelPCIReset: true},
+		syncs:   map[string]bool{syncByTool: false, syncByDriver: false, "2": true},
+		methods: map[string]bool{methodLinkDisable: true},
+	}
+	flags, obstacle := options.flags(false)
+	equal(t, "flags and obstacle", flags+obstacle, "neither the tool nor the driver may lead its reset")
 }

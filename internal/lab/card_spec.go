@@ -26,7 +26,10 @@ func (s *HostSpec) fitFirmware(p *platform) error {
 		if at.role != compute {
 			continue
 		}
-		at.newPortLink, at.pcieSwitch = linkTypes[s.NewPortLinkType], at.pcieSwitch || s.PCIeSwitch
+		at.newPortLink = linkTypes[s.NewPortLinkType]
+		if s.PCIeSwitch {
+			p.makeSwitch(at)
+		}
 		if len(s.Settings) == 0 {
 			continue
 		}

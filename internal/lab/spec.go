@@ -57,8 +57,9 @@ type HostSpec struct {
 	Settings map[string]string `yaml:"settings"`
 	// NewPortLinkType is what the ports that a split adds come up with; the default is the card's own.
 	NewPortLinkType string `yaml:"new_port_link_type"`
-	// PCIeSwitch cards, and those of a VirtualMachine, refuse a firmware reset of level 3.
-	PCIeSwitch     bool `yaml:"pcie_switch"`
+	// PCIeSwitch puts each card behind PCIe bridges of its own.
+	PCIeSwitch bool `yaml:"pcie_switch"`
+	// A VirtualMachine's cards refuse a firmware reset.
 	VirtualMachine bool `yaml:"virtual_machine"`
 	// Imaged hosts get /etc and /var/lib from their image at every boot, as under a cluster manager.
 	Imaged bool `yaml:"imaged"`

@@ -158,6 +158,26 @@ func TestNewerResetQueryListsMethods(t *testing.T) {
 	}
 }
 
+func TestEachReleaseTreatsASwitchInItsOwnWay(t *testing.T) {
+	for release, want := range map[string]struct{ level3, end string }{
+		"4.26": {"-Supported", "-I- FW was loaded successfully.\n"},
+		"4.28": {"-Not Supported", "-E- Only reboot is supported for Cedar device.\n"},
+		"4.31": {"-Not Supported", "only reset-level 4 (reboot) is supported.\n"},
+		"4.32": {"-Supported", "only reset-level 4 (reboot) is supported.\n"},
+	} {
+		t.Run(release, func(t *testing.T) {
+			model, err := nvconfig.LookupModel(nvconfig.CX7)
+			testkit.Must(t, err)
+			model.PCIeSwitch = true
+			env := hostOf(nvconfig.NewChip(model))
+			env.Machine = &machine{}
+			query := strings.Join(strings.Fields(run(env, "mlxfwreset "+release+" -d d q", "").Stdout), " ")
+			testkit.Contains(t, query, "3: Driver restart and PCI reset "+want.level3)
+			run(env, "mlxfwreset "+release+" -d d -l 3 -y r", "").wantEnd(t, 1-strings.Count(want.end, "-I-"), want.end)
+		})
+	}
+}
+
 func TestFirmwareReset(t *testing.T) {
 	const loaded = "-I- FW was loaded successfully.\n"
 	type outcome struct {

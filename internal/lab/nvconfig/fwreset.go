@@ -89,12 +89,15 @@ func (c *command) queryOrReset(o resetOptions, reset bool) error {
 		return refuse("Failed to Identify Device: %s, mopen: No such file or directory\n", c.device)
 	}
 	c.printf("\n")
-	offer, pcieSwitch := c.release.resetsOf(chip), chip.Model().PCIeSwitch
+	offer, pcieSwitch := c.release.resetsOf(chip), chip.Model().PCIeSwitch && c.release.minor >= switchCheckSince
 	if !reset {
 		c.printResets(offer, pcieSwitch)
 		return nil
 	}
 	requested := o.level != unset
+	if pcieSwitch && requested && o.level != levelReboot && c.release.minor < resetMethodsSince {
+		return refusal("Only reboot is supported for Cedar device")
+	}
 	if err := o.settle(offer, pcieSwitch); err != nil {
 		return err
 	}

@@ -19,10 +19,14 @@ const (
 
 // The first releases of mstflint that have these.
 const (
-	armResetsSince     = 28
-	resetMethodsSince  = 31
-	resetSummarySince  = 32
-	resetPreambleSince = 33
+	armResetsSince = 28
+	// Until then a switch is reset like any card. At first the tool knows one by its PSID, which the lab takes to be on its list.
+	switchCheckSince  = 28
+	resetMethodsSince = 31
+	// From then on the query offers level 3 for a switch whose reset is refused.
+	switchBlindQuerySince = 32
+	resetSummarySince     = 32
+	resetPreambleSince    = 33
 )
 
 var levelNames = map[int]string{
@@ -74,6 +78,9 @@ func (c *command) printResets(offer resets, pcieSwitch bool) {
 		for number, name := range names {
 			row(number, name, supported, no)
 		}
+	}
+	if pcieSwitch && !offer.hotReset && c.release.minor < switchBlindQuerySince {
+		offer.levels = []int{levelReboot}
 	}
 	const no = "Not Supported"
 	levels, typed := []int{levelLivePatch, levelArmOnly, levelPCI, levelReboot}, "1,3,4"
