@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -287,4 +288,14 @@ ssize_t pwrite64(int fd, const void *from, size_t size, off64_t offset)
 	memcpy(&value, from, 4);
 	write_gateway(f, offset, value);
 	return 4;
+}
+
+/*
+ * The tools lock a file around each single pread and pwrite, two million calls in a full query, which takes
+ * most of its time. Those accesses are atomic here, and the two semaphores keep whole operations apart.
+ */
+int flock(int fd, int operation)
+{
+	(void)fd, (void)operation;
+	return 0;
 }
