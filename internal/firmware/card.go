@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ import (
 type Card struct {
 	*inventory.Function
 
+	host     *inventory.Host
 	tool     tool
 	lockdown string
 	// bootID is the boot in which the device names hold.
@@ -57,17 +59,26 @@ func Open(host *inventory.Host, function *inventory.Function) (Card, error) {
 			found.major, _ = strconv.Atoi(version[1])
 			found.minor, _ = strconv.Atoi(version[2])
 		}
-		return Card{Function: function, tool: found, lockdown: host.Lockdown, bootID: host.BootID}, nil
+		return Card{Function: function, host: host, tool: found, lockdown: host.Lockdown, bootID: host.BootID}, nil
 	}
 	return Card{}, ErrNoTool
 }
 
-// Device is the -d argument. Lockdown blocks access by PCI address, but not through fwctl.
+// Device is the -d argument.
 func (c Card) Device() string {
-	if c.lockdown != "" && c.Fwctl != "" && !c.tool.before(29) {
-		return c.Fwctl
+	switch {
+	case !c.byFwctl():
+		return c.Address.String()
+	case c.tool.program == "mstconfig" && c.tool.before(34):
+		// These releases put /dev/fwctl/ in front of the name themselves.
+		return path.Base(c.Fwctl)
 	}
-	return c.Address.String()
+	return c.Fwctl
+}
+
+// byFwctl reports a card that the tools reach through its fwctl node, because they cannot by its PCI address.
+func (c Card) byFwctl() bool {
+	return (c.lockdown != "" || c.inWideDomain()) && c.Fwctl != "" && !c.tool.before(29)
 }
 
 // command trusts its words not to be options: each is a name that splitName accepted, and a number.
@@ -94,12 +105,15 @@ const heldAdvice = "Another tool is probably using the card; try again when it i
 	"If none is running, one that was killed may have left the card's semaphore taken: reboot the host"
 
 func (c Card) lockedOut(failure string) bool {
-	return c.lockdown != "" && c.Device() != c.Fwctl && cannotOpen.MatchString(failure)
+	return c.lockdown != "" && !c.byFwctl() && cannotOpen.MatchString(failure)
 }
 
 // passing reports a failure that cards also show for a moment while another tool holds them.
 func (c Card) passing(failure string) bool {
-	return !c.lockedOut(failure) && (strings.Contains(failure, "Failed to open the device") || strings.Contains(failure, configHeld) || busy.MatchString(failure))
+	if strings.Contains(failure, "Failed to open the device") {
+		return !c.lockedOut(failure) && !c.addressTooWide()
+	}
+	return strings.Contains(failure, configHeld) || busy.MatchString(failure)
 }
 
 // explain adds the likely cause to the tool's own words.
@@ -114,6 +128,8 @@ func (c Card) explain(report remote.Report) error {
 	case c.lockedOut(failure):
 		return fmt.Errorf("%s: kernel lockdown (%s mode, usual with Secure Boot) keeps the tool from the card: %s. Load the signed "+
 			"mstflint kernel module, use a kernel with fwctl and tools from 4.29 on, or turn Secure Boot off", c, c.lockdown, said)
+	case c.addressTooWide() && cannotOpen.MatchString(failure):
+		return fmt.Errorf("%s: %s. %s", c, said, wideDomainAdvice)
 	case strings.Contains(failure, "Failed to open the device"):
 		return fmt.Errorf("%s: %s. Check that lspci still lists the card, and look in the kernel log for its errors", c, said)
 	case strings.Contains(failure, "Unsupported device"), strings.Contains(failure, "Failed to identify"):

@@ -76,6 +76,9 @@ func reportOf(result remote.Result, name string) remote.Report {
 }
 
 func (c Card) flashFrom(report remote.Report) (Flash, error) {
+	if err := c.checkIdentity(report); err != nil {
+		return Flash{}, err
+	}
 	flash, parsed := parseFlint(report.Output)
 	switch {
 	case report.ExitCode == exitNotFound:
@@ -84,9 +87,11 @@ func (c Card) flashFrom(report remote.Report) (Flash, error) {
 		return Flash{}, fmt.Errorf("%s: flint did not answer within %s; the card's firmware may be stuck", c, toolTimeout)
 	case flintFoundHeld(report):
 		return Flash{}, fmt.Errorf("%s: flint said %q. %s", c, toolFailure(report), heldAdvice)
-	case report.ExitCode != 0 && c.lockdown != "" && c.Device() != c.Fwctl:
+	case report.ExitCode != 0 && c.lockdown != "" && !c.byFwctl():
 		return Flash{}, fmt.Errorf("%s: flint said %q, probably because of kernel lockdown (%s mode, usual with Secure Boot). Load the "+
 			"signed mstflint kernel module, use a kernel with fwctl and tools from 4.29 on, or turn Secure Boot off", c, toolFailure(report), c.lockdown)
+	case report.ExitCode != 0 && c.addressTooWide():
+		return Flash{}, fmt.Errorf("%s: flint said %q. %s", c, toolFailure(report), wideDomainAdvice)
 	case report.ExitCode != 0:
 		return Flash{}, fmt.Errorf("%s: flint said %q. Check that no other tool is using the card, and that flint is new enough for it", c, toolFailure(report))
 	case !parsed:

@@ -3,6 +3,7 @@ package firmware
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -74,7 +75,9 @@ func Query(ctx context.Context, host remote.Runner, requests ...Request) ([]Answ
 	queries := make([]*query, len(requests))
 	for i, request := range requests {
 		queries[i] = &query{card: request.Card, needed: slices.DeleteFunc(slices.Clone(request.Names), isReset)}
-		queries[i].start(request.Ahead)
+		if err := queries[i].begin(ctx, host, request.Ahead); err != nil {
+			return nil, err
+		}
 	}
 	for len(queries) > 0 && len(queries[0].left) > 0 || slices.ContainsFunc(queries, (*query).awaited) {
 		result, err := host.Run(ctx, remote.Script{Name: "read firmware settings", Body: roundScript(queries)})
@@ -131,6 +134,21 @@ type query struct {
 	hasAhead     bool
 	retries      int
 	answer       Answer
+}
+
+// begin keeps a card that may be mistaken for another out of the rounds.
+func (q *query) begin(ctx context.Context, host remote.Runner, ahead []string) error {
+	if len(q.needed) == 0 && q.card.lookalike() != nil {
+		q.start(nil)
+		return nil
+	}
+	err := q.card.confirmIdentity(ctx, host)
+	if errors.Is(err, errWrongCard) {
+		q.answer = Answer{Rows: Rows{}, Err: err}
+		return nil
+	}
+	q.start(ahead)
+	return err
 }
 
 func (q *query) start(ahead []string) {

@@ -2,6 +2,7 @@ package firmware
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -167,8 +168,8 @@ func (c Card) parseSurvey(result remote.Result) Survey {
 	survey := Survey{first: c.Chip.Address(), rows: map[pci.Address]Rows{}}
 	// Without flint, or where it cannot open the card, no pending image is known.
 	flint := reportOf(result, "flint")
-	survey.flash, _ = c.flashFrom(flint)
-	survey.flashHeld = flintFoundHeld(flint)
+	flash, flashErr := c.flashFrom(flint)
+	survey.flash, survey.flashHeld = flash, flintFoundHeld(flint)
 
 	failed := func(report remote.Report) bool {
 		if report.ExitCode == 0 || strings.Contains(report.Output, partialQuery) {
@@ -181,6 +182,8 @@ func (c Card) parseSurvey(result remote.Result) Survey {
 	switch {
 	case failed(all):
 		survey.Err = c.explain(all)
+	case errors.Is(flashErr, errWrongCard):
+		survey.Err = flashErr
 	case failed(lanes):
 		survey.Err = c.explain(lanes)
 	default:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
@@ -11,8 +12,14 @@ import (
 	"terraform.local/fabric/connectx/internal/lab/vfs"
 )
 
-// fwctlSince is the first 4.x release of the tools that takes a fwctl device.
-const fwctlSince = 29
+const (
+	// fwctlSince is the first 4.x release of the tools that takes a fwctl device.
+	fwctlSince = 29
+	// fwctlPathSince is the first mstflint that takes its whole path, besides a name such as fwctl0.
+	fwctlPathSince = 34
+)
+
+func namesFwctl(device string) bool { return strings.Contains(device, "fwctl") }
 
 // firmwareTool is mlxconfig, mlxprivhost, flint, mlxfwreset and their mstflint twins.
 func (h *Host) firmwareTool(ctx context.Context, p *shell.Process) int {
@@ -27,7 +34,7 @@ func (h *Host) firmwareTool(ctx context.Context, p *shell.Process) int {
 				return nil, 0, err
 			case p.User != vfs.Root:
 				return nil, 0, nvconfig.ErrNotRoot
-			case h.spec.Lockdown && !strings.HasPrefix(device, "/dev/fwctl/"):
+			case h.spec.Lockdown && !namesFwctl(device):
 				return nil, 0, nvconfig.ErrLockdown
 			}
 			opened = f.card
@@ -91,9 +98,12 @@ func (k *kernel) findDevice(device string) (*function, error) {
 	var minor int
 	_, _ = fmt.Sscanf(k.host.spec.ToolVersion, "4.%d", &minor)
 	address := canonical(strings.TrimPrefix(device, "pciconf-"))
-	byRDMA, byFwctl := strings.HasPrefix(device, "mlx5_"), strings.HasPrefix(device, "/dev/fwctl/") && minor >= fwctlSince
+	byRDMA, byFwctl := strings.HasPrefix(device, "mlx5_"), namesFwctl(device) && minor >= fwctlSince
 	if address == "" && !byRDMA && !byFwctl {
 		return nil, nvconfig.ErrDeviceName
+	}
+	if byFwctl && (!path.IsAbs(device) || k.host.spec.Tool == "mstconfig" && minor < fwctlPathSince) {
+		device = "/dev/fwctl/" + device
 	}
 	for _, f := range k.functions() {
 		if !f.resetting && f.at.address() == address ||

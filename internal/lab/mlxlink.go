@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 
 	"terraform.local/fabric/connectx/internal/lab/nvconfig"
 	"terraform.local/fabric/connectx/internal/lab/phy"
@@ -34,7 +33,7 @@ func (h *Host) linkTool(_ context.Context, p *shell.Process) int {
 			return phy.Port{}, "", missing
 		case p.User != vfs.Root:
 			return phy.Port{}, "", errno("Permission denied")
-		case h.spec.Lockdown && !strings.HasPrefix(device, "/dev/fwctl/"):
+		case h.spec.Lockdown && !namesFwctl(device):
 			return phy.Port{}, "", errno("Operation not permitted") // unverified
 		}
 		port, bound := k.net.Phy(f.driver.PCI)
