@@ -3,9 +3,9 @@
 
 terraform_version=1.15.5
 cache=$PWD/.cache
-# The first releases that can call a provider's functions, as major * 100 + minor. A script may ask for more.
-oldest_releases="Terraform 108 OpenTofu 107"
-needs="Terraform 1.8 or OpenTofu 1.7, or later"
+# The oldest releases that CI tests, as major * 100 + minor. A script may ask for more.
+oldest_releases="Terraform 108 OpenTofu 109"
+needs="Terraform 1.8 or OpenTofu 1.9, or later"
 
 fail() {
 	printf 'error: %s\n' "$*" >&2
