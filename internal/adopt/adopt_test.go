@@ -134,11 +134,13 @@ func TestSwitchPortsFoldAndManagementStaysOut(t *testing.T) {
 			"eth0": port(fabric.Management, fabric.Settings{fabric.MTU: "1400"}), "swp1": port(fabric.Data, nil),
 			"swp2": port(fabric.Data, fabric.Settings{fabric.MTU: "9000"}), "swp10": port(fabric.Data, fabric.Settings{fabric.MTU: "9000"}),
 			"swp3": port(fabric.Data, fabric.Settings{fabric.Addresses: "dhcp\nlocals {"}),
+			"swp4": {Role: fabric.Data, SpeedForces: true, Settings: fabric.Settings{fabric.Speed: "100G"}},
 		}}, nil
 	}
 	fails := func(context.Context) (*fabric.Config, error) { return nil, errors.New("said \x1b[2J") }
 	report, files := adoptLab(t, startLab(t, "switches: [{name: unused}]"), []Switch{{"a", config}, {"b", config}, {"c", fails}})
 	expect(t, files, `switches = ["a", "b"]`, `{ ports = ["swp2", "swp10"], mtu = 9000 }`, "# Left out: a swp3", "!eth0", `!"swp1"`, "!link_type")
+	expect(t, files, `{ ports = ["swp4"], speed = "100G", auto_negotiate = false }`)
 	if strings.Contains(report, "\x1b") {
 		t.Errorf("an escape reached the terminal: %q", report)
 	}

@@ -64,12 +64,11 @@ func describeSwitch(name string, config *fabric.Config) *switchState {
 
 // take gives what an import yields for these keys. It is nil if none is set, or if the provider would refuse or change them.
 func (s *switchState) take(config *fabric.Config, port string, keys []fabric.Key) fields {
-	held, want := config.Held(port).Settings, fabric.Settings{}
+	held, want := config.Configured(port), fabric.Settings{}
 	var all fields
 	var problem error
 	for _, key := range keys {
-		implied := key == fabric.Bridge && held[key] == fabric.DefaultBridge && held.HasVLANs()
-		if held[key] == "" || implied {
+		if held[key] == "" {
 			continue
 		}
 		// Terraform normalises the text that it reads.

@@ -38,6 +38,11 @@ type Config struct {
 	VRFs    []string
 	// NeedsSplitProfile marks an InfiniBand switch that says that its system profile allows no split.
 	NeedsSplitProfile bool
+	// AdaptiveRoutingRestarts marks a release that restarts switchd to turn adaptive routing on or off.
+	AdaptiveRoutingRestarts bool
+	// PortsEnableAdaptiveRouting marks a release that turns it on for the whole switch along with the first port.
+	PortsEnableAdaptiveRouting bool
+	RunsBGP                    bool
 	// CheckDescription is set where the API cannot carry every text.
 	CheckDescription func(string) error
 
@@ -65,6 +70,8 @@ type Port struct {
 	Defaults Settings
 	// Dormant marks a port that is down because the configuration does not mention it. Any setting ends that.
 	Dormant bool
+	// SpeedForces marks a port that stops negotiating when it has a speed, whatever AutoNegotiate says.
+	SpeedForces bool
 	// Parent is the port whose split made this one, and Bond the bond that it is in.
 	Parent, Bond string
 	// Foreign names what else is configured on the port, as paths such as "qos.pfc".
@@ -77,8 +84,11 @@ type Port struct {
 
 // Value is what the port runs for a key.
 func (p Port) Value(key Key) string {
-	if key == State && p.Dormant {
+	switch {
+	case key == State && p.Dormant:
 		return Down
+	case key == AutoNegotiate && p.SpeedForces && p.hasSpeed():
+		return Off
 	}
 	return cmp.Or(p.Settings[key], p.Defaults[key])
 }

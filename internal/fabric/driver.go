@@ -11,7 +11,7 @@ import (
 type Driver interface {
 	// Read fetches the configuration, once. Neither it nor Status changes anything.
 	Read(ctx context.Context) (*Config, error)
-	// Status fetches the live state.
+	// Status fetches the live state. It has no transceivers from Cumulus Linux, where polling them can crash switchd.
 	Status(ctx context.Context) (*Status, error)
 	// Apply makes the edits to base, which was just read, and saves the result for the next boot.
 	// With no edits it only sees to that save. It is never called twice at once.
@@ -23,6 +23,12 @@ type Driver interface {
 type StartupReader interface {
 	// Startup is nil if that is what runs, or if the switch does not say. Only its settings count.
 	Startup(ctx context.Context) (*Config, error)
+}
+
+// TransceiverReader is a Driver that can read one port's module.
+type TransceiverReader interface {
+	// Transceiver is nil for an empty cage, and where the switch does not say.
+	Transceiver(ctx context.Context, port string) (*Transceiver, error)
 }
 
 // Timing bounds a driver's waits. Zero means its default.

@@ -60,8 +60,24 @@ func (c *Config) Runs(name string, key Key, value string) bool {
 		return c.spellSplit(port, Settings{key: value})[key] == port.Settings[key]
 	case key == Speed && value == auto && !c.Ethernet():
 		return port.Settings[key] == ""
+	case key == Speed && port.SpeedForces && !port.forced():
+		// The speed may have been held back to keep the port negotiating. If not, the plan sets it.
+		return true
 	}
 	return port.Value(key) == value
+}
+
+// Configured lists what a configuration needs in order to describe a port, or the whole switch, as it is.
+func (c *Config) Configured(name string) Settings {
+	port := c.Held(name)
+	settings := port.Settings.With(nil)
+	if settings[Bridge] == DefaultBridge && settings.HasVLANs() {
+		delete(settings, Bridge)
+	}
+	if port.forced() {
+		settings[AutoNegotiate] = Off
+	}
+	return settings
 }
 
 // Shown is a port's value as a configuration would have it.

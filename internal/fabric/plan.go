@@ -25,8 +25,14 @@ type Plan struct {
 	Ports []string
 	Lost  []Loss
 	// Notes are doubts that only the switch can settle.
-	Notes []string
+	Notes    []string
+	Warnings []Warning
+	// RestartsSwitchd marks edits that reset every port.
+	RestartsSwitchd bool
 }
+
+// Warning is an outcome that the user may not expect. Summary follows the switch's name.
+type Warning struct{ Summary, Detail string }
 
 // Loss is a setting that goes with a port that ceases to exist, or leaves its bridge. Change is the key of Pending that names it.
 type Loss struct{ Change, Setting string }
@@ -43,9 +49,10 @@ func (c *Config) Plan(name string, want Settings) (Plan, error) {
 	if err := c.check(name, port, want); err != nil {
 		return Plan{}, err
 	}
-	want = c.complete(port, want)
+	requested := want
+	want = c.complete(name, port, want)
 
-	plan := Plan{Pending: map[string]string{}, Ports: []string{name}}
+	plan := Plan{Pending: map[string]string{}, Ports: []string{name}, Warnings: c.linkWarnings(name, port.with(want), requested)}
 	edit := Settings{}
 	for key, value := range want {
 		before, after := port.Value(key), cmp.Or(value, port.Defaults[key])
@@ -54,11 +61,12 @@ func (c *Config) Plan(name string, want Settings) (Plan, error) {
 		}
 		edit[key] = value
 		plan.Pending[string(key)] = describe(key, before) + " -> " + describe(key, after)
-		// Adaptive routing reloads switchd, also for a port that is down.
-		if (port.Value(State) != Down || key == AdaptiveRouting) && disturbs(key, before, after) {
+		if port.Value(State) != Down && disturbs(key, before, after) {
 			plan.Impact = impact.LinkFlap
 		}
 	}
+	plan.planNegotiation(port, want, edit)
+	c.planAdaptiveRouting(&plan, name, port, port.with(edit))
 	c.planBridge(&plan, port, want, edit)
 	plan.leaveBridge(port, edit)
 	if len(edit) == 0 && port.Dormant && want[State] != Down {
@@ -89,11 +97,14 @@ func (c *Config) PlanRemoval(name string, want Settings) (Plan, error) {
 }
 
 // complete adds what the wanted settings imply.
-func (c *Config) complete(port Port, want Settings) Settings {
+func (c *Config) complete(name string, port Port, want Settings) Settings {
 	want = want.With(nil)
 	if !c.Ethernet() && want[Speed] == auto {
 		want[Speed] = ""
 	}
+	c.keepNegotiating(name, port, want)
+	completeFEC(port, want)
+	dropStrandedGateways(port, want)
 	// A port is an access port or a trunk, never both.
 	switch {
 	case want[AccessVLAN] != "":

@@ -33,7 +33,9 @@ const (
 	NativeVLAN Key = "native_vlan"
 	// Addresses lists prefixes of both families, as FormatAddresses does.
 	Addresses Key = "addresses"
-	VRF       Key = "vrf"
+	// Gateways lists the port's default gateways, in order. No attribute sets it: a gateway only goes with its address.
+	Gateways Key = "gateways"
+	VRF      Key = "vrf"
 	// AdaptiveRouting is On or Off. It is a setting of each port, and of the whole switch.
 	AdaptiveRouting Key = "adaptive_routing"
 

@@ -124,7 +124,7 @@ func (c *Config) planPortsOfSplit(plan *Plan, name string, want Settings) {
 	after := c.AfterSplit(name, want)
 	for _, old := range c.SubPorts(name, c.Ports[name].Settings[Breakout]) {
 		if !slices.Contains(c.SubPorts(name, want[Breakout]), old) {
-			plan.lose(old, c.Ports[old], "removed")
+			c.lose(plan, old, c.Ports[old], "removed")
 			continue
 		}
 		misfits := Settings{}
@@ -140,9 +140,10 @@ func (c *Config) planPortsOfSplit(plan *Plan, name string, want Settings) {
 }
 
 // lose records that a port ceases to exist, and what goes with it.
-func (p *Plan) lose(name string, port Port, fate string) {
-	p.Pending[name] = port.Value(State) + " -> " + fate
-	p.loseWith(name, port.held())
+func (c *Config) lose(plan *Plan, name string, port Port, fate string) {
+	plan.Pending[name] = port.Value(State) + " -> " + fate
+	plan.loseWith(name, port.held())
+	c.planAdaptiveRouting(plan, name, port, Port{})
 }
 
 // held names what is configured on a port, but for its split.
@@ -170,7 +171,7 @@ func (c *Config) planNeighbour(plan *Plan, name, was, mode string) error {
 		if port.Role == Management || splitCount(port.Settings[Breakout]) > 1 {
 			return SettingError{Breakout, fmt.Errorf("splitting %s %s would disable %s, which is split itself or carries management", name, mode, neighbour)}
 		}
-		plan.lose(neighbour, port, Disabled)
+		c.lose(plan, neighbour, port, Disabled)
 		plan.Edits = append(plan.Edits, Edit{neighbour, Settings{Breakout: Disabled}})
 	}
 	return nil
@@ -230,7 +231,7 @@ func (c *Config) AfterSplit(name string, want Settings) *Config {
 		delete(after.Ports, gone)
 	}
 	for _, neighbour := range c.Disables(name, port.Settings[Breakout]) {
-		after.Ports[neighbour] = Port{Role: Data, Dormant: true, Defaults: port.Defaults}
+		after.Ports[neighbour] = Port{Role: Data, Dormant: true, Defaults: port.Defaults, SpeedForces: port.SpeedForces}
 	}
 	port.Settings = port.Settings.With(want)
 	after.Ports[name] = port
@@ -240,7 +241,7 @@ func (c *Config) AfterSplit(name string, want Settings) *Config {
 		case slices.Contains(old, sub):
 			after.Ports[sub] = c.Ports[sub]
 		case c.Ethernet():
-			after.Ports[sub] = Port{Role: Data, Parent: name, Dormant: true, Defaults: port.Defaults}
+			after.Ports[sub] = Port{Role: Data, Parent: name, Dormant: true, Defaults: port.Defaults, SpeedForces: port.SpeedForces}
 		default:
 			// Its defaults are not its parent's, so every setting counts as a change.
 			after.Ports[sub] = Port{Role: Data, Parent: name, Defaults: Settings{State: Up}, Speeds: port.Speeds}

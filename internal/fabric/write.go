@@ -116,6 +116,9 @@ func planAll(base *Config, jobs []*job) (approved []*job, edits []Edit) {
 	for _, j := range jobs {
 		var err error
 		if j.plan, err = j.planOn(base); err == nil {
+			err = j.plan.CheckConsent(j.Consent)
+		}
+		if err == nil {
 			err = j.Approve(j.plan.Allowing(j.Consent))
 		}
 		if err != nil {

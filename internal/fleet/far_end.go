@@ -68,6 +68,9 @@ func (f *Fleet) readFarEnd(ctx context.Context, s *Switch, name string) live.Swi
 	if source == FromUFM {
 		return far
 	}
+	if status.Ethernet() {
+		far.ReadModule = s.Transceiver
+	}
 	driver, err := s.open(ctx)
 	if err == nil {
 		far.Config, err = driver.Read(ctx)

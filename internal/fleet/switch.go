@@ -110,6 +110,15 @@ func (s *Switch) Status(ctx context.Context) (*fabric.Status, error) {
 	return driver.Status(ctx)
 }
 
+// Transceiver polls one port's module. It is nil where the switch cannot be asked for just one.
+func (s *Switch) Transceiver(ctx context.Context, port string) (*fabric.Transceiver, error) {
+	driver, err := s.open(ctx)
+	if reader, can := driver.(fabric.TransceiverReader); can {
+		return reader.Transceiver(ctx, port)
+	}
+	return nil, err
+}
+
 // Announce records a planned change, so that the queue waits for it and a split's sub-ports can be planned. It follows Config.
 func (s *Switch) Announce(port string, want fabric.Settings) {
 	s.queue.Announce(port)

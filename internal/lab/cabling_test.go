@@ -69,9 +69,9 @@ func TestHostSeesItsLink(t *testing.T) {
 	testkit.Equal(t, "before the split", console(t, a, state), down)
 	testkit.Equal(t, "a rail without a cable", console(t, a, "cat /sys/class/net/enp64s0np0/speed"), "400000")
 
-	splitLeaf(t, leaf, switching.Port{Gbps: 200, Lanes: 2}, switching.Port{})
-	testkit.Equal(t, "after it", console(t, a, state), "1\nup\n200000\n4: ACTIVE\n200 Gb/sec (2X NDR)")
-	testkit.Contains(t, console(t, a, "ethtool "+eth0), "Speed: 200000Mb/s\n\tLanes: 2")
+	splitLeaf(t, leaf, switching.Port{Gbps: 200}, switching.Port{})
+	testkit.Equal(t, "after it", console(t, a, state), "1\nup\n200000\n4: ACTIVE\n200 Gb/sec (4X HDR)")
+	testkit.Contains(t, console(t, a, "ethtool "+eth0), "Speed: 200000Mb/s\n\tLanes: 4")
 	port, _ := leaf.Hardware().Port("swp1s0")
 	testkit.Equal(t, "neighbour", port.Neighbor.Name+" "+port.Neighbor.Port, "n1 "+eth0)
 

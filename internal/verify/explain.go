@@ -75,7 +75,7 @@ func diagnose(ctx context.Context, host remote.Runner, seen *inventory.Host, spe
 	if d.peer != nil && spec.FarEnd != nil {
 		ctx, cancel := context.WithTimeout(ctx, explainTimeout/3)
 		defer cancel()
-		far = spec.FarEnd(ctx, d.peer.SystemName)
+		far = spec.FarEnd(ctx, d.peer.SystemName).WithModule(ctx, d.want(), port)
 	}
 	return live.Diagnose(cmp.Or(spec.Parts, catalog.Builtin()), d.want(), port, far), nil
 }

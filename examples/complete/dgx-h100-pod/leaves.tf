@@ -39,7 +39,6 @@ resource "connectx_switch_port" "link" {
   port        = connectx_switch_breakout.cage[each.value.cage].ports[each.value.branch]
   description = each.value.label
   state       = "up"
-  speed       = "400G"
   fec         = "rs"
   mtu         = 9216
   access_vlan = each.value.vlan

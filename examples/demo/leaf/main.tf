@@ -26,7 +26,6 @@ resource "connectx_switch_port" "link" {
   port        = connectx_switch_breakout.cage[floor(count.index / 2)].ports[count.index % 2]
   state       = "up"
   description = var.links[count.index].description
-  speed       = "400G"
   fec         = "rs"
   mtu         = 9216
   access_vlan = var.links[count.index].vlan

@@ -9,6 +9,5 @@ resource "connectx_switch_port" "cage1" {
   for_each    = toset(connectx_switch_breakout.cage1.ports) # swp1s0 and swp1s1
   switch      = connectx_switch_breakout.cage1.switch
   port        = each.key
-  speed       = "400G"
   access_vlan = 10
 }

@@ -1,10 +1,9 @@
-# A routed Ethernet port. BGP on it stays with whatever configures that.
+# A routed Ethernet port, which negotiates its speed. BGP on it stays with whatever configures that.
 resource "connectx_switch_port" "gpu01_rail0" {
   switch      = "leaf-01"
   port        = "swp1"
   state       = "up"
   description = "gpu-01 rail 0"
-  speed       = "400G"
   fec         = "rs"
   mtu         = 9216
   addresses   = ["10.1.0.0/31"]
@@ -15,6 +14,16 @@ resource "connectx_switch_port" "storage" {
   port        = "swp2"
   trunk_vlans = [10, "20-29"]
   native_vlan = 10
+}
+
+# A far end that does not negotiate needs the same speed and FEC.
+resource "connectx_switch_port" "firewall" {
+  switch         = "leaf-01"
+  port           = "swp3"
+  auto_negotiate = false
+  speed          = "100G"
+  lanes          = 4
+  fec            = "rs"
 }
 
 resource "connectx_switch_port" "infiniband" {

@@ -58,7 +58,7 @@ func (c *checker) checkOpticalSpeed(e *end, mode catalog.Mode) {
 		c.add(Works, CodeSpeedNotSet, forcedOnly, set)
 	case e.box != nil && mode.Gbps() > 0 && !isSet && host.Lanes < min(e.portLanes, c.path.lanes()) && Rank(c.findings) != NoLink:
 		c.add(Works, CodeSpeedNotSet, fmt.Sprintf("Optics do not negotiate, so %s may not find %s by itself.", e.name, c.describe(host)),
-			fmt.Sprintf(`Set speed = "%dG" and lanes = %d on %s.`, mode.Gbps(), host.Lanes, e.name))
+			fmt.Sprintf(`Set speed = "%dG", lanes = %d and auto_negotiate = false on %s.`, mode.Gbps(), host.Lanes, e.name))
 	case e.negotiates(true):
 		c.add(Works, CodeSettingIgnored, fmt.Sprintf("Auto-negotiation exists only on copper, so it does nothing on %s.", e.name), "Set the same speed and FEC at both ends.")
 	}

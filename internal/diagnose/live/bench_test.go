@@ -82,7 +82,7 @@ func start(t *testing.T, s setup) *bench {
 			b.function = function
 		}
 	}
-	if s.leaf == ethernet.leaf {
+	if strings.HasPrefix(s.leaf, ethernet.leaf) {
 		b.edit("swp1", fabric.Settings{fabric.Breakout: "2x"})
 		b.edit("swp1s0", fabric.Settings{fabric.State: fabric.Up})
 		b.edit(fabric.WholeSwitch, fabric.Settings{fabric.RoCE: "lossless"})
@@ -148,7 +148,7 @@ func (b *bench) diagnose(adjust ...func(*inventory.Host)) live.Report {
 	testkit.Must(b.t, err)
 	var far live.Switch
 	if b.want.Switch != "" {
-		far = b.run.FarEnd(b.t.Context(), b.want.Switch)
+		far = b.run.FarEnd(b.t.Context(), b.want.Switch).WithModule(b.t.Context(), b.want, port)
 	}
 	return live.Diagnose(catalog.Builtin(), b.want, port, far)
 }

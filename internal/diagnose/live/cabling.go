@@ -68,7 +68,7 @@ func (d *diagnosis) findFarPort() *farPort {
 	if d.sw.Status == nil {
 		return nil
 	}
-	name := cmp.Or(d.want.SwitchPort, d.linkedPort())
+	name := d.farPortName()
 	status, exists := d.sw.Status.Ports[name]
 	if !exists {
 		if name == "" {
@@ -78,6 +78,7 @@ func (d *diagnosis) findFarPort() *farPort {
 		}
 		return nil
 	}
+	status.Transceiver = cmp.Or(status.Transceiver, d.sw.module)
 	part, _ := d.parts.Lookup(d.sw.Status.Model)
 	far := &farPort{PortStatus: status, name: clean(name), model: part.Switch}
 	if config, read := orZero(d.sw.Config).Ports[name]; read {
@@ -88,6 +89,8 @@ func (d *diagnosis) findFarPort() *farPort {
 	}
 	return far
 }
+
+func (d *diagnosis) farPortName() string { return cmp.Or(d.want.SwitchPort, d.linkedPort()) }
 
 // linkedPort is the switch's port at which either end sees the other.
 func (d *diagnosis) linkedPort() string {

@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -26,6 +27,25 @@ type Switch struct {
 	Status *fabric.Status
 	Config *fabric.Config
 	Err    error
+	// ReadModule is set where Status leaves out the transceivers.
+	ReadModule func(ctx context.Context, port string) (*fabric.Transceiver, error)
+
+	// module is what WithModule has read.
+	module *fabric.Transceiver
+}
+
+// WithModule polls the module at the switch's end of this one link.
+func (s Switch) WithModule(ctx context.Context, want Want, port *Port) Switch {
+	if s.ReadModule == nil {
+		return s
+	}
+	name := (&diagnosis{want: want, port: port, sw: s}).farPortName()
+	if _, exists := s.Status.Ports[name]; exists {
+		var err error
+		s.module, err = s.ReadModule(ctx, name)
+		s.Err = cmp.Or(s.Err, err)
+	}
+	return s
 }
 
 // Report is a diagnosis. Its findings come root cause first, and its rates are measured, whatever the verdict.

@@ -146,13 +146,24 @@ func (d *diagnosis) checkSettings() {
 	}
 	d.skip(CheckPortSettings, d.port.EthtoolProblem)
 	d.checkFEC(fastest(common))
+	d.checkNegotiation(fastest(common))
+}
 
-	// Auto-negotiation exists on copper only.
+// From here up, every mode has PAM4 lanes.
+const alwaysPAM4 = 200
+
+func (d *diagnosis) checkNegotiation(gbps float64) {
+	const cure = "Set autoneg = true in connectx_roce_interface and auto_negotiate = true in connectx_switch_port. " +
+		"Up to Cumulus Linux 5.13, a speed on the switch turns negotiation off."
 	ours, theirs := cmp.Or(d.port.Ethtool.Autoneg, d.phy.Autoneg), d.far.setting(fabric.AutoNegotiate)
-	if ours != nil && theirs != "" && *ours != (theirs == fabric.On) && d.copper() {
+	// Auto-negotiation exists on copper only.
+	switch {
+	case ours == nil || theirs == "" || !d.copper():
+	case *ours != (theirs == fabric.On):
 		word := map[bool]string{true: "on", false: "off"}
-		d.add(link.CodeAutoNegotiation, link.NoLink, "Turn auto-negotiation on at both ends, or force the same speed at both.",
-			"Auto-negotiation is %s at the adapter and %s at %s.", word[*ours], word[!*ours], d.farEnd())
+		d.add(link.CodeAutoNegotiation, link.NoLink, cure, "Auto-negotiation is %s at the adapter and %s at %s.", word[*ours], word[!*ours], d.farEnd())
+	case !*ours && gbps >= alwaysPAM4:
+		d.add(link.CodeAutoNegotiation, link.NoLink, cure, "Auto-negotiation is off at both ends, and a copper link of %g Gb/s needs it.", gbps)
 	}
 }
 
@@ -165,8 +176,6 @@ func (d *diagnosis) copper() bool {
 }
 
 func (d *diagnosis) checkFEC(gbps float64) {
-	// From here up, every mode has PAM4 lanes.
-	const alwaysPAM4 = 200
 	ours, theirs := d.port.Ethtool.ConfiguredFEC, fecName(d.far.setting(fabric.FEC))
 	fixed := func(fec string) bool { return fec != "" && fec != "auto" }
 	tooWeak := func(fec string) bool { return gbps >= alwaysPAM4 && (fec == "off" || fec == "baser") }
@@ -179,6 +188,9 @@ func (d *diagnosis) checkFEC(gbps float64) {
 		d.add(link.CodeFECMismatch, link.NoLink, cureFEC, "FEC is %s at the adapter, and a link of %g Gb/s runs rs.", ours, gbps)
 	case tooWeak(theirs):
 		d.add(link.CodeFECMismatch, link.NoLink, cureFEC, "FEC is %s at %s, and a link of %g Gb/s runs rs.", theirs, d.farEnd(), gbps)
+	case d.far != nil && d.far.config != nil && d.far.config.LacksFEC():
+		d.add(link.CodeFECMismatch, link.NoLink, "Set the same fec in connectx_roce_interface and connectx_switch_port.",
+			"%s is forced to %s, where it does not find its FEC by itself.", d.farEnd(), clean(d.far.setting(fabric.Speed)))
 	}
 }
 

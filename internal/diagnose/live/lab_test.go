@@ -38,6 +38,7 @@ func TestEachFaultIsRankedFirst(t *testing.T) {
 		unsplit    = onSwitch("swp1", settings{fabric.Breakout: "1x", fabric.State: fabric.Up})
 		ibOnLeaf   = setup{host: infiniBand.host, leaf: ethernet.leaf, port: ethernet.port}
 		ethOnIB    = setup{host: ethernet.host, leaf: infiniBand.leaf, port: infiniBand.port}
+		cumulus513 = setup{host: ethernet.host, leaf: ethernet.leaf + ", version: 5.13.1", port: ethernet.port}
 		farT       = infiniBand
 		managedUFM = setup{host: infiniBand.host, leaf: "model: QM9700, os: mlnx-os", port: "1/1/1", ufm: true}
 	)
@@ -54,23 +55,28 @@ func TestEachFaultIsRankedFirst(t *testing.T) {
 		inject     func(*bench)
 		want, says string
 	}{
-		"still InfiniBand":        {ibOnLeaf, nil, "no_link protocol_mismatch", "is in InfiniBand mode"},
-		"Ethernet staged":         {ibOnLeaf, stage, "no_link protocol_mismatch", "Ethernet is staged"},
-		"staged, from the host":   {ibOnLeaf, all(stage, hostOnly), "no_link protocol_mismatch", "Ethernet is staged"},
-		"staged on a live link":   {infiniBand, stage, "works link_type_staged", "after its next boot"},
-		"Ethernet expected":       {infiniBand, func(b *bench) { b.want = live.Want{LinkType: inventory.Ethernet} }, "no_link protocol_mismatch", "Ethernet is expected"},
-		"still Ethernet":          {ethOnIB, nil, "no_link protocol_mismatch", "is in Ethernet mode"},
-		"not replugged":           {ethOnIB, func(b *bench) { b.want.LinkType = inventory.Ethernet }, "no_link protocol_mismatch", "leaf is an InfiniBand switch"},
-		"interface down":          {ethernet, onHost("ip link set $IF down"), "no_link interface_down", "enp24s0np0"},
-		"switch port down":        {ethernet, onSwitch("swp1s0", settings{fabric.State: fabric.Down}), "no_link switch_port_down", "leaf port swp1s0"},
-		"far end not named":       {ethernet, all(onSwitch("swp1s0", settings{fabric.State: fabric.Down}), hostOnly), "no_link no_signal", "opcode 2"},
-		"no subnet manager":       {infiniBand.with("no_subnet_manager: true"), nil, "no_link no_subnet_manager", "Init"},
-		"speed":                   {ethernet, all(onSwitch("swp1s0", settings{fabric.Speed: "200G"}), onHost("ethtool -s $IF speed 400000 autoneg on")), "no_link speed_mismatch", "set to 200G"},
-		"FEC":                     {ethernet, all(fecOff, onSwitch("swp1s0", settings{fabric.FEC: "rs"})), "no_link fec_mismatch", "off at the adapter and rs at"},
-		"FEC, from the host":      {ethernet, all(fecOff, hostOnly), "no_link fec_mismatch", "off at the adapter"},
-		"FEC at the switch":       {ethernet, onSwitch("swp1s0", settings{fabric.FEC: "off"}), "no_link fec_mismatch", "off at leaf"},
-		"FEC, by the opcode":      {ethernet, all(onSwitch("swp1s0", settings{fabric.FEC: "off"}), hostOnly), "no_link fec_mismatch", "opcode 38"},
-		"auto-negotiation":        {ethernet, onHost("ethtool -s $IF speed 400000 autoneg off"), "no_link auto_negotiation_mismatch", "off at the adapter"},
+		"still InfiniBand":      {ibOnLeaf, nil, "no_link protocol_mismatch", "is in InfiniBand mode"},
+		"Ethernet staged":       {ibOnLeaf, stage, "no_link protocol_mismatch", "Ethernet is staged"},
+		"staged, from the host": {ibOnLeaf, all(stage, hostOnly), "no_link protocol_mismatch", "Ethernet is staged"},
+		"staged on a live link": {infiniBand, stage, "works link_type_staged", "after its next boot"},
+		"Ethernet expected":     {infiniBand, func(b *bench) { b.want = live.Want{LinkType: inventory.Ethernet} }, "no_link protocol_mismatch", "Ethernet is expected"},
+		"still Ethernet":        {ethOnIB, nil, "no_link protocol_mismatch", "is in Ethernet mode"},
+		"not replugged":         {ethOnIB, func(b *bench) { b.want.LinkType = inventory.Ethernet }, "no_link protocol_mismatch", "leaf is an InfiniBand switch"},
+		"interface down":        {ethernet, onHost("ip link set $IF down"), "no_link interface_down", "enp24s0np0"},
+		"switch port down":      {ethernet, onSwitch("swp1s0", settings{fabric.State: fabric.Down}), "no_link switch_port_down", "leaf port swp1s0"},
+		"far end not named":     {ethernet, all(onSwitch("swp1s0", settings{fabric.State: fabric.Down}), hostOnly), "no_link no_signal", "opcode 2"},
+		"no subnet manager":     {infiniBand.with("no_subnet_manager: true"), nil, "no_link no_subnet_manager", "Init"},
+		"speed":                 {ethernet, all(onSwitch("swp1s0", settings{fabric.Speed: "200G"}), onHost("ethtool -s $IF speed 400000 autoneg on")), "no_link speed_mismatch", "set to 200G"},
+		"FEC":                   {ethernet, all(fecOff, onSwitch("swp1s0", settings{fabric.FEC: "rs"})), "no_link fec_mismatch", "off at the adapter and rs at"},
+		"FEC, from the host":    {ethernet, all(fecOff, hostOnly), "no_link fec_mismatch", "off at the adapter"},
+		"FEC at the switch":     {ethernet, onSwitch("swp1s0", settings{fabric.FEC: "off"}), "no_link fec_mismatch", "off at leaf"},
+		"FEC, by the opcode":    {ethernet, all(onSwitch("swp1s0", settings{fabric.FEC: "off"}), hostOnly), "no_link fec_mismatch", "opcode 38"},
+		"auto-negotiation":      {ethernet, onHost("ethtool -s $IF speed 400000 autoneg off"), "no_link auto_negotiation_mismatch", "off at the adapter"},
+		"a speed on 5.13":       {cumulus513, onSwitch("swp1s0", settings{fabric.Speed: "400G"}), "no_link auto_negotiation_mismatch", "on at the adapter and off at"},
+		"PAM4, both forced": {cumulus513, all(onSwitch("swp1s0", settings{fabric.Speed: "400G"}), onHost("ethtool -s $IF speed 400000 autoneg off")),
+			"no_link auto_negotiation_mismatch", "off at both ends"},
+		"forced without a FEC": {cumulus513, all(onSwitch("swp1s0", settings{fabric.Speed: "100G"}), onHost("ethtool -s $IF speed 100000 autoneg off")),
+			"no_link fec_mismatch", "forced to 100G"},
 		"breakout, by the name":   {ethernet, unsplit, "no_link breakout_mismatch", "has swp1 in its place"},
 		"breakout, by the cable":  {ethernet, all(unsplit, expecting("swp1")), "no_link breakout_mismatch", "carries 2 links"},
 		"unplugged":               {ethernet.with("module: {fault: unplugged}"), nil, "no_link module_unplugged", "opcode 1024"},

@@ -63,6 +63,11 @@ func unauthorized(options httpx.Options) string {
 	return "the switch wants a login; give a username and password, a token, or a client certificate that it trusts"
 }
 
+// state reads what the switch is doing now. It names the revision, since some of NVOS's paths default to the applied one.
+func (a *api) state(ctx context.Context, path string, into any) error {
+	return a.get(ctx, path, url.Values{"rev": {operational}}, into)
+}
+
 func (a *api) get(ctx context.Context, path string, query url.Values, into any) error {
 	reply, err := a.do(ctx, httpx.Request{Method: http.MethodGet, Path: path, Query: query, Retry: true})
 	if err != nil {
@@ -71,9 +76,9 @@ func (a *api) get(ctx context.Context, path string, query url.Values, into any) 
 	return reply.Decode(into)
 }
 
-// getOptional leaves into alone on a 404, which means no data, or a release without the path.
-func (a *api) getOptional(ctx context.Context, path string, into any) error {
-	if err := a.get(ctx, path, nil, into); httpx.StatusOf(err) != http.StatusNotFound {
+// optionalState leaves into alone on a 404, which means no data, or a release without the path.
+func (a *api) optionalState(ctx context.Context, path string, into any) error {
+	if err := a.state(ctx, path, into); httpx.StatusOf(err) != http.StatusNotFound {
 		return err
 	}
 	return nil
@@ -103,9 +108,9 @@ func configOf(rev string) url.Values {
 	return url.Values{"rev": {rev}, "filled": {"false"}}
 }
 
-// including asks for some fields of each interface. A full listing has crashed switches with many ports.
+// including asks for some fields of each interface's live state. A full listing has crashed switches with many ports.
 func including(fields ...string) url.Values {
-	query := url.Values{}
+	query := url.Values{"rev": {operational}}
 	for _, field := range fields {
 		query.Add("include", "/*/"+field)
 	}

@@ -75,7 +75,7 @@ func TestEverySettingOnCumulus(t *testing.T) {
 		}
 		b.expectRuns(first...)
 		b.expectRuns(
-			edit("swp1", settings{fabric.State: fabric.Up, fabric.FEC: "auto", fabric.AutoNegotiate: fabric.On, fabric.MTU: "9216",
+			edit("swp1", settings{fabric.State: fabric.Up, fabric.Speed: "auto", fabric.FEC: "auto", fabric.AutoNegotiate: fabric.On, fabric.MTU: "9216",
 				fabric.Bridge: "", fabric.AccessVLAN: "", fabric.Addresses: "10.2.0.0/31"}),
 			edit("swp2", settings{fabric.Addresses: "10.1.0.0/31,10.3.0.0/31", fabric.AdaptiveRouting: fabric.Off}),
 			edit("swp3", settings{fabric.TrunkVLANs: "11,20", fabric.NativeVLAN: "none"}),

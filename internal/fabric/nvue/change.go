@@ -103,8 +103,8 @@ func (c *change) editPort(port string, values fabric.Settings) {
 			c.write(port, key, at.to(field.at...), field, values[key])
 		case key == fabric.Breakout, d.ethernet() && key == fabric.LanesPerPort:
 			split = true
-		case d.ethernet() && key == fabric.Addresses:
-			c.editAddresses(at, values[key])
+		case d.ethernet() && ipLists[key] != "":
+			c.editIPList(at, ipLists[key], values[key])
 		case d.ethernet() && (key == fabric.Bridge || isVLAN):
 			bridged = true
 		default:
@@ -119,15 +119,15 @@ func (c *change) editPort(port string, values fabric.Settings) {
 	}
 }
 
-func (c *change) editAddresses(at path, addresses string) {
-	c.remove(at.to(c.dialect.ipv4...))
-	c.remove(at.to(c.dialect.ipv6...))
+func (c *change) editIPList(at path, list, addresses string) {
+	c.remove(at.to(c.dialect.ipv4...).to(list))
+	c.remove(at.to(c.dialect.ipv6...).to(list))
 	for _, address := range fabric.Items(addresses) {
 		family := c.dialect.ipv4
 		if strings.Contains(address, ":") {
 			family = c.dialect.ipv6
 		}
-		c.set.put(at.to(family...), setOf(address))
+		c.set.put(at.to(family...).to(list), setOf(address))
 	}
 }
 

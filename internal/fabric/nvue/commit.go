@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"terraform.local/fabric/connectx/internal/fabric"
@@ -41,6 +42,8 @@ type transaction struct {
 	others map[string]revision
 
 	id string
+	// extra is what a revision of this change has been seen to hold beyond the change.
+	extra []path
 	// objection is why we answer no from now on.
 	objection error
 	// Each is set once that request may have arrived.
@@ -55,7 +58,18 @@ func (d *Driver) commit(ctx context.Context, c *change, mark lastApply, others m
 	if err := ctx.Err(); err != nil || c.empty() {
 		return unchanged, err
 	}
-	t := &transaction{Driver: d, change: c, consent: consent, mark: mark, others: others}
+	first := transaction{Driver: d, change: c, consent: consent, mark: mark, others: others}
+	second := first
+	result, err := first.run(ctx)
+	if len(first.extra) == 0 {
+		return result, err
+	}
+	// Extra keys are NVUE's own only if a fresh revision gets them too. Someone else's apply or edit would not recur.
+	second.extra = first.extra
+	return second.run(ctx)
+}
+
+func (t *transaction) run(ctx context.Context) (outcome, error) {
 	if err := t.create(ctx); err != nil {
 		return unchanged, fmt.Errorf("creating a revision: %w", err)
 	}
@@ -66,11 +80,11 @@ func (d *Driver) commit(ctx context.Context, c *change, mark lastApply, others m
 	}
 	switch result {
 	case inFlight:
-		d.abandoned = t.id
+		t.abandoned = t.id
 	case unchanged, rejected, failed:
-		tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), d.grace())
+		tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), t.grace())
 		defer cancel()
-		d.api.discard(tidy, t.id)
+		t.api.discard(tidy, t.id)
 	}
 	return result, err
 }
@@ -145,10 +159,23 @@ func (t *transaction) stage(ctx context.Context) (bool, error) {
 	if len(diff) == 0 {
 		return false, nil
 	}
-	if beyond := t.change.beyond(diff); len(beyond) > 0 {
-		return false, fmt.Errorf("%w: applying would also change %s", fabric.ErrStale, httpx.Printable(beyond[0].String()))
+	if err := t.checkUnrivalled(ctx); err != nil {
+		return false, err
 	}
-	return true, t.checkUnrivalled(ctx)
+	return true, t.checkExtra(t.change.beyond(diff))
+}
+
+// checkExtra passes keys beyond the change only if they were seen before, and replace nothing that runs.
+func (t *transaction) checkExtra(extra []path) error {
+	if !slices.EqualFunc(extra, t.extra, slices.Equal) {
+		t.extra = slices.Concat(extra, t.extra)
+		return fmt.Errorf("%w: applying would also change %s", fabric.ErrStale, httpx.Printable(t.extra[0].String()))
+	}
+	if i := slices.IndexFunc(extra, t.change.from.has); i >= 0 {
+		return &fabric.RefusedError{Reasons: []fabric.Reason{{Message: fmt.Sprintf(
+			"NVUE would also change %s, which the plan does not list; change or unset that on the switch first", httpx.Printable(extra[i].String()))}}}
+	}
+	return nil
 }
 
 func (t *transaction) patch(ctx context.Context, patch document) error {

@@ -30,6 +30,8 @@ func (d *dialect) config(root document, listed map[string]liveInterface) *fabric
 	}
 
 	if d.ethernet() {
+		config.AdaptiveRoutingRestarts, config.PortsEnableAdaptiveRouting = d.earlyAdaptiveRouting, d.earlyAdaptiveRouting
+		config.RunsBGP = d.runsBGP(root)
 		config.Bridges = map[string][]int{}
 		for name := range root.sub(bridgeDomain) {
 			config.Bridges[name] = vlansIn(scalarOf(root.get(bridgeDomain.to(name, "vlan"))))
@@ -37,6 +39,18 @@ func (d *dialect) config(root document, listed map[string]liveInterface) *fabric
 	}
 	config.VRFs = slices.Compact(slices.Sorted(slices.Values(append(config.VRFs, root.sub(path{"vrf"}).keys()...))))
 	return config
+}
+
+// runsBGP counts BGP that is configured, for the switch or for a VRF, and not turned off there.
+func (d *dialect) runsBGP(root document) bool {
+	owners := []document{root}
+	for vrf := range root.sub(path{"vrf"}) {
+		owners = append(owners, root.sub(path{"vrf", vrf}))
+	}
+	return slices.ContainsFunc(owners, func(owner document) bool {
+		bgp := owner.sub(dotted("router.bgp"))
+		return len(bgp) > 0 && d.switched.decode(scalarOf(bgp[d.toggle])) != fabric.Off
+	})
 }
 
 // portNames adds what the switch does not list: split ports, and sub-ports that have no entry yet.
@@ -85,7 +99,7 @@ func (d *dialect) port(entries document, name, bond string, live liveInterface) 
 
 	port.Defaults = maps.Clone(d.defaults)
 	if d.ethernet() {
-		port.Dormant = entry == nil && bond == ""
+		port.Dormant, port.SpeedForces = entry == nil && bond == "", d.speedForces
 		return port
 	}
 	if port.Parent != "" {
@@ -119,8 +133,11 @@ func (d *dialect) settings(entry document) (fabric.Settings, []path) {
 	settings[fabric.Breakout] = mode
 	settings[fabric.LanesPerPort] = string(scalarOf(entry.get(breakout.to(mode, "lanes-per-port"))))
 	if d.ethernet() {
-		settings[fabric.Addresses] = fabric.FormatAddresses(slices.Concat(entry.sub(d.ipv4).keys(), entry.sub(d.ipv6).keys()))
-		owned = append(owned, d.ipv4, d.ipv6)
+		for key, name := range ipLists {
+			ipv4, ipv6 := d.ipv4.to(name), d.ipv6.to(name)
+			settings[key] = fabric.FormatAddresses(slices.Concat(entry.sub(ipv4).keys(), entry.sub(ipv6).keys()))
+			owned = append(owned, ipv4, ipv6)
+		}
 
 		var bridge string
 		if bridges := entry.sub(bridgeDomain).keys(); len(bridges) > 0 {

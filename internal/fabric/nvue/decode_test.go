@@ -42,6 +42,7 @@ func TestWhatAPromptNeeds(t *testing.T) {
 	const files = "The following files have been changed since the last save, and they WILL be overwritten.\n\t- /etc/cumulus/switchd.conf"
 	const reload, restart = "switchd will be reloaded", "switchd will be restarted"
 	none, both := fabric.Consent{}, fabric.Consent{RestartSwitchd: true, OverwriteFiles: true}
+	const frr = "The frr service will need to be restarted because the list of router services has changed."
 	for _, c := range []struct {
 		dialect  *dialect
 		messages []string
@@ -53,7 +54,11 @@ func TestWhatAPromptNeeds(t *testing.T) {
 		{cumulus514, []string{"switchd will reload or restart"}, &fabric.Consent{RestartSwitchd: true}},
 		{cumulus514, []string{reload, files}, &fabric.Consent{OverwriteFiles: true}},
 		{cumulus514, []string{restart, files}, &both},
-		{cumulus514, []string{"The frr service will need to be restarted"}, &both},
+		{cumulus514, []string{frr}, &fabric.Consent{RestartSwitchd: true}},
+		{cumulus514, []string{frr, files}, &both},
+		{cumulus514, []string{frr, files + "\n\t- /etc/frr/daemons"}, &fabric.Consent{OverwriteFiles: true}},
+		{cumulus514, []string{"current hostname `cumulus` will be replaced with `factory-01`"}, &fabric.Consent{OverwriteFiles: true}},
+		{cumulus514, []string{"The ptp4l service will need to be restarted"}, &both},
 		{cumulus514, []string{"/etc/cumulus/switchd.conf will be reloaded"}, &both},
 		{cumulus514, []string{reload, "The MTU is odd"}, &both},
 		{cumulus514, nil, &both},

@@ -3,7 +3,6 @@ package nvue
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,13 +19,20 @@ type dialect struct {
 	switched words
 	// fields has the settings that are one key of an interface each.
 	fields map[fabric.Key]field
-	// ipv4 and ipv6 hold an interface's addresses, and can be the same place.
+	// ipv4 and ipv6 hold an interface's addresses and gateways, and can be the same place.
 	ipv4, ipv6 path
 	defaults   fabric.Settings
 
 	dataType     string
 	dataName     *regexp.Regexp
 	firstSubPort int
+
+	// speedForces is a release on which a port with a speed does not negotiate.
+	speedForces bool
+	// earlyAdaptiveRouting restarts switchd, and is turned on for the switch by its ports.
+	earlyAdaptiveRouting bool
+	// pluggable has a module under its interface, and not under the platform.
+	pluggable bool
 }
 
 // field is a setting's place below its interface, and its spelling there.
@@ -48,11 +54,8 @@ var (
 	roce         = dotted("qos.roce")
 	adaptive     = dotted("router.adaptive-routing")
 
-	cumulus514 = cumulus("enable", words{fabric.On: "on", fabric.Off: "off"}, "ip.vrf", "ip.address", "ip.address")
-	cumulus515 = cumulus("state", words{fabric.On: "enabled", fabric.Off: "disabled"}, "vrf", "ipv4.address", "ipv6.address")
-
-	// Whether these releases still negotiate once a speed is set is unverified, so no default is assumed.
-	cumulus54 = cumulus514.withoutDefault(fabric.AutoNegotiate)
+	cumulus514 = cumulus("enable", words{fabric.On: "on", fabric.Off: "off"}, "ip.vrf", "ip", "ip")
+	cumulus515 = cumulus("state", words{fabric.On: "enabled", fabric.Off: "disabled"}, "vrf", "ipv4", "ipv6")
 
 	nvos = &dialect{
 		os: fabric.NVOS,
@@ -67,6 +70,9 @@ var (
 		defaults: fabric.Settings{fabric.State: fabric.Up, fabric.MTU: "4096", fabric.Width: "1x,2x,4x", fabric.VLs: "8"},
 		dataType: "ib", dataName: regexp.MustCompile(`^sw[A-Z]?\d+p\d+(s\d+)?$`), firstSubPort: 1,
 	}
+
+	// ipLists lie below a dialect's ipv4 and ipv6.
+	ipLists = map[fabric.Key]string{fabric.Addresses: "address", fabric.Gateways: "gateway"}
 
 	// vlanFields lie below the port's entry for its bridge.
 	vlanFields = map[fabric.Key]field{
@@ -97,13 +103,6 @@ func cumulus(toggle string, switched words, vrf, ipv4, ipv6 string) *dialect {
 		},
 		dataType: "swp", dataName: regexp.MustCompile(`^swp\d+(s\d+)?$`),
 	}
-}
-
-func (d *dialect) withoutDefault(key fabric.Key) *dialect {
-	other := *d
-	other.defaults = maps.Clone(d.defaults)
-	delete(other.defaults, key)
-	return &other
 }
 
 func (d *dialect) ethernet() bool { return d.os == fabric.Cumulus }

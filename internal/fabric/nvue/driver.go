@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"terraform.local/fabric/connectx/internal/fabric"
@@ -33,6 +34,8 @@ type Driver struct {
 	declined []string
 	// abandonedAfter is how long another run of this provider may leave a question open.
 	abandonedAfter time.Duration
+	// polling is held while a module is read.
+	polling sync.Mutex
 }
 
 // Open asks the switch what it runs. The error wraps fabric.ErrOtherOS if it has no NVUE.
@@ -76,7 +79,7 @@ func (d *Driver) identifySystem(ctx context.Context) error {
 		Version  lenient[release] `json:"version"`
 		Hostname scalar           `json:"hostname"`
 	}
-	err := d.api.get(ctx, "/system", nil, &system)
+	err := d.api.state(ctx, "/system", &system)
 	if status := httpx.StatusOf(err); status/100 == 3 || status == http.StatusNotFound || errors.Is(err, httpx.ErrNotJSON) {
 		return fmt.Errorf("%w: %s/system: %w", fabric.ErrOtherOS, prefix, err)
 	} else if err != nil {
@@ -87,7 +90,7 @@ func (d *Driver) identifySystem(ctx context.Context) error {
 	text := system.String() + " " + system.Version.value.String()
 	if !versionNumber.MatchString(text) {
 		var version release
-		if err := d.api.getOptional(ctx, "/system/version", &version); err != nil {
+		if err := d.api.optionalState(ctx, "/system/version", &version); err != nil {
 			return fmt.Errorf("reading the version: %w", err)
 		}
 		text += " " + version.String()
@@ -126,10 +129,10 @@ func chooseDialect(text string) (*dialect, string, error) {
 		return nvos, version, nil
 	case before(4):
 		return nil, "", fmt.Errorf("the switch runs Cumulus Linux %s, and the oldest supported release is 5.4; upgrade it", version)
-	case before(14):
-		return cumulus54, version, nil
 	case before(15):
-		return cumulus514, version, nil
+		early := *cumulus514
+		early.speedForces, early.earlyAdaptiveRouting, early.pluggable = before(14), before(13), before(11)
+		return &early, version, nil
 	}
 	return cumulus515, version, nil
 }
@@ -144,7 +147,7 @@ type platform struct {
 func (d *Driver) identifyHardware(ctx context.Context) error {
 	for _, path := range []string{"/platform", "/platform/hardware"} {
 		var p platform
-		if err := d.api.getOptional(ctx, path, &p); err != nil {
+		if err := d.api.optionalState(ctx, path, &p); err != nil {
 			return err
 		}
 		d.identity.Serial = cmp.Or(d.identity.Serial, string(p.Serial))

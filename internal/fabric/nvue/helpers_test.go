@@ -96,7 +96,8 @@ var jumbo = edit("swp1", settings{fabric.MTU: "9000"})
 
 func (b *bench) try(ctx context.Context, edits ...fabric.Edit) error {
 	b.Helper()
-	return b.Apply(ctx, b.read(), edits, fabric.Consent{})
+	base := b.read()
+	return b.Apply(ctx, base, edits, fabric.Consent{RestartSwitchd: base.AdaptiveRoutingRestarts})
 }
 
 // apply expects the edits to pass, be saved, and leave nothing behind.

@@ -48,7 +48,7 @@ func (d *Driver) Read(ctx context.Context) (*fabric.Config, error) {
 		var profile struct {
 			Breakout scalar `json:"breakout-mode"`
 		}
-		if err := d.api.getOptional(ctx, "/system/profile", &profile); err != nil {
+		if err := d.api.optionalState(ctx, "/system/profile", &profile); err != nil {
 			return nil, fmt.Errorf("reading the system profile: %w", err)
 		}
 		config.NeedsSplitProfile = profile.Breakout == "disabled"

@@ -182,10 +182,7 @@ func TestStatusCumulus(t *testing.T) {
 		ports := b.status(3)
 		up := ports["swp1"]
 		equal(t, "neighbor", []string{up.Neighbor.SystemName, up.Neighbor.Port}, []string{"spine", "swp1"})
-		if version != "5.9.0" {
-			equal(t, "transceiver", []string{up.Transceiver.PartNumber, up.Transceiver.Length}, []string{"MCP4Y10-N002", "2m"})
-		}
-		up.Neighbor, up.Transceiver = nil, nil
+		up.Neighbor = nil
 		equal(t, "swp1", up, fabric.PortStatus{Enabled: true, LinkUp: true, Speed: "800G", Gbps: 800, Lanes: 8, MTU: 9216, FEC: "rs", Description: "uplink"})
 		equal(t, "swp3", ports["swp3"], fabric.PortStatus{Enabled: true, MTU: 9216, Diagnosis: "Cable is unplugged."})
 		equal(t, "shut, unmentioned, and all ports", []any{ports["swp4"].Enabled, ports["swp5s1"].Enabled, len(ports)}, []any{false, false, 66})

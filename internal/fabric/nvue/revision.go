@@ -16,7 +16,7 @@ import (
 )
 
 // The revisions that every switch has.
-const applied, startup, empty = "applied", "startup", "empty"
+const applied, startup, empty, operational = "applied", "startup", "empty", "operational"
 
 // state is where a revision is on its way from pending to applied.
 type state string

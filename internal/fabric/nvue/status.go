@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,8 +26,6 @@ type liveInterface struct {
 	LLDP struct {
 		Neighbors map[string]lldpNeighbor `json:"neighbor"`
 	} `json:"lldp"`
-	// Pluggable is where releases without /platform/transceiver describe the module.
-	Pluggable lenient[transceiver] `json:"pluggable"`
 }
 
 type liveLink struct {
@@ -64,17 +61,8 @@ type lldpNeighbor struct {
 	} `json:"port"`
 }
 
-type transceiver struct {
-	Identifier scalar `json:"identifier"`
-	CableType  scalar `json:"cable-type"`
-	Length     scalar `json:"cable-length"`
-	Vendor     scalar `json:"vendor-name"`
-	Part       scalar `json:"vendor-pn"`
-	Serial     scalar `json:"vendor-sn"`
-}
-
 var (
-	statusFields   = []string{"type", "description", "pluggable", "link/state", "link/speed", "link/lanes", "link/mtu", "link/fec"}
+	statusFields   = []string{"type", "description", "link/state", "link/speed", "link/lanes", "link/mtu", "link/fec"}
 	ethernetFields = []string{"vrf", "ip/vrf", "lldp/neighbor", "link/admin-status", "link/oper-status", "link/troubleshooting-info"}
 	ibFields       = []string{"link/ib-speed", "link/logical-state", "link/physical-state", "link/diagnostics"}
 )
@@ -115,25 +103,18 @@ func (d *Driver) Status(ctx context.Context) (*fabric.Status, error) {
 	if err := d.addAdminStatus(ctx, listed); err != nil {
 		return nil, err
 	}
-	var modules map[string]lenient[transceiver]
-	if err := d.api.getOptional(ctx, "/platform/transceiver", &modules); err != nil {
-		return nil, fmt.Errorf("listing the transceivers: %w", err)
-	}
 
 	status := &fabric.Status{Identity: d.identity, Ports: map[string]fabric.PortStatus{}}
 	for name, live := range listed {
-		port := live.status()
-		port.Transceiver = cmp.Or(
-			modules[name].value.model(),
-			modules[d.dialect.parent(name)].value.model(),
-			modules[nvosCage.FindString(name)].value.model(),
-			live.Pluggable.value.model())
-		status.Ports[name] = port
+		status.Ports[name] = live.status()
+	}
+	if !d.dialect.ethernet() {
+		if err := d.addTransceivers(ctx, status.Ports); err != nil {
+			return nil, err
+		}
 	}
 	return status, nil
 }
-
-var nvosCage = regexp.MustCompile(`^sw[A-Z]?\d+`)
 
 // addAdminStatus asks the configuration where Cumulus Linux before 5.11 does not tell a shut port from a dead link.
 func (d *Driver) addAdminStatus(ctx context.Context, listed map[string]liveInterface) error {
@@ -217,22 +198,4 @@ func youngest(neighbors map[string]lldpNeighbor) *fabric.Neighbor {
 		SystemName: cmp.Or(string(found.Chassis.SystemName), name), ChassisID: string(found.Chassis.ID),
 		Port: string(found.Port.Name), PortDescription: string(found.Port.Description),
 	}
-}
-
-// model is nil for an empty cage.
-func (t transceiver) model() *fabric.Transceiver {
-	known := func(value scalar) string {
-		if value == "N/A" {
-			return ""
-		}
-		return strings.TrimSpace(string(value))
-	}
-	module := fabric.Transceiver{
-		Identifier: known(t.Identifier), CableType: known(t.CableType), Length: known(t.Length),
-		Vendor: known(t.Vendor), PartNumber: known(t.Part), SerialNumber: known(t.Serial),
-	}
-	if module == (fabric.Transceiver{}) {
-		return nil
-	}
-	return &module
 }

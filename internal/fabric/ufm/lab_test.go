@@ -147,3 +147,12 @@ func TestUnmanagedSwitches(t *testing.T) {
 		})
 	}
 }
+
+func TestDisabledPortsAreListed(t *testing.T) {
+	l := start(t, ufmd.Options{})
+	leaf := must(l.network.AddSwitch("leaf", "QM9700", "", ""))(t)
+	testkit.Must(t, leaf.Apply(switching.Config{Ports: map[string]switching.Port{"1/1/1": {Down: true}}}))
+	status, _, err := l.Switch(t.Context(), "leaf")
+	shut, listed := must(status, err)(t).Ports["1/1/1"]
+	testkit.Same(t, []any{len(status.Ports), listed, shut.Enabled}, []any{64, true, false})
+}

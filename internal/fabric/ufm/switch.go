@@ -121,7 +121,7 @@ func (c *Client) findSwitch(ctx context.Context, name string) (system, error) {
 	return system{}, fmt.Errorf("UFM knows %d switches as %q; name one by its GUID: %s", len(matches), name, strings.Join(guids, ", "))
 }
 
-// ports asks twice, because whether the plain list has the ports that are down is unverified.
+// ports asks twice, because whether active=false also lists the ports that are up is unverified.
 func (c *Client) ports(ctx context.Context, guid text) ([]port, error) {
 	query := url.Values{"system": {string(guid)}, "cable_info": {"true"}}
 	plain, err := list[port](ctx, c, "/resources/ports", query)
@@ -129,6 +129,7 @@ func (c *Client) ports(ctx context.Context, guid text) ([]port, error) {
 		return nil, err
 	}
 	query.Set("active", "false")
+	query.Set("show_disabled", "true")
 	inactive, err := list[port](ctx, c, "/resources/ports", query)
 	if err != nil && httpx.StatusOf(err) != http.StatusBadRequest {
 		return nil, err

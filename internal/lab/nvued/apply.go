@@ -185,6 +185,9 @@ func (s *Server) run(config Tree) {
 
 func (s *Server) checkServices(r *revision) {
 	service := s.faults.failingService
+	if s.strandsGateway(r.previous, r.frozen) {
+		service = "ifreload"
+	}
 	if service == "" || r.foreign {
 		s.enter(r, "checking", "")
 		return

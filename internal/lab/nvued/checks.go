@@ -3,6 +3,7 @@ package nvued
 import (
 	"cmp"
 	"errors"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -126,6 +127,28 @@ func (s *Server) checkRouting(name string, config Tree) []issue {
 		return nil
 	}
 	return []issue{invalidAt(at+"router.adaptive-routing."+s.dialect.toggle, "Adaptive routing is not supported %s.", limit)}
+}
+
+// strandsGateway reports a change that takes away the address by which a port reaches its gateway, and leaves the gateway.
+// NVUE passes it, and ifreload then fails.
+func (s *Server) strandsGateway(old, next Tree) bool {
+	reaches := func(port Tree, gateway netip.Addr) bool {
+		return slices.ContainsFunc(s.addresses(port), func(address string) bool {
+			prefix, _ := netip.ParsePrefix(address)
+			return prefix.Contains(gateway)
+		})
+	}
+	for _, name := range next.Keys("interface") {
+		port := next.Sub("interface", name)
+		for _, addresses := range s.dialect.addresses {
+			for _, text := range port.Keys(addresses[0], "gateway") {
+				if gateway, _ := netip.ParseAddr(text); reaches(old.Sub("interface", name), gateway) && !reaches(port, gateway) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 func (s *Server) routesAdaptively(owner Tree) bool {

@@ -34,6 +34,8 @@ type Stats struct {
 	Saves int
 	// ConfigReads counts reads of the whole applied configuration, other than diffs.
 	ConfigReads int
+	// ModuleReads counts each time that a plugged module was polled for a reply.
+	ModuleReads int
 	// Revisions counts those that clients made, and LeftBehind names those neither applied nor deleted.
 	Revisions  int
 	LeftBehind []string

@@ -126,9 +126,8 @@ func (s *Server) ethernetPort(port, config Tree) switching.Port {
 		out.Gbps /= 1000
 	}
 	out.Lanes = port.number("link", "lanes")
-	// Before 5.14, setting a speed forces it.
-	negotiate := port.Text("link", "auto-negotiate")
-	out.Forced = negotiate == s.dialect.off || negotiate == "" && out.Gbps > 0 && !s.dialect.from(5, 14)
+	// Before 5.14, setting a speed forces it, whatever auto-negotiate says.
+	out.Forced = port.Text("link", "auto-negotiate") == s.dialect.off || out.Gbps > 0 && !s.dialect.from(5, 14)
 	if fec := port.Text("link", "fec"); !strings.HasSuffix(fec, "auto") {
 		out.FEC = switching.FEC(fec)
 	}

@@ -60,6 +60,7 @@ func TestSettingsReachTheHardware(t *testing.T) {
 		{oldCumulus, "swp1", `{"description":"x","link":{"speed":"400G","lanes":4,"fec":"rs","mtu":9000,"auto-negotiate":"off","state":{"down":{}}}}`,
 			switching.Port{Down: true, Description: "x", Gbps: 400, Lanes: 4, FEC: switching.FECRS, MTU: 9000, Forced: true}},
 		{"5.13.0", "swp1", `{"link":{"speed":"400G"}}`, switching.Port{Gbps: 400, Forced: true}},
+		{"5.13.0", "swp1", `{"link":{"speed":"400G","auto-negotiate":"on"}}`, switching.Port{Gbps: 400, Forced: true}},
 		{oldCumulus, "swp1", `{"link":{"speed":"400G","fec":"driver-auto"}}`, switching.Port{Gbps: 400}},
 		{oldCumulus, "swp1", `{"ip":{"vrf":"mgmt","address":{"10.0.0.0/31":{},"fd00::/127":{}}}}`, switching.Port{Addresses: addresses, VRF: "mgmt"}},
 		{newCumulus, "swp1", `{"ipv4":{"address":{"10.0.0.0/31":{}}},"ipv6":{"address":{"fd00::/127":{}}}}`, switching.Port{Addresses: addresses}},

@@ -16,7 +16,7 @@ func (s *Server) read(req *request) reply {
 	if req.query.Has("view") {
 		return problem(http.StatusBadRequest, "Unknown view: %s", quote(req.query.Get("view")))
 	}
-	name := cmp.Or(req.query.Get("rev"), "operational")
+	name := cmp.Or(req.query.Get("rev"), s.defaultRevision(req.path))
 	if name != "operational" {
 		return s.readConfig(req, name)
 	}
@@ -24,7 +24,27 @@ func (s *Server) read(req *request) reply {
 	if state == nil {
 		return notFound
 	}
-	return success(narrow(state, req))
+	state = narrow(state, req)
+	s.countModules(nest(object(state), req.path))
+	return success(state)
+}
+
+// defaultRevision is the live state, but for NVOS's list of interfaces.
+func (s *Server) defaultRevision(path []string) string {
+	if s.dialect.nvos && slices.Equal(path, []string{"interface"}) {
+		return "applied"
+	}
+	return "operational"
+}
+
+// countModules counts the modules that a reply tells of, each of which a switch has to poll.
+func (s *Server) countModules(root Tree) {
+	s.stats.ModuleReads += len(root.Keys("platform", "transceiver"))
+	for _, name := range root.Keys("interface") {
+		if root.Has("interface", name, "pluggable") {
+			s.stats.ModuleReads++
+		}
+	}
 }
 
 func (s *Server) readConfig(req *request, name string) reply {
@@ -163,6 +183,9 @@ func (s *Server) edit(req *request) reply {
 	}
 	before := s.content(r)
 	r.add(patch)
+	if len(s.options.Adds) > 0 {
+		r.add(toTree(s.options.Adds))
+	}
 	after := s.content(r)
 	if s.terse() {
 		return success(after.Sub(req.path...).diff(before.Sub(req.path...)))

@@ -121,6 +121,9 @@ func (s *Server) addEthernet(state Tree, port switching.PortStatus, config Tree)
 			state[key] = config[key]
 		}
 	}
+	if port.Module != nil && !s.dialect.from(5, 11) {
+		state["pluggable"] = describeModule(port.Module)
+	}
 	if port.Neighbor != nil {
 		state["lldp"] = object{"neighbor": object{port.Neighbor.Name: s.lldpNeighbor(port.Neighbor)}}
 	}

@@ -27,6 +27,9 @@ func (s *Server) operational(path []string) Tree {
 			state[top] = object(live)
 		}
 	}
+	if s.dialect.from(5, 11) && len(path) > 1 && path[0] == "platform" && path[1] == "transceiver" {
+		state.set(s.transceivers(), "platform", "transceiver")
+	}
 	if !s.dialect.nvos {
 		for _, top := range []string{"qos", "router"} {
 			state.overlay(Tree{top: object{}})
@@ -93,9 +96,6 @@ func (s *Server) platform() Tree {
 	default:
 		facts[shape] = model.ProductName
 	}
-	if s.dialect.from(5, 11) {
-		facts["transceiver"] = s.transceivers()
-	}
 	return facts
 }
 
@@ -110,17 +110,21 @@ func (s *Server) transceivers() object {
 		if s.dialect.nvos {
 			name = "sw" + strconv.Itoa(port.Cage)
 		}
-		cable := "Optical module"
-		if module.Type == switching.Copper {
-			cable = "Copper cable"
-		}
-		all[name] = object{
-			"identifier": module.Identifier, "cable-type": cable, "cable-length": fmt.Sprintf("%gm", module.Meters),
-			"status": "plugged_enabled", "error-status": "N/A",
-			"vendor-name": module.Vendor, "vendor-pn": module.PartNumber, "vendor-rev": "A1", "vendor-sn": module.Serial,
-		}
+		all[name] = describeModule(module)
 	}
 	return all
+}
+
+func describeModule(module *switching.Module) object {
+	cable := "Optical module"
+	if module.Type == switching.Copper {
+		cable = "Copper cable"
+	}
+	return object{
+		"identifier": module.Identifier, "cable-type": cable, "cable-length": fmt.Sprintf("%gm", module.Meters),
+		"status": "plugged_enabled", "error-status": "N/A",
+		"vendor-name": module.Vendor, "vendor-pn": module.PartNumber, "vendor-rev": "A1", "vendor-sn": module.Serial,
+	}
 }
 
 // bridges is nil on a switch that has none.

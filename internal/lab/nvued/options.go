@@ -66,9 +66,12 @@ type Options struct {
 	// (/platform/hardware) or "none". By default it follows the release.
 	PlatformShape string `yaml:"platform_shape"`
 
+	// Adds is merged into each revision that a client edits, as keys of NVUE's own. It is in the release's dialect.
+	Adds map[string]any `yaml:"adds"`
+
 	// NeverApplied makes the first apply ask before it overwrites the factory's files.
 	NeverApplied bool `yaml:"never_applied"`
-	// AdaptiveRoutingRestarts makes a change of adaptive routing restart switchd, not reload it.
+	// AdaptiveRoutingRestarts makes a change of adaptive routing restart switchd, as it does by default up to 5.12.
 	AdaptiveRoutingRestarts bool `yaml:"adaptive_routing_restarts"`
 	// IgnoreFailKeeps leaves the new configuration applied after ignore_fail_no. By default it is rolled back.
 	IgnoreFailKeeps bool `yaml:"ignore_fail_keeps"`

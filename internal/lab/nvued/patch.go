@@ -102,8 +102,18 @@ func (s *Server) patched(base Tree, patches ...Tree) Tree {
 				port["type"] = typeOf(name)
 			}
 		}
+		if s.enablesAdaptiveRouting(patch) && !config.Has("router", "adaptive-routing", s.dialect.toggle) {
+			config.set(s.dialect.on, "router", "adaptive-routing", s.dialect.toggle)
+		}
 	}
 	return config
+}
+
+// enablesAdaptiveRouting reports a patch that turns it on for a port, which up to 5.12 turns it on for the switch too.
+func (s *Server) enablesAdaptiveRouting(patch Tree) bool {
+	return !s.dialect.from(5, 13) && slices.ContainsFunc(patch.Keys("interface"), func(name string) bool {
+		return s.routesAdaptively(patch.Sub("interface", name))
+	})
 }
 
 // dropDefaults removes the values that equal their default.

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// The warnings about files and frr are worded as NVUE words them. The wording
+// The warnings about files, frr and the hostname are worded as NVUE words them. The wording
 // of the others, and how any of them looks over REST, is unverified.
 const (
 	overwriteWarning      = "The following files have been changed since the last save, and they WILL be overwritten."
@@ -18,8 +18,10 @@ const (
 
 // factoryFiles are among those that the first apply takes over.
 var factoryFiles = []string{
-	"/etc/network/interfaces", "/etc/frr/frr.conf", "/etc/hostname", "/etc/cumulus/switchd.conf", "/etc/cumulus/ports.conf",
+	"/etc/network/interfaces", "/etc/frr/frr.conf", daemonsFile, hostnameFile, "/etc/cumulus/switchd.conf", "/etc/cumulus/ports.conf",
 }
+
+const daemonsFile, hostnameFile = "/etc/frr/daemons", "/etc/hostname"
 
 type switchdAction int
 
@@ -45,7 +47,13 @@ func (s *Server) warnings(old, next Tree) []issue {
 	case switchdReload:
 		all = append(all, warning(reloadWarning))
 	}
+	if slices.Contains(s.editedFiles, hostnameFile) {
+		all = append(all, warning("current hostname `cumulus` will be replaced with `"+s.hardware.Name()+"`"))
+	}
 	if !s.dialect.nvos {
+		if slices.Contains(s.editedFiles, daemonsFile) || old.differsAt(next, "router", "bgp", s.dialect.toggle) {
+			all = append(all, warning(routingRestartWarning))
+		}
 		return all
 	}
 	if ports := changedPorts(old, next, "link", "breakout"); len(ports) > 0 {
@@ -62,9 +70,13 @@ func (s *Server) switchdAction(old, next Tree) switchdAction {
 	if s.dialect.nvos {
 		return switchdUntouched
 	}
-	adaptive := old.differsAt(next, "router", "adaptive-routing") || len(changedPorts(old, next, "router", "adaptive-routing")) > 0
+	ports := changedPorts(old, next, "router", "adaptive-routing")
+	adaptive := old.differsAt(next, "router", "adaptive-routing") || len(ports) > 0
+	toggled := s.routesAdaptively(old) != s.routesAdaptively(next) || slices.ContainsFunc(ports, func(name string) bool {
+		return s.routesAdaptively(old.Sub("interface", name)) != s.routesAdaptively(next.Sub("interface", name))
+	})
 	switch {
-	case adaptive && s.options.AdaptiveRoutingRestarts, old.differsAt(next, reservedVLANsPath...):
+	case toggled && (s.options.AdaptiveRoutingRestarts || !s.dialect.from(5, 13)), old.differsAt(next, reservedVLANsPath...):
 		return switchdRestart
 	case adaptive, old.differsAt(next, "qos", "roce"), len(changedPorts(old, next, "link", "breakout")) > 0:
 		return switchdReload

@@ -69,6 +69,9 @@ func New(sw *switching.Switch, account httpsd.Account, options Options) (*Server
 	} else {
 		s.head.lastApply = applyRecord(&revision{id: "0", user: "root", foreign: true, attempts: 1})
 	}
+	if err := d.conforms(toTree(options.Adds)); err != nil {
+		return nil, fmt.Errorf("adds: %w", err)
+	}
 	given := toTree(options.Config)
 	if err := d.conforms(given); err != nil {
 		return nil, fmt.Errorf("config: %w", err)

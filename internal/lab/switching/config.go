@@ -30,7 +30,7 @@ type Port struct {
 	Description string
 	MTU         int
 
-	// Gbps and Lanes limit what an Ethernet port offers. Forced turns auto-negotiation off.
+	// Gbps limits what an Ethernet port offers. Forced turns auto-negotiation off, and only then do Lanes count.
 	Gbps   float64
 	Lanes  int
 	Forced bool
@@ -139,15 +139,19 @@ func (p *switchPort) supportedModes() []mode {
 func (p *switchPort) fitEthernet() error {
 	set, supported := &p.settings, p.supportedModes()
 	set.MTU = cmp.Or(set.MTU, maxEthernetMTU)
-	p.modes = narrow(supported, set.Gbps, set.Lanes)
+	p.modes = narrow(supported, set.Gbps, 0)
+	onLanes := narrow(p.modes, 0, set.Lanes)
+	if set.Forced {
+		p.modes = onLanes
+	}
 	switch {
 	case len(set.Generations) > 0 || len(set.Widths) > 0 || set.VLs != 0:
 		return refuse(p.name, "port", "an Ethernet port takes no InfiniBand settings")
 	case len(narrow(supported, set.Gbps, 0)) == 0:
 		return refuse(p.name, "speed", "the port does not support speed %gG", set.Gbps)
-	case len(p.modes) == 0 && set.Gbps == 0:
+	case len(onLanes) == 0 && set.Gbps == 0:
 		return refuse(p.name, "lanes", "the port does not support %d lanes", set.Lanes)
-	case len(p.modes) == 0:
+	case len(onLanes) == 0:
 		return refuse(p.name, "lanes", "the port does not support speed %gG on %d lanes", set.Gbps, set.Lanes)
 	case !slices.Contains([]FEC{"", FECOff, FECBaseR, FECRS}, set.FEC):
 		return refuse(p.name, "fec", "the port does not support FEC %s", set.FEC)

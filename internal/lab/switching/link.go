@@ -55,6 +55,7 @@ type offer struct {
 	fec          FEC
 	forcedOptics float64
 	unmanaged    bool
+	isSwitch     bool
 }
 
 // port is a switch's or a host's.
@@ -113,6 +114,16 @@ func negotiate(a, b offer, lanes int, medium ModuleType) Link {
 	needsForcing := func(o offer) bool { return o.forcedOptics == best.gbps && !o.forced }
 	if medium == Copper && a.forced != b.forced || medium == Optical && (needsForcing(a) || needsForcing(b)) {
 		return Link{Reason: AutoNegMismatch}
+	}
+	// A Spectrum links PAM4 over copper only by negotiating, and finds no FEC by itself at a forced 25G or 100G.
+	for _, end := range []offer{a, b} {
+		switch {
+		case !end.isSwitch || !end.forced:
+		case medium == Copper && best.laneGbps() >= pam4Gbps:
+			return Link{Reason: AutoNegMismatch}
+		case end.fec == "" && (best.gbps == 25 || best.gbps == 100):
+			return Link{Reason: FECMismatch}
+		}
 	}
 	usual := FECRS
 	if best.laneGbps() < 25 {

@@ -228,7 +228,7 @@ func (p *switchPort) enabled() bool { return !p.settings.Down }
 func (p *switchPort) offer() offer {
 	return offer{
 		protocol: p.owner.model.Protocol, up: p.enabled(), modes: p.modes, forced: p.settings.Forced, fec: p.settings.FEC,
-		forcedOptics: p.owner.model.ForcedOptics,
+		forcedOptics: p.owner.model.ForcedOptics, isSwitch: true,
 	}
 }
 

@@ -34,6 +34,9 @@ func (s *Server) listPorts(r *http.Request) (any, error) {
 		}
 	}
 	return list(r, found.ports, s.options.MaxPageSize, func(p *port) bool {
+		if p.PhysicalState == "Disabled" && !flag(r, "show_disabled") {
+			return false
+		}
 		// That active=false lists the down ports as well, and so is the default, is unverified.
 		return matches(r, "system", p.SystemID) && matches(r, "sys_type", p.systemType) && (!flag(r, "active") || p.LogicalState == "Active")
 	})

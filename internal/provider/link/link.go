@@ -61,7 +61,7 @@ func (d *source) Read(ctx context.Context, req datasource.ReadRequest, resp *dat
 		failed(tfx.At(path.Root("switch_port"), fmt.Errorf("%s: %w", want.Switch, err)))
 		return
 	}
-	state.describe(live.Diagnose(parts, want, port, far))
+	state.describe(live.Diagnose(parts, want, port, far.WithModule(ctx, want, port)))
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
 }
 

@@ -2,8 +2,10 @@ package switches
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/fleet"
@@ -34,6 +36,10 @@ func (d *dataSource) Read(ctx context.Context, req datasource.ReadRequest, resp 
 	if tfx.Failed(&resp.Diagnostics, "read the switch's ports", name, err) {
 		return
 	}
+	err = d.addTransceivers(ctx, name, status, tfx.Strings(state.TransceiverPorts.Elements()))
+	if tfx.Failed(&resp.Diagnostics, "read the switch's transceivers", name, err) {
+		return
+	}
 	state.describe(status, source)
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
 }
@@ -44,4 +50,23 @@ func (d *dataSource) status(ctx context.Context, name, wanted string) (*fabric.S
 		return nil, "", tfx.ErrUnconfigured
 	}
 	return d.Fleet().SwitchStatus(ctx, name, wanted)
+}
+
+// addTransceivers polls the modules of the given ports, which an Ethernet switch's status leaves out.
+func (d *dataSource) addTransceivers(ctx context.Context, name string, status *fabric.Status, ports []string) error {
+	for _, text := range ports {
+		portName, err := fabric.ParsePort(text)
+		port, exists := status.Ports[portName]
+		if err != nil || !exists {
+			return tfx.At(path.Root("transceiver_ports"), fmt.Errorf("the switch has no data port %q; name a split port by one of its sub-ports", text))
+		}
+		if !status.Ethernet() {
+			continue
+		}
+		if port.Transceiver, err = d.Fleet().Switch(name).Transceiver(ctx, portName); err != nil {
+			return err
+		}
+		status.Ports[portName] = port
+	}
+	return nil
 }

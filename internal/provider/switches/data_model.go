@@ -9,9 +9,10 @@ import (
 
 // dataModel uses nil for null.
 type dataModel struct {
-	ID     types.String `tfsdk:"id"`
-	Switch types.String `tfsdk:"switch"`
-	Source types.String `tfsdk:"source"`
+	ID               types.String `tfsdk:"id"`
+	Switch           types.String `tfsdk:"switch"`
+	Source           types.String `tfsdk:"source"`
+	TransceiverPorts types.Set    `tfsdk:"transceiver_ports"`
 
 	Model        types.String         `tfsdk:"model"`
 	OS           types.String         `tfsdk:"os"`

@@ -3,10 +3,12 @@ package switches
 import (
 	"context"
 
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
@@ -26,6 +28,11 @@ func (*dataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *d
 				Optional: true, Computed: true, Validators: []validator.String{stringvalidator.OneOf(fromSwitch, fromUFM)},
 				MarkdownDescription: "Whom to ask: `switch` or `ufm`. By default it is UFM for a switch that has no entry in the provider's `switches` " +
 					"and that UFM lists as unmanaged, and otherwise the switch. On InfiniBand, only UFM knows a port's `neighbor`.",
+			},
+			"transceiver_ports": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues()},
+				MarkdownDescription: "The ports whose `transceiver` to read on Cumulus Linux, one at a time. By default none is, " +
+					"because polling modules can crash switchd on 5.11 to 5.15 (NVIDIA's issue 4771874). InfiniBand switches list them all anyway.",
 			},
 
 			"model":         tfx.Text("The model as the switch prints it, such as `MSN4700`, `MQM9700` or `Q3400_RA`."),
@@ -57,7 +64,7 @@ func portFactAttributes() map[string]schema.Attribute {
 		"description":   tfx.Text("The port's description."),
 		"diagnosis":     tfx.Text("The switch's own word on why the link is down."),
 		"transceiver": schema.SingleNestedAttribute{
-			Computed: true, MarkdownDescription: "The module or cable that is plugged in, in the switch's own words.",
+			Computed: true, MarkdownDescription: "The module or cable that is plugged in, in the switch's own words. On Cumulus Linux, only for `transceiver_ports`.",
 			Attributes: map[string]schema.Attribute{
 				"identifier":    tfx.Text("The form factor, such as `OSFP`."),
 				"cable_type":    tfx.Text("The medium."),

@@ -44,7 +44,7 @@ func TestDataFromEachSource(t *testing.T) {
 	})
 	config, want := readSwitch("mlnx_ufm", "mlnx", `source = "ufm"`), acctest.Resources{}
 	expect := func(name, port string, ofSwitch, ofPort acctest.Attributes) {
-		config += readSwitch(name, name, "")
+		config += readSwitch(name, name, fmt.Sprintf("transceiver_ports = [%q]", port))
 		ofSwitch["id"], ofSwitch["hostname"], ofPort["state"], ofPort["link_up"], ofPort["diagnosis"] = name, name, "up", true, nil
 		for path, value := range ofPort {
 			ofSwitch["ports|"+port+"|"+path] = value
@@ -74,10 +74,13 @@ func TestDataFromEachSource(t *testing.T) {
 	expect("qm9790", "1/1/1", facts{
 		"source": "ufm", "model": "MQM9790", "protocol": "infiniband", "ports|#": 64, "ports|1/1/1|neighbor|system_name": "gpu-01",
 	}, infiniBand("qm9790", "ndr", 400))
+	config += readSwitch("unasked", "cl515", "")
+	want[switchData+"unasked"] = facts{"ports|swp1s0|link_up": true, "ports|swp1s0|transceiver": nil}
 	want[switchData+"mlnx_ufm"] = facts{"source": "ufm", "ports|1/1/1|neighbor|system_name": "gpu-01"}
 
 	a.Run(
 		acctest.Step{Config: readSwitch("gone", "qm9791", `source = "ufm"`), PlanError: `Cannot read the switch's ports on qm9791 ... has the name or GUID "qm9791"`},
+		acctest.Step{Config: readSwitch("split", "cl515", `transceiver_ports = ["swp1"]`), PlanError: `the switch has no data port "swp1"`},
 		acctest.Step{Config: config, State: want},
 	)
 }

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"testing"
 
+	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/provider/acctest"
 )
 
 func TestImportFindsEverySettingAndChangesNothing(t *testing.T) {
-	a := startSwitches(t, oldDialect, newDialect, nvos, mlnxOS)
+	a := startSwitches(t, oldDialect, newDialect, nvos, mlnxOS, lab.SwitchSpec{Name: "early", Version: "5.13.1"})
 	config, plan := "", acctest.Resources{}
 	adopt := func(kind, id, body string) {
 		address := fmt.Sprintf("connectx_switch_%s.r%d", kind, len(plan))
@@ -28,6 +29,7 @@ native_vlan = 10`)
 		adopt("breakout", name+"/swp3", on+"port = \"swp3\"\nmode = \"4x\"\nlanes_per_port = 1")
 		adopt("roce", name, on+`mode = "lossy"`)
 	}
+	adopt("port", "early/swp1", "switch = \"early\"\nport = \"swp1\"\nspeed = \"400G\"\nauto_negotiate = false")
 	adopt("port", "nvos/sw1p1", "switch = \"nvos\"\nport = \"sw1p1\"\nvls = 4\nstate = \"down\"")
 	adopt("port", "mlnx/IB1/1", "switch = \"mlnx\"\nport = \"1/1\"\nvls = 4\nstate = \"down\"")
 	adopt("breakout", "nvos/sw2p1", "switch = \"nvos\"\nport = \"sw2p1\"\nmode = \"2x-ndr\"")
@@ -39,7 +41,7 @@ native_vlan = 10`)
 	a.Run(acctest.Step{
 		Before: func() {
 			for _, change := range [][2]string{
-				{"old", shared}, {"new", shared},
+				{"old", shared}, {"new", shared}, {"early", `{"interface":{"swp1":{"link":{"speed":"400G"}}}}`},
 				{"old", `{"qos":{"roce":{"enable":"on","mode":"lossy"}},"interface":{"swp1":{"link":{"speed":"200G","auto-negotiate":"off"},
 					"ip":{"vrf":"red","address":{"10.0.0.1/31":{},"2001:db8::1/64":{}}}}}}`},
 				{"new", `{"qos":{"roce":{"state":"enabled","mode":"lossy"}},"interface":{"swp1":{"link":{"speed":"200G","auto-negotiate":"disabled"},

@@ -67,13 +67,14 @@ func switchAttributes(id, reset string, own map[string]schema.Attribute) map[str
 			MarkdownDescription: switchKey.Description,
 		},
 		"allow_switchd_restart": schema.BoolAttribute{
-			Optional:            true,
-			MarkdownDescription: "Say yes if the switch asks to restart switchd for this change, which resets every one of its ports.",
+			Optional: true,
+			MarkdownDescription: "Let the switch restart switchd for this change, which resets every one of its ports, or FRR, which drops its routing sessions. " +
+				"Up to Cumulus Linux 5.12, a change of adaptive routing needs it.",
 		},
 		"allow_file_overwrite": schema.BoolAttribute{
 			Optional: true,
 			MarkdownDescription: "Say yes if the switch asks to overwrite files that were edited by hand, as it also does at its first NVUE apply. " +
-				"Whatever those files configure is lost.",
+				"Whatever those files configure is lost, and with theirs FRR restarts and the hostname can change.",
 		},
 		"on_destroy": schema.StringAttribute{
 			Optional:            true,
@@ -206,7 +207,7 @@ func withPort(m model, err error) error {
 
 var promptAdvice = map[fabric.Consent]string{
 	{}:                     "The provider never agrees to this. Make the change on the switch's console.",
-	{RestartSwitchd: true}: "A restart of switchd resets every port. To allow it in a maintenance window, set allow_switchd_restart = true.",
+	{RestartSwitchd: true}: "A restart of switchd resets every port, and one of frr drops every routing session. To allow it in a maintenance window, set allow_switchd_restart = true.",
 	{OverwriteFiles: true}: "Move what those files hold into NVUE, or set allow_file_overwrite = true to lose it.",
 	{RestartSwitchd: true, OverwriteFiles: true}: "To agree to it in a maintenance window, set both allow_switchd_restart and allow_file_overwrite.",
 }

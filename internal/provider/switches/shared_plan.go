@@ -152,7 +152,15 @@ func planOn(device *fleet.Switch, config *fabric.Config, m model, want fabric.Se
 		config = device.AfterSplits(config)
 	}
 	plan, err := config.Plan(portOf(m), want)
-	return plan.Allowing(m.common().consent()), err
+	return plan.Allowing(m.common().consent()), cmp.Or(err, checkConsent(m, plan))
+}
+
+// checkConsent leaves a split to the check before its write: the ports' own resources may turn their adaptive routing off first.
+func checkConsent(m model, plan fabric.Plan) error {
+	if _, splits := m.fields()[fabric.Breakout]; splits {
+		return nil
+	}
+	return plan.CheckConsent(m.common().consent())
 }
 
 func (r *switchResource[M, P]) predict(c change, device *fleet.Switch, config *fabric.Config, diagnostics *diag.Diagnostics) error {
@@ -222,6 +230,9 @@ func announce(m model, plan fabric.Plan, verb string, diagnostics *diag.Diagnost
 	if len(plan.Notes) > 0 {
 		tfx.Warn(diagnostics, name, "may refuse a change", what+": "+strings.Join(plan.Notes, " "))
 	}
+	for _, warning := range plan.Warnings {
+		tfx.Warn(diagnostics, name, warning.Summary, what+": "+warning.Detail)
+	}
 	if len(plan.Edits) > 0 && m.common().consent() != (fabric.Consent{}) {
 		tfx.Warn(diagnostics, name, "may have all of its links interrupted",
 			m.common().ID.ValueString()+" allows the switch to restart switchd, or to overwrite files that were edited by hand, if it asks to.")
@@ -262,7 +273,7 @@ func (r *switchResource[M, P]) planDestroy(ctx context.Context, prior model, dia
 	}
 	plan, err := config.PlanRemoval(portOf(prior), removal(prior))
 	if plan = plan.Allowing(common.consent()); err == nil {
-		err = r.Fleet.Permit(plan.Impact)
+		err = cmp.Or(checkConsent(prior, plan), r.Fleet.Permit(plan.Impact))
 	}
 	if tfx.Failed(diagnostics, resetAction, common.Switch.ValueString(), err) {
 		return

@@ -114,15 +114,13 @@ func importSettings(state model, config *fabric.Config) error {
 	if _, err := config.Plan(name, probe); err != nil {
 		return err
 	}
-	held := config.Held(name).Settings
+	held := config.Configured(name)
 	if name == fabric.WholeSwitch && held[fabric.RoCE] == "" {
 		return errors.New("RoCE is off, so there is nothing to import")
 	}
 	for key, field := range state.fields() {
 		_, isSet := field.(*types.Set)
-		// The bridge that VLANs imply needs no attribute.
-		implied := key == fabric.Bridge && held[key] == fabric.DefaultBridge && held.HasVLANs()
-		if held[key] != "" && !implied || isSet || key == fabric.Breakout {
+		if held[key] != "" || isSet || key == fabric.Breakout {
 			state.fields().show(key, config.Shown(name, key))
 		}
 	}
