@@ -87,10 +87,13 @@ func TestKilledBurnStoresNothing(t *testing.T) {
 	testkit.Equal(t, "interrupted burns", host.Stats().InterruptedBurns, 1)
 }
 
+// resetsSwitches is a release that does not refuse the rails of a DGX, which are PCIe switches.
+const resetsSwitches = "4.26.0"
+
 func TestResetRenewsOneChipWithinTheBoot(t *testing.T) {
 	t.Parallel()
 	fleet, err := lab.Start(lab.Spec{
-		Hosts:    []lab.HostSpec{{Name: "node", VFs: 1}},
+		Hosts:    []lab.HostSpec{{Name: "node", VFs: 1, ToolVersion: resetsSwitches}},
 		Switches: []lab.SwitchSpec{{Name: "ib", Model: "QM9700"}, {Name: "eth", Model: "SN5600"}},
 		Cables:   []lab.CableSpec{{From: lab.CableEnd{Host: "node", PCI: rail}, To: lab.CableEnd{Switch: "ib"}, ReplugTo: &lab.CableEnd{Switch: "eth"}}},
 	}, t.TempDir())
@@ -147,7 +150,7 @@ func TestResetOfTheCardThatCarriesSSH(t *testing.T) {
 }
 
 func TestResetGivesBondsTheirMembersBack(t *testing.T) {
-	host, _ := startHost(t, lab.HostSpec{LinkType: "ethernet", Bond: []string{rail, "18:00.0"}})
+	host, _ := startHost(t, lab.HostSpec{LinkType: "ethernet", Bond: []string{rail, "18:00.0"}, ToolVersion: resetsSwitches})
 	console(t, host, "mlxfwreset -d "+rail+" -l 3 -y r && mlxfwreset -d 29:00.0 -l 3 -y r")
 	members := map[string]int{}
 	for _, l := range host.Network().Interfaces() {

@@ -181,6 +181,9 @@ func nvidiaRails(card string, gpu uint16) platform {
 
 func dgxH100() platform {
 	p := nvidiaRails(nvconfig.CX7DGXRail, deviceH100)
+	for i := range p.slots {
+		p.makeSwitch(&p.slots[i])
+	}
 	p.plug(nvconfig.CX7DGXStorage, inBand, onBus(0x29))
 	p.plug(nvconfig.CX7DGXStorage, inBand, onBus(0xaa))
 	return p

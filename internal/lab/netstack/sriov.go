@@ -25,6 +25,25 @@ func (s *Stack) SetVFs(address string, count int) error {
 	})
 }
 
+// DisableLAG gives the members of a port's bond their own RDMA devices back, as mlx5 does for a first
+// virtual function in legacy mode. That the bond's device returns only when the bond is made anew is unverified.
+func (s *Stack) DisableLAG(address string) error {
+	return s.withFunction(address, func(f *function) {
+		if port := f.uplink(); port != nil && port.master != nil {
+			s.disableLAG(port.master)
+		}
+	})
+}
+
+func (s *Stack) disableLAG(b *link) {
+	if joined := find(s.rdma, func(d *rdmaDevice) bool { return d.link == b && !d.soft }); joined != nil {
+		s.unregisterRDMA(joined.function)
+		for _, l := range b.lower {
+			s.registerRDMA(l.function)
+		}
+	}
+}
+
 // VFs lists a port's virtual functions.
 func (s *Stack) VFs(address string) []VF {
 	s.mu.Lock()
