@@ -119,7 +119,7 @@ func (s *Stack) startIPv6(l *link) {
 	for _, a := range l.addresses {
 		a.tentative = false
 	}
-	if l.ipv6Started || l.kind == loopback || l.master != nil {
+	if l.ipv6Started || l.kind == loopback || l.memberOf(bond) {
 		return
 	}
 	l.ipv6Started = true

@@ -10,10 +10,15 @@ import (
 
 // portSettings is what ethtool changes. Its zero value is the driver's defaults.
 type portSettings struct {
-	gbps           int // the one speed that is advertised or forced
-	forced         bool
-	fec            string
+	phySettings
 	rxRing, txRing int
+}
+
+// phySettings belong to the physical port.
+type phySettings struct {
+	gbps   int // the one speed that is advertised or forced
+	forced bool
+	fec    string
 }
 
 // ethtoolCall is a run of ethtool 6.1. What mlx5 refuses, and when it takes the
@@ -34,6 +39,8 @@ var ethtoolVerbs = map[string]struct {
 	"-s":         {(*ethtoolCall).setLink, 75},
 	"-m":         {(*ethtoolCall).showModule, 1},
 	"-S":         {(*ethtoolCall).showStatistics, 96},
+	"-a":         {(*ethtoolCall).showPause, 1},
+	"-A":         {(*ethtoolCall).setPause, 76},
 	"-g":         {(*ethtoolCall).showRings, 1},
 	"-G":         {(*ethtoolCall).setRings, 81},
 	"--show-fec": {(*ethtoolCall).showFEC, 1},
@@ -53,6 +60,7 @@ func runEthtool(base *call) error {
 	}
 	short := cmp.Or(map[string]string{
 		"--driver": "-i", "--change": "-s", "--show-ring": "-g", "--set-ring": "-G", "--module-info": "-m", "--statistics": "-S",
+		"--show-pause": "-a", "--pause": "-A",
 	}[c.option], c.option)
 	verb, known := ethtoolVerbs[short]
 	if !known || !c.more() {
@@ -106,14 +114,18 @@ func acceptWord(into *string, words ...string) func(string) bool {
 	return func(value string) bool { *into = value; return slices.Contains(words, value) }
 }
 
-// change takes the link down and up when a setting differs, or always.
+// change takes the physical link down and up when one of its settings differs, or always. New rings stop only the one interface.
 func (c *ethtoolCall) change(next portSettings, always bool, format string, args ...any) {
-	changed := c.link.settings != next
-	c.wrote(c.link.name, changed, format, args...)
-	if c.link.settings = next; changed || always {
+	old := c.link.settings
+	c.wrote(c.link.name, old != next, format, args...)
+	switch c.link.settings = next; {
+	case always || old.phySettings != next.phySettings:
+		c.sharePort(c.link)
+		c.flapPort(c.link)
+	case old != next:
 		c.flap(c.link)
-		c.settle()
 	}
+	c.settle()
 }
 
 func (c *ethtoolCall) showDriver() error {
@@ -189,17 +201,32 @@ func (l *link) isPort() bool { return l.kind == ethernet && !l.function.Virtual 
 
 func (l *link) hasFEC() bool { return l.isPort() && !l.function.Foreign }
 
-// activeFEC is RS at 50 Gb/s a lane and more, whatever has been asked for.
-func (l *link) activeFEC() string {
-	switch {
-	case !l.carrier():
-		return "None"
-	case l.function.trained() != nil && l.settings.fec != "llrs":
-		return fecNames[l.function.wire.FEC]
-	case l.settings.fec == "" || (l.gbps()/l.lanes() >= 50 && l.settings.fec != "llrs"):
-		return "RS"
+// overrides lists the encodings that can be asked of a link mode, the automatic one first.
+func (m linkMode) overrides() []string {
+	switch laneGbps := m.gbps / m.lanes; {
+	case laneGbps >= 50:
+		return []string{"rs", "llrs"}
+	case laneGbps < 25:
+		return []string{"off", "baser"}
+	case m.lanes == 4:
+		return []string{"rs", "off"}
 	}
-	return fecNames[l.settings.fec]
+	return []string{"rs", "off", "baser"}
+}
+
+// activeFEC is the automatic one where the link mode lacks what has been asked for.
+func (l *link) activeFEC() string {
+	if !l.carrier() || l.function == nil {
+		return "None"
+	}
+	switch overrides := (linkMode{l.gbps(), l.lanes()}).overrides(); {
+	case slices.Contains(overrides, l.settings.fec):
+		return fecNames[l.settings.fec]
+	case l.function.trained() != nil:
+		return fecNames[l.function.wire.FEC]
+	default:
+		return fecNames[overrides[0]]
+	}
 }
 
 func (c *ethtoolCall) showFEC() error {

@@ -46,6 +46,8 @@ func (s *Stack) withStacking(l *link, attributes entries) entries {
 	}
 	if l.master != nil {
 		all["master"] = symlink(l.path(), l.master.path())
+	}
+	if l.memberOf(bond) {
 		all["bonding_slave"] = directory(entries{"mii_status": attribute(func() string { return choose(l.carrier(), "up", "down") })})
 	}
 	return all
@@ -98,7 +100,7 @@ func (s *Stack) interfaceAttributes(l *link) entries {
 }
 
 func (l *link) uevent() string {
-	kind := map[linkKind]string{vlan: "DEVTYPE=vlan\n", bond: "DEVTYPE=bond\n"}[l.kind]
+	kind := map[linkKind]string{vlan: "DEVTYPE=vlan\n", bond: "DEVTYPE=bond\n", bridge: "DEVTYPE=bridge\n"}[l.kind]
 	return fmt.Sprintf("%sINTERFACE=%s\nIFINDEX=%d", kind, l.name, l.index)
 }
 
@@ -122,7 +124,7 @@ func (s *Stack) VLANConfig() *Node {
 func (l *link) flagBits() int {
 	const up, broadcast, loop, master, slave, multicast = 0x1, 0x2, 0x8, 0x400, 0x800, 0x1000
 	return choose(l.up, up, 0) | choose(l.kind == loopback, loop, broadcast|multicast) |
-		choose(l.kind == bond, master, 0) | choose(l.master != nil, slave, 0)
+		choose(l.kind == bond, master, 0) | choose(l.memberOf(bond, vrf), slave, 0)
 }
 
 func (s *Stack) mtuFile(l *link) *Node {

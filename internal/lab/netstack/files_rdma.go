@@ -99,6 +99,10 @@ func (s *Stack) trafficClassFile(p *rdmaPort) *Node {
 				return syscall.EINVAL
 			}
 			s.wrote(p.device.owner(), class != p.trafficClass, "traffic_class %d", class)
+			// The driver rewrites the DSCP of running queue pairs. Unsetting leaves them as they are.
+			if l := p.device.link; l != nil && p.isEthernet() && class >= 0 && class>>2 != p.trafficClass>>2 {
+				s.flap(l)
+			}
 			p.trafficClass = class
 			return nil
 		},

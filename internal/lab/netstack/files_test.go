@@ -84,7 +84,7 @@ func TestBondAndVLAN(t *testing.T) {
 	h.do("ip addr add 10.0.0.1/24 dev bond0.7", "ip link set bond0 mtu 9000 up")
 	h.expect(classNet, files{
 		"eth1/master/bonding/slaves": "eth0 eth1", "eth1/bonding_slave/mii_status": "up", "eth1/mtu": "9000",
-		"eth1/upper_bond0/upper_bond0.7/operstate": "up", "bond0.7/lower_bond0/lower_eth0/device": "infiniband net",
+		"eth1/upper_bond0/upper_bond0.7/operstate": "up", "bond0.7/lower_bond0/lower_eth0/device": "infiniband mlx5_core.rdma.0 net",
 		"eth1/device": "net", "bond0/speed": "800000", "bond0.7/mtu": "1500",
 	})
 	h.expect(classInfiniBand, files{".": "mlx5_bond_0", "mlx5_bond_0/ports/1/gid_attrs/ndevs/3": "bond0.7"})

@@ -29,6 +29,8 @@ type Function struct {
 	Foreign   bool      // another vendor's: no DCB, no mlx5 files, and ReloadDriver leaves it alone
 	Driver    string    // of a Foreign function
 	Virtual   bool      // an SR-IOV VF, which has no DCB
+	// Plane is a further plane of a multiplane Ethernet port. It has an interface, and its RDMA device is never registered.
+	Plane bool
 
 	// Port is the PCI address of the first function on the same physical port.
 	Port            string

@@ -10,12 +10,16 @@ var errNoDevArgument = fail(255, `Not enough information: "dev" argument is requ
 func (c *ipCall) linkSet() error {
 	var name string
 	var up *bool
+	var master *string
 	var vf *vfRequest
 	mtu := -1
 	err := c.parse(grammar{
 		implied: "dev",
-		flags:   map[string]func(){"up": func() { up = new(true) }, "down": func() { up = new(false) }},
-		values: map[string]func(string) error{"dev": intoText(&name), "mtu": func(value string) error {
+		flags:   map[string]func(){"up": func() { up = new(true) }, "down": func() { up = new(false) }, "nomaster": func() { master = new("") }},
+		values: map[string]func(string) error{"dev": intoText(&name), "master": func(value string) error {
+			master = &value
+			return nil
+		}, "mtu": func(value string) error {
 			number, ok := parseNumber(value, 31)
 			mtu = int(number)
 			return choose(ok, nil, wrongArgument(value, "Invalid \"mtu\" value\n"))
@@ -42,6 +46,11 @@ func (c *ipCall) linkSet() error {
 			return err
 		}
 	}
+	if master != nil {
+		if err := c.setMaster(l, *master); err != nil {
+			return err
+		}
+	}
 	if up != nil {
 		if *up && l.kind == vlan && !l.base().up {
 			return errNetworkDown
@@ -54,7 +63,7 @@ func (c *ipCall) linkSet() error {
 	return nil
 }
 
-var kindNames = map[linkKind]string{vlan: "vlan", bond: "bond", ipoib: "ipoib"}
+var kindNames = map[linkKind]string{vlan: "vlan", bond: "bond", ipoib: "ipoib", bridge: "bridge", team: "team", vrf: "vrf"}
 
 // linkSelector is the part of a show or flush command that picks interfaces.
 type linkSelector struct {
@@ -112,7 +121,7 @@ func (l *link) flagNames() []string {
 	add("BROADCAST", l.kind != loopback)
 	add("MULTICAST", l.kind != loopback)
 	add("MASTER", l.kind == bond)
-	add("SLAVE", l.master != nil)
+	add("SLAVE", l.memberOf(bond, vrf))
 	add("UP", l.up)
 	add("LOWER_UP", l.carrier())
 	add("M-DOWN", l.base() != nil && !l.base().up)
@@ -200,18 +209,23 @@ func (c *ipCall) putLinkDetails(r *record, l *link) {
 			data.text += c.newline() + "      egress-qos-map { " + strings.Join(l.egressMap, " ") + " } "
 		}
 		info.put("info_data", data.json(), "")
-	case l.kind == bond:
-		info.put("info_kind", "bond", "    %s ")
 	case l.kind == ipoib:
 		info.put("info_kind", "ipoib", "    %s ")
 		data.put("key", l.partitionKey(), "pkey %#.4x ")
 		data.put("mode", "datagram", "mode %s ")
 		data.put("umcast", 0, "umcast %.4x ")
 		info.put("info_data", data.json(), "")
-	case l.master != nil:
-		info.put("info_slave_kind", "bond", "    %s_slave ")
+	case kindNames[l.kind] != "":
+		info.put("info_kind", kindNames[l.kind], "    %s ")
 	}
-	if info.text != "" {
+	if l.master != nil {
+		if info.text != "" {
+			data.text += c.newline()
+		}
+		data.text += "    " + kindNames[l.master.kind] + "_slave " + choose(l.memberOf(vrf), fmt.Sprintf("table %d ", l.master.vrfTable), "")
+		info.put("info_slave_kind", kindNames[l.master.kind], "")
+	}
+	if info.text+data.text != "" {
 		r.put("linkinfo", info.json(), "")
 		r.text += c.newline() + info.text + data.text
 	}

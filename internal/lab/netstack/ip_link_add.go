@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// linkAdd makes a VLAN or an IPoIB child. The words after "type" belong to that type.
+// linkAdd makes a VLAN, an IPoIB child or a master. The words after "type" belong to that type.
 func (c *ipCall) linkAdd() error {
 	var ofType []string
 	if at := slices.Index(c.args, "type"); at >= 0 {
@@ -26,8 +26,11 @@ func (c *ipCall) linkAdd() error {
 		return err
 	case len(ofType) == 0:
 		return fail(1, `Not enough information: "type" argument is required`)
+	case name != "" && masterKinds[ofType[0]] != loopback:
+		c.args = ofType[1:]
+		return c.addMaster(name, masterKinds[ofType[0]])
 	case name == "" || parentName == "" || (ofType[0] != "vlan" && ofType[0] != "ipoib"):
-		return fail(1, `The lab models only "link PARENT name NAME" with type vlan or ipoib.`)
+		return fail(1, `The lab models only "link PARENT name NAME" with type vlan or ipoib, and "NAME" with type bridge, team or vrf.`)
 	}
 	parent, err := c.device(parentName)
 	if err != nil {
@@ -134,7 +137,7 @@ func (c *ipCall) linkDelete() error {
 		return err
 	case !c.root:
 		return errPermission
-	case l.kind != vlan && l.kind != bond && l.parent == nil:
+	case l.kind == loopback || l.function != nil && l.parent == nil:
 		return errUnsupported
 	}
 	c.wrote(l.name, true, "link del")

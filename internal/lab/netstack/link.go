@@ -17,6 +17,9 @@ const (
 	ipoib
 	bond
 	vlan
+	bridge
+	team
+	vrf
 )
 
 const (
@@ -35,10 +38,11 @@ type link struct {
 	up       bool
 	gone     bool
 
-	function  *function // nil for lo, bonds and VLANs
+	function  *function // nil for lo, masters and VLANs
 	port      Interface
 	master    *link
-	lower     []*link // a bond's members, or a VLAN's parent
+	lower     []*link // a master's members, or a VLAN's parent
+	vrfTable  uint32
 	vlanID    int
 	egressMap []string
 	settings  portSettings
@@ -92,7 +96,7 @@ func (s *Stack) removeLink(l *link) {
 	if l.master != nil {
 		s.release(l)
 	}
-	if l.kind == bond {
+	if l.kind != vlan {
 		for _, member := range l.lower {
 			s.release(member)
 		}
@@ -172,7 +176,7 @@ func (l *link) mtuRange() (low, high int) {
 		return 0, 0
 	case vlan:
 		return 0, 65535
-	case bond:
+	case bond, bridge, team, vrf:
 		return 68, 65535
 	case ipoib:
 		return 68, ipoibMaxMTU
@@ -229,6 +233,8 @@ func (s *Stack) checkMTU(l *link, mtu int) error {
 		return kernelError("mtu greater than device maximum")
 	case l.kind == vlan && mtu > l.lower[0].mtu:
 		return errRange
+	case l.memberOf(team) && mtu != l.mtu:
+		return errInvalid
 	case l.kind == bond && slices.ContainsFunc(l.lower, func(member *link) bool { return s.checkMTU(member, mtu) != nil }):
 		return errInvalid
 	}
@@ -255,7 +261,7 @@ func (s *Stack) applyMTU(l *link, mtu int) {
 	if mtu < ipv6MinMTU {
 		s.stopIPv6(l)
 	}
-	if l.kind == bond {
+	if l.kind == bond || l.kind == team {
 		for _, member := range l.lower {
 			s.applyMTU(member, mtu)
 		}

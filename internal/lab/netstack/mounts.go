@@ -1,5 +1,10 @@
 package netstack
 
+import (
+	"fmt"
+	"slices"
+)
+
 const (
 	classNet        = "/sys/class/net"
 	classInfiniBand = "/sys/class/infiniband"
@@ -36,7 +41,8 @@ func (s *Stack) VirtualNet() *Node {
 }
 
 // FunctionDir holds the entries that the host merges into its own directory at
-// Function.Path: "net" and "infiniband", each only while the function has such devices.
+// Function.Path: "net" and "infiniband", each only while the function has such devices,
+// and the auxiliary device that mlx5_ib drives.
 func (s *Stack) FunctionDir(address string) *Node {
 	return s.mount(func() entries {
 		dirs := entries{}
@@ -49,6 +55,9 @@ func (s *Stack) FunctionDir(address string) *Node {
 		}
 		if len(s.rdmaOf(f)) > 0 {
 			dirs["infiniband"] = &Node{children: func() entries { return s.rdmaDirs(s.rdmaOf(f)) }}
+		}
+		if !f.Foreign && len(s.rdmaOf(f)) > 0 {
+			dirs[fmt.Sprint("mlx5_core.rdma.", slices.Index(s.functions, f))] = directory(entries{})
 		}
 		return dirs
 	})

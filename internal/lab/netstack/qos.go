@@ -21,6 +21,7 @@ type etsConfig struct {
 // portQoS is the DCB state of an mlx5 Ethernet port.
 type portQoS struct {
 	pfc         [8]bool
+	pause       globalPause
 	cableLength int
 	dcbx        int
 	ets         etsConfig
@@ -29,7 +30,7 @@ type portQoS struct {
 }
 
 func newPortQoS() *portQoS {
-	q := &portQoS{cableLength: 7, dcbx: dcbxHost | dcbxCEE | dcbxIEEE}
+	q := &portQoS{pause: globalPause{rx: true, tx: true}, cableLength: 7, dcbx: dcbxHost | dcbxCEE | dcbxIEEE}
 	q.ets.class = [8]int{1, 0, 2, 3, 4, 5, 6, 7}
 	for class := range q.ets.algorithm {
 		q.ets.algorithm[class], q.ets.bandwidth[class] = "vendor", 100
@@ -68,16 +69,19 @@ func (s *Stack) dcbPort(name string) (dcbPort, error) {
 	return dcbPort{l.function.qos, s, l}, nil
 }
 
-// setPFC silently ignores a cable length of 0, or of 1000 and more.
+// setPFC silently ignores a cable length of 0, or of 1000 and more. PFC turns global pause off.
 func (p dcbPort) setPFC(mask [8]bool, cableLength int) {
 	if cableLength == 0 || cableLength >= 1000 {
 		cableLength = p.cableLength
 	}
 	if mask != p.pfc {
-		p.stack.flap(p.link)
+		p.stack.flapPort(p.link)
 	}
 	p.stack.wrote(p.link.name, mask != p.pfc || cableLength != p.cableLength, "pfc %v cable length %d", bits(mask), cableLength)
-	p.pfc, p.cableLength = mask, cableLength
+	if p.pfc, p.cableLength = mask, cableLength; mask != [8]bool{} {
+		p.pause = globalPause{}
+	}
+	p.stack.sharePort(p.link)
 }
 
 func (p dcbPort) setETS(ets etsConfig) error {
@@ -94,6 +98,7 @@ func (p dcbPort) setETS(ets etsConfig) error {
 	}
 	p.stack.wrote(p.link.name, ets != p.ets, "ets %v", ets)
 	p.ets = ets
+	p.stack.sharePort(p.link)
 	return nil
 }
 

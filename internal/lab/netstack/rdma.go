@@ -65,6 +65,9 @@ func newRDMADevice(spec RDMADevice, f *function, l *link) *rdmaDevice {
 }
 
 func (s *Stack) registerRDMA(f *function) {
+	if f.Plane {
+		return
+	}
 	for _, spec := range f.RDMA {
 		s.rdma = append(s.rdma, newRDMADevice(spec, f, choose(spec.ManagementOnly, nil, f.uplink())))
 	}

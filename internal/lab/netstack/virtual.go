@@ -58,9 +58,13 @@ func (s *Stack) AddBond(spec Bond) error {
 	return nil
 }
 
-// release takes a member out of its bond, which gives every member its own RDMA device back.
+// release takes a member out of its master. A bond then gives every member its own RDMA device back.
 func (s *Stack) release(member *link) {
 	b := member.master
+	if b.kind != bond {
+		member.master, b.lower = nil, without(b.lower, member)
+		return
+	}
 	if joined := find(s.rdma, func(d *rdmaDevice) bool { return d.link == b && !d.soft }); joined != nil {
 		s.unregisterRDMA(joined.function)
 		for _, l := range b.lower {
