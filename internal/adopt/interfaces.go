@@ -51,6 +51,7 @@ func adoptable(network *hostnet.State, status hostnet.Status) (netInterface, err
 	if have.QoS != nil {
 		qos := hostnet.DefaultQoS(have.QoS.Mode)
 		qos.DSCP, qos.Priority, qos.CNPDSCP, qos.CNPPriority = have.QoS.DSCP, have.QoS.Priority, have.QoS.CNPDSCP, have.QoS.CNPPriority
+		qos.GlobalPause = have.QoS.GlobalPause
 		want.QoS = &qos
 	}
 	if want.Encode() != have.Encode() {
@@ -103,5 +104,8 @@ func qosFields(qos hostnet.QoS) fields {
 	add("priority", qos.Priority, standard.Priority)
 	add("cnp_dscp", qos.CNPDSCP, standard.CNPDSCP)
 	add("cnp_priority", qos.CNPPriority, standard.CNPPriority)
+	if qos.GlobalPause {
+		all.add("global_pause", true)
+	}
 	return all
 }

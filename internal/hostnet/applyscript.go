@@ -72,7 +72,10 @@ func (s Status) isReadable(step setting) bool {
 // expectations cover what is written, and what its impact was judged by.
 func (j job) expectations(status Status, steps []setting) string {
 	var text strings.Builder
-	basis := []setting{set(keyLink), set(keyPortLink), set(keyNumVFs)}
+	basis := []setting{set(keyLink), set(keyPortLink), set(keyNumVFs), set(keyMaster)}
+	for _, twins := range status.spread(set(keyTwins)) {
+		basis = append(basis, set(twins.key, status.live[twins.key]...))
+	}
 	for _, step := range slices.Concat(slices.DeleteFunc(basis, func(s setting) bool { return len(steps) == 0 || includes(steps, s.key) }), steps) {
 		if _, supported := status.live[step.key]; supported && status.isReadable(step) {
 			text.WriteString(step.call("expect", status.have(step)))

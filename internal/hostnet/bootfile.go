@@ -67,6 +67,10 @@ func (i Interface) bootLines(next setting) []string {
 		return strings.TrimSuffix(call(function, next.key, next.value.argument()), "\n") + more + "\n"
 	}
 	profiled := i.Persistence == NetworkManager
+	attempt := "attempt"
+	if next.key == keyAddresses && len(next.value) > 0 {
+		attempt = "attempt_unless_member"
+	}
 	switch {
 	case slices.Contains(memberKeys, next.key):
 		return []string{line("attempt_on_ports", "")}
@@ -79,9 +83,9 @@ func (i Interface) bootLines(next setting) []string {
 	case !slices.Contains(profileKeys, next.key):
 		return []string{line("attempt", "")}
 	case profiled:
-		return []string{line("settle", ` "$owned"`), line("attempt", ` "$owned"`)}
+		return []string{line("settle", ` "$owned"`), line(attempt, ` "$owned"`)}
 	}
-	return []string{line("attempt", ` "$owned"`)}
+	return []string{line(attempt, ` "$owned"`)}
 }
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

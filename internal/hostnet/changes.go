@@ -3,6 +3,7 @@ package hostnet
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/impact"
@@ -52,10 +53,12 @@ func (s Status) describe(pending []setting) Changes {
 	for _, want := range pending {
 		have := s.have(want)
 		disturbs := s.impactOf(want, have)
-		member := strings.TrimPrefix(want.key, want.name())
 		for _, change := range s.spell(want, have) {
-			change.Key += member
+			change.Key += want.memberSuffix()
 			change.Impact = disturbs
+			if twins := s.busyTwins(want); disturbs > impact.None && slices.Contains(physicalKeys, want.name()) && len(twins) > 0 {
+				change.To += fmt.Sprintf(" (also interrupts %s, on the same port)", strings.Join(twins, ", "))
+			}
 			changes = append(changes, change)
 		}
 	}
@@ -90,6 +93,10 @@ func (s Status) spell(want setting, have value) Changes {
 	case keyProfile:
 		if change = profileChange(have, want.value); s.dropsMTU(want) {
 			change.To += " (NetworkManager puts back the MTU that it found)"
+		}
+	case keyTrafficClass:
+		if portBusy, _ := s.busy(); portBusy && changesDSCP(have, want.value) {
+			change.To += " (also for running queue pairs)"
 		}
 	case keyPortMTU:
 		change.To += " (raised for the VLAN)"
@@ -133,6 +140,7 @@ func (s Status) busy() (port, link bool) {
 
 func (s Status) impactOf(want setting, have value) impact.Level {
 	portBusy, linkBusy := s.busy()
+	portBusy = portBusy || slices.Contains(physicalKeys, want.name()) && len(s.busyTwins(want)) > 0
 	loses := len(have.minus(want.value)) > 0
 	flaps := false
 	switch want.name() {
@@ -142,6 +150,11 @@ func (s Status) impactOf(want setting, have value) impact.Level {
 		}
 	case keyLinkMode, keyFEC, keyRings, keyPFC, keyPortMTU:
 		flaps = portBusy
+	case keyGlobalPause:
+		// The driver does not toggle the link for it, but whether the firmware does is unverified.
+		flaps = portBusy
+	case keyTrafficClass:
+		flaps = portBusy && changesDSCP(have, want.value)
 	case keyDSCPMap:
 		// The first and the last entry switch trust, for which the driver may restart its queues.
 		flaps = portBusy && (len(have) == 0 || len(want.value) == 0)
@@ -163,4 +176,11 @@ func (s Status) impactOf(want setting, have value) impact.Level {
 		return impact.LinkFlap
 	}
 	return impact.None
+}
+
+// changesDSCP compares traffic classes. The driver leaves a running queue pair its ECN bits.
+func changesDSCP(have, want value) bool {
+	from, known := have.number()
+	to, _ := want.number()
+	return !known || from>>2 != to>>2
 }

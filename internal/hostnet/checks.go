@@ -24,7 +24,8 @@ func (s Status) check(want Interface) error {
 	if s.Bond != "" && want.Kind != VFs {
 		return fmt.Errorf("%s is a member of bond %s, which owns its addresses and MTU; set interface = %[2]q instead, or take it out of the bond", s, s.Bond)
 	}
-	if err := cmp.Or(s.checkTools(want), s.checkDevice(want), s.checkManager(want), s.checkForeign(want), s.checkRouting(want, true)); err != nil {
+	if err := cmp.Or(s.checkTools(want), s.checkDevice(want), s.checkMaster(want), s.checkLockdown(want), want.checkFEC(),
+		s.checkManager(want), s.checkForeign(want), s.checkRouting(want, true)); err != nil {
 		return fmt.Errorf("%s: %w", s, err)
 	}
 	return nil
@@ -45,7 +46,7 @@ func (s Status) checkTools(want Interface) error {
 		{want.Persistence == NetworkManager, "base64", "coreutils"},
 		{want.SoftRoCE, "rdma", "iproute2"},
 		{want.MaxReadRequest != 0, "setpci", "pciutils"},
-		{includes(want.portSettings(), keyLinkMode, keyFEC, keyRings), "ethtool", "ethtool"},
+		{includes(want.portSettings(), keyLinkMode, keyFEC, keyRings) || want.QoS != nil && want.QoS.GlobalPause, "ethtool", "ethtool"},
 	} {
 		if tool.needed && !slices.Contains(s.host.tools, tool.name) {
 			return fmt.Errorf("the host has no %s command; install %s", tool.name, tool.inWhich)
@@ -67,6 +68,44 @@ func (s Status) checkDevice(want Interface) error {
 		return errors.New("the port has no IPoIB interface; load the ib_ipoib module")
 	case want.SoftRoCE && s.RDMADevice != "" && s.live[keySoftRoCE].is(absent):
 		return fmt.Errorf("soft_roce: the interface already has the RDMA device %s; leave soft_roce unset", s.RDMADevice)
+	}
+	return nil
+}
+
+// checkMaster leaves a member of a bridge its port settings, which the bridge does not own.
+func (s Status) checkMaster(want Interface) error {
+	if len(s.live[keyMaster]) == 0 {
+		return s.readable(keyMaster)
+	}
+	kind, name, _ := strings.Cut(s.live[keyMaster][0], ":")
+	member := fmt.Sprintf("%s is a member of %s %s", s.Name, kind, name)
+	if kind == "openvswitch" {
+		member = s.Name + " is a port of an Open vSwitch bridge"
+	}
+	const advice = "set them on that device, in a resource with interface, or take the member out"
+	switch {
+	case len(want.Addresses) > 0:
+		return fmt.Errorf("addresses: %s, which takes its traffic, so they would not work; %s", member, advice)
+	case len(want.routes()) > 0:
+		return fmt.Errorf("routes: %s, which takes its traffic, so they would not work; %s", member, advice)
+	case want.Persistence == NetworkManager:
+		return fmt.Errorf("persistence: %s, and a profile of its own would take it out; use %q", member, Systemd)
+	case kind == "team" && want.MTU != 0 && want.MTU != s.MTU:
+		return fmt.Errorf("mtu: %s, which owns its MTU; set that in a resource with interface = %q", member, name)
+	}
+	return nil
+}
+
+// checkLockdown passes a maximum read request that needs no write, as when the BIOS has set it.
+func (s Status) checkLockdown(want Interface) error {
+	if want.MaxReadRequest == 0 || !s.host.lockedDown {
+		return nil
+	}
+	for _, next := range s.spread(set(keyMaxReadRequest, number(want.MaxReadRequest)...)) {
+		if !s.device.values["port"][next.key].equal(next.value) {
+			return errors.New("max_read_request: kernel lockdown (usual with Secure Boot) refuses writes to PCI configuration space; " +
+				"leave it unset and set it in the BIOS, or turn Secure Boot off")
+		}
 	}
 	return nil
 }
@@ -127,7 +166,7 @@ func (s Status) checkLive(want Interface, wanted []setting) error {
 		if err := s.readable(next.key); err != nil {
 			return err
 		}
-		if err := cmp.Or(s.checkSupport(next), s.checkLimits(next), s.checkClamp(next)); err != nil {
+		if err := cmp.Or(s.checkSupport(next), s.checkLimits(next), s.checkClamp(next), s.checkRunningFEC(want, next)); err != nil {
 			return fmt.Errorf("%s: %w", s, err)
 		}
 	}
@@ -152,6 +191,8 @@ func (s Status) checkSupport(want setting) error {
 	case keyLinkMode, keyRings:
 		attribute, _, _ := strings.Cut(want.value[0], "=")
 		return fmt.Errorf("%s: %s has no such setting; leave it unset", attribute, device)
+	case keyGlobalPause:
+		return fmt.Errorf("qos.global_pause: %s is not a ConnectX physical function; leave it unset", device)
 	case keyFEC, keyMaxReadRequest:
 		return fmt.Errorf("%s: %s has no such setting; leave it unset", want.name(), device)
 	}

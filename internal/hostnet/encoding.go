@@ -116,6 +116,7 @@ func (q *QoS) fields() []field {
 		always("dscp", &q.DSCP, strconv.Atoi),
 		always("priority", &q.Priority, strconv.Atoi),
 		list("pfc", &q.PFC, q.PFC != nil, words(q.paused()), strconv.Atoi),
+		scalar("global_pause", &q.GlobalPause, strconv.ParseBool),
 		{"ets", strings.Join(shares, ","), q.decodeETS},
 		always("ecn", &q.ECN, strconv.ParseBool),
 		always("cnp_dscp", &q.CNPDSCP, strconv.Atoi),

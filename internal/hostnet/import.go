@@ -59,6 +59,7 @@ func (s Status) liveQoS() *QoS {
 	if len(s.live[keyPFC]) > 0 {
 		qos.Mode = Lossless
 	}
+	qos.GlobalPause = qos.Mode == Lossy && len(s.live[keyGlobalPause]) > 0
 	if dscp, ok := s.live[keyCNPDSCP].number(); ok {
 		qos.CNPDSCP = dscp
 	}

@@ -109,6 +109,8 @@ type QoS struct {
 	Priority int
 	// PFC lists the paused priorities, and follows Mode when nil.
 	PFC []int
+	// GlobalPause keeps pause frames for the whole port, which excludes PFC.
+	GlobalPause bool
 	// ETS gives traffic classes their percentage, makes the others strict, and
 	// puts each priority in the class of its number. It is left alone when nil.
 	ETS         map[int]int

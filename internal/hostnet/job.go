@@ -19,6 +19,7 @@ func (j job) status(state *State) Status {
 	status := state.Status(j.subject.Link)
 	if j.First.Has(j.subject.Device) {
 		first := j.First.Status(j.subject.Link)
+		status.raisedTwins = status.twinsRaisedSince(first)
 		wasBusy, _ := first.busy()
 		status.justRaised = first.Ready && !wasBusy && slices.ContainsFunc(status.device.recordedSlots(), func(slot string) bool {
 			record := slot + ".record"

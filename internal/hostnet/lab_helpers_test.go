@@ -1,6 +1,7 @@
 package hostnet
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -23,7 +24,7 @@ type node struct {
 func newNode(t *testing.T, spec lab.HostSpec) node {
 	t.Helper()
 	t.Parallel()
-	spec.Name, spec.Model = "node", "dual-port"
+	spec.Name, spec.Model = "node", cmp.Or(spec.Model, "dual-port")
 	fleet := labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{spec}})
 	pool := remote.NewPool()
 	t.Cleanup(pool.Close)

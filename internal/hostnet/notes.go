@@ -61,8 +61,29 @@ func (i Interface) notes() notes {
 	return all
 }
 
-func (s Status) roceNotes(want Interface) notes {
+// portNotes has what does not depend on an RDMA device.
+func (s Status) portNotes(want Interface) notes {
 	var all notes
+	speedKnown := want.Speed != 0 || slices.ContainsFunc(s.spread(set(keyLinkMode)), func(mode setting) bool { return s.live[mode.key].of("running") != "" })
+	all.add(!speedKnown && !slices.Contains([]FEC{"", "auto", "rs"}, want.FEC),
+		"The port has no link yet, and ignores fec %q at a speed that lacks it. Set speed to have that checked.", want.FEC)
+	if want.QoS == nil {
+		return all
+	}
+	all.add(want.QoS.CableLength != 0, "The driver only stores cable_length while the firmware sizes the port's buffers, which is the default. "+
+		"It counts once something has set the buffers, as `dcb buffer set` does.")
+	all.add(len(want.QoS.paused()) == 0 && !want.SoftRoCE && !slices.Contains(s.host.tools, "ethtool"),
+		"Global pause cannot be turned off without ethtool, so pause frames may still stop the whole port. Install ethtool.")
+	return all
+}
+
+func (s Status) roceNotes(want Interface) notes {
+	all := s.portNotes(want)
+	if shared := s.device.sharedRDMA; shared != "" {
+		all.add(len(want.Addresses) > 0, "The function has no RDMA device of its own, as with hardware multiplane, "+
+			"so RoCE cannot use its addresses. Put the rail's address on the card's first function, which has %s.", shared)
+		return all
+	}
 	if s.RDMADevice == "" && !want.SoftRoCE {
 		all.add(!want.Device.Named(), "The port has no RDMA device, so it carries no RoCE. Load mlx5_ib, and check that the firmware's ROCE_CONTROL enables RoCE.")
 		all.add(want.Device.Named(), "The interface has no RDMA device, so it carries no RoCE. On a card without RDMA, set soft_roce.")

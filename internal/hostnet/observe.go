@@ -26,6 +26,7 @@ const (
 type hostReading struct {
 	tools       []string
 	managerRuns bool
+	lockedDown  bool
 	session     session
 	// digests holds the SHA-256 of each of our files, and headers the first lines of each boot file, by path.
 	digests map[string]string
@@ -39,6 +40,7 @@ type hostReading struct {
 type deviceReading struct {
 	err                                   error
 	kind, name, index, rdma, bond, driver string
+	sharedRDMA                            string // the first function's RDMA device, on a further plane of a multiplane port
 	isBond                                bool
 	members                               []string
 	functions, vfs                        []pci.Address
@@ -154,6 +156,7 @@ func parseHost(reports map[string]remote.Report) *hostReading {
 	host := &hostReading{
 		tools:       facts["tool"],
 		managerRuns: facts.has("networkmanager"),
+		lockedDown:  facts.one("lockdown") != "" && !strings.Contains(facts.one("lockdown"), "[none]"),
 		session:     parseSession(facts.one("session")),
 		digests:     map[string]string{},
 		headers:     map[string][]string{},
@@ -179,22 +182,23 @@ func parseDevice(device Device, report remote.Report) *deviceReading {
 		return &deviceReading{err: fmt.Errorf("%s: cannot read the port: %s", device, cmp.Or(lines[len(lines)-1], "no answer"))}
 	}
 	reading := &deviceReading{
-		kind:      facts.one("kind"),
-		name:      facts.one("name"),
-		index:     facts.one("index"),
-		rdma:      facts.one("rdma"),
-		bond:      facts.one("bond"),
-		driver:    facts.one("driver"),
-		isBond:    facts.has("members"),
-		members:   strings.Fields(facts.one("members")),
-		functions: parseFunctions(facts["function"]),
-		vfs:       parseFunctions(strings.Fields(facts.one("vfs"))),
-		gids:      facts["gid"],
-		enabled:   facts.one("enabled") == unitPath,
-		netdevs:   map[string]netdev{},
-		profiles:  facts.byWord("profile"),
-		runFiles:  facts.byWord("run"),
-		readings:  facts.readings(),
+		kind:       facts.one("kind"),
+		name:       facts.one("name"),
+		index:      facts.one("index"),
+		rdma:       facts.one("rdma"),
+		sharedRDMA: facts.one("shared_rdma"),
+		bond:       facts.one("bond"),
+		driver:     facts.one("driver"),
+		isBond:     facts.has("members"),
+		members:    strings.Fields(facts.one("members")),
+		functions:  parseFunctions(facts["function"]),
+		vfs:        parseFunctions(strings.Fields(facts.one("vfs"))),
+		gids:       facts["gid"],
+		enabled:    facts.one("enabled") == unitPath,
+		netdevs:    map[string]netdev{},
+		profiles:   facts.byWord("profile"),
+		runFiles:   facts.byWord("run"),
+		readings:   facts.readings(),
 	}
 	if !device.Named() {
 		reading.functions = []pci.Address{device.PCI}

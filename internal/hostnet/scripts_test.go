@@ -44,7 +44,7 @@ func TestToolCaptures(t *testing.T) {
 		{"mlnx_qos_default_pcp", "mlnx_qos", keyETS, strings.Fields(
 			"tc0:vendor tc1:vendor tc2:vendor tc3:vendor tc4:vendor tc5:vendor tc6:vendor tc7:vendor " +
 				"prio0:1 prio1:0 prio2:2 prio3:3 prio4:4 prio5:5 prio6:6 prio7:7")},
-		{"ethtool_cx7_200g", "ethtool", keyLinkMode, value{"speed=any", "autoneg=on", "supported=,1000,10000,40000,25000,50000,100000,200000,"}},
+		{"ethtool_cx7_200g", "ethtool", keyLinkMode, value{"speed=any", "autoneg=on", "supported=,1000,10000,40000,25000,50000,100000,200000,", "running=200000", "lanes=2"}},
 		{"mlnx_qos_default_pcp", "mlnx_qos", keyPFC, nil},
 		{"mlnx_qos_default_pcp", "mlnx_qos", keyDSCPMap, nil},
 		{"mlnx_qos_after_trust_dscp", "mlnx_qos", keyPFC, nil},

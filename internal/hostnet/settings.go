@@ -11,6 +11,8 @@ const (
 	keyInterface      = "interface"
 	keySoftRoCE       = "soft_roce"
 	keyLink           = "link"
+	keyMaster         = "master"
+	keyTwins          = "twins"
 	keyMTU            = "mtu"
 	keyPortLink       = "port_link"
 	keyPortMTU        = "port_mtu"
@@ -24,6 +26,7 @@ const (
 	keyMaxReadRequest = "max_read_request"
 	keyDSCPMap        = "dscp_map"
 	keyPFC            = "pfc"
+	keyGlobalPause    = "global_pause"
 	keyETS            = "ets"
 	keyCableLength    = "cable_length"
 	keyRoCEMode       = "roce_mode"
@@ -55,11 +58,14 @@ var (
 	// memberKeys are the settings that a bond leaves to its members.
 	memberKeys = []string{
 		keyLinkMode, keyFEC, keyRings, keyMaxReadRequest, keyECN, keyCNPDSCP, keyCNPPriority, keyDSCPMap, keyPFC, keyETS, keyCableLength,
+		keyGlobalPause, keyTwins,
 	}
+	// physicalKeys are the settings that every function on a physical port shares.
+	physicalKeys = []string{keyLinkMode, keyFEC, keyDSCPMap, keyETS, keyPFC, keyGlobalPause}
 	// childKeys are the settings that come and go with a child.
 	childKeys = []string{keyMTU, keyNetworkd, keySysctl, keyAddresses, keyLink, keyRoutes}
 	// fragileKeys are the settings that the change of an earlier one can undo.
-	fragileKeys = slices.Concat(childKeys, []string{keyInterface, keyRules, keyMACs, keyGUIDs})
+	fragileKeys = slices.Concat(childKeys, []string{keyInterface, keyRules, keyMACs, keyGUIDs, keyGlobalPause})
 	// profileKeys are the settings that NetworkManager makes from a profile.
 	profileKeys = []string{keyAddresses, keyRoutes, keyRules}
 )
@@ -81,6 +87,9 @@ func (s setting) name() string {
 	return name
 }
 
+// memberSuffix is "@" and the bond's member, or empty.
+func (s setting) memberSuffix() string { return strings.TrimPrefix(s.key, s.name()) }
+
 // settings lists what is wanted in the order of writing. The link comes up
 // late, so that a port that was down does not train twice, and routes follow it.
 // The profile's value depends on the host, and is left to the caller.
@@ -95,6 +104,8 @@ func (i Interface) settings() []setting {
 		}
 	}
 	mtu, profiled := number(i.MTU), i.Persistence == NetworkManager
+	// A kernel or a hypervisor may ignore this write, which must show before a link flaps.
+	add(i.MaxReadRequest != 0, set(keyMaxReadRequest, number(i.MaxReadRequest)...))
 	add(!profiled, set(keyManager, managerAside), set(keyProfile))
 	add(i.SoftRoCE, set(keySoftRoCE, present))
 	add(i.MTU != 0 && i.VLAN != 0, set(keyPortMTU, mtu...))
@@ -126,25 +137,28 @@ func (i Interface) vfSettings() []setting {
 	return all
 }
 
-func (i Interface) portSettings() []setting {
-	keyed := func(id string, n int) value {
-		if n == 0 {
-			return nil
-		}
-		return value{fmt.Sprintf("%s=%d", id, n)}
+// keyed is the word ID=N, or nothing for zero.
+func keyed(id string, n int) value {
+	if n == 0 {
+		return nil
 	}
+	return value{fmt.Sprintf("%s=%d", id, n)}
+}
+
+func (i Interface) linkMode() value {
 	mode := keyed("speed", i.Speed)
 	if i.Autoneg != nil {
 		mode = append(mode, map[bool]string{true: "autoneg=on", false: "autoneg=off"}[*i.Autoneg])
 	}
+	return mode
+}
+
+func (i Interface) portSettings() []setting {
 	all := slices.DeleteFunc([]setting{
-		set(keyLinkMode, mode...),
+		set(keyLinkMode, i.linkMode()...),
 		set(keyFEC, strings.Fields(string(i.FEC))...),
 		set(keyRings, slices.Concat(keyed("rx_ring_size", i.RxRing), keyed("tx_ring_size", i.TxRing))...),
 	}, func(s setting) bool { return len(s.value) == 0 })
-	if i.MaxReadRequest != 0 {
-		all = append(all, set(keyMaxReadRequest, number(i.MaxReadRequest)...))
-	}
 	if i.QoS != nil {
 		all = append(all, i.QoS.settings()...)
 	}
@@ -167,15 +181,12 @@ func (q QoS) paused() []int {
 	return slices.Compact(slices.Sorted(slices.Values(q.PFC)))
 }
 
+// settings prepares the queues before it marks any traffic for them. The traffic class comes
+// last: it rewrites the DSCP of running queue pairs, and unsetting it does not put theirs back.
 func (q QoS) settings() []setting {
 	enabled := map[bool]int{true: 1}[q.ECN]
 	all := []setting{
-		set(keyRoCEMode, string(q.CMMode)),
-		set(keyToS, q.tos(q.CMToS)...),
-		set(keyTrafficClass, q.tos(q.TrafficClass)...),
 		set(keyECN, fmt.Sprintf("ecn_np.%d=%d", q.Priority, enabled), fmt.Sprintf("ecn_rp.%d=%d", q.Priority, enabled)),
-		set(keyCNPDSCP, number(q.CNPDSCP)...),
-		set(keyCNPPriority, number(q.CNPPriority)...),
 		set(keyDSCPMap, q.dscpMap()...),
 	}
 	if q.ETS != nil {
@@ -184,7 +195,20 @@ func (q QoS) settings() []setting {
 	if q.CableLength != 0 {
 		all = append(all, set(keyCableLength, number(q.CableLength)...))
 	}
-	return append(all, set(keyPFC, words(q.paused())...))
+	all = append(all, set(keyPFC, words(q.paused())...))
+	// The card turns global pause off by itself when a priority is paused.
+	if q.GlobalPause {
+		all = append(all, set(keyGlobalPause, "rx", "tx"))
+	} else if len(q.paused()) == 0 {
+		all = append(all, set(keyGlobalPause))
+	}
+	return append(all,
+		set(keyCNPDSCP, number(q.CNPDSCP)...),
+		set(keyCNPPriority, number(q.CNPPriority)...),
+		set(keyRoCEMode, string(q.CMMode)),
+		set(keyToS, q.tos(q.CMToS)...),
+		set(keyTrafficClass, q.tos(q.TrafficClass)...),
+	)
 }
 
 // etsWords includes the class of each priority, because the driver starts with 0 and 1 swapped.

@@ -76,6 +76,8 @@ type Status struct {
 	unreadable map[string]string
 	// justRaised marks a port that is up only since this run began.
 	justRaised bool
+	// raisedTwins are the other functions on the port of which the same is true.
+	raisedTwins []string
 }
 
 // GID is a RoCE v2 entry in the GID table of one of the RDMA device's ports.
@@ -293,7 +295,7 @@ func (s *State) Verify(want Interface) error {
 		err = status.notReady(want)
 	case len(changes) > 0:
 		err = fmt.Errorf("%s does not run its settings (%s)", status, changes)
-	case want.Kind == RoCE && !want.Device.Named() && status.RDMADevice == "":
+	case want.Kind == RoCE && !want.Device.Named() && status.RDMADevice == "" && status.device.sharedRDMA == "":
 		err = fmt.Errorf("%s has no RDMA device, so it carries no RoCE", status)
 	}
 	if err != nil && status.Boot.Failure != "" {

@@ -188,6 +188,7 @@ func (q QoS) Validate() error {
 	paused := slices.Contains(q.paused(), q.Priority)
 	p.refuse(q.Mode == Lossless && !paused, "qos.pfc", "lossless mode needs priority %d paused; add it, or use lossy mode", q.Priority)
 	p.refuse(q.Mode == Lossy && paused, "qos.pfc", "lossy mode does not pause priority %d; take it out, or use lossless mode", q.Priority)
+	p.refuse(q.GlobalPause && len(q.paused()) > 0, "qos.global_pause", "a port cannot have both global pause and PFC; use lossy mode without pfc, or leave it unset")
 	total := 0
 	for _, class := range slices.Sorted(maps.Keys(q.ETS)) {
 		p.refuse(class < 0 || class > MaxPriority, "qos.ets", "traffic class %d is not between 0 and %d", class, MaxPriority)

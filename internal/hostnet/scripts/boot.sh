@@ -22,8 +22,18 @@ attempt_at_least() {
 	[ "$(get "$1")" -ge "$2" ] || attempt "$1" "$2"
 }
 
+# A bridge may have taken the interface since the file was written.
+attempt_unless_member() {
+	master=$(get master)
+	if [ -z "$master" ]; then
+		attempt "$@"
+	else
+		failures="$failures; $name is a member of ${master%%:*} ${master#*:}, so it cannot have $1"
+	fi
+}
+
 lacks_rdma() {
-	[ -z "$rdma$bond" ] || return 1
+	[ -z "$rdma$bond$shared_rdma" ] || return 1
 	case $device in *:*) return 0 ;; esac
 	for member in "$device" $members; do
 		[ "$(peek "/sys/class/net/$member/device/vendor")" != 0x15b3 ] || return 0
@@ -39,6 +49,8 @@ is_ready() {
 	esac
 	case " $protocols " in *" $kind "*) ;; *) return 0 ;; esac
 	[ -n "$port_name" ] || timeout 30 modprobe ib_ipoib >/dev/null 2>&1
+	# The driver announces a function's own RDMA device a moment after its interface.
+	[ -z "$shared_rdma" ] || [ "$waited" -ge 3 ] || return 1
 	[ -n "$port_name" ] && ! lacks_rdma
 }
 

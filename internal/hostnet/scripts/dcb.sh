@@ -26,18 +26,22 @@ get_pfc() {
 }
 
 put_pfc() {
-	switches='' mask=''
-	for priority in 0 1 2 3 4 5 6 7; do
-		case " $1 " in
-		*" $priority "*) switches="$switches $priority:on" mask=$mask,1 ;;
-		*) mask=$mask,0 ;;
-		esac
-	done
 	if has_dcb; then
+		switches=
+		for priority in $1; do switches="$switches $priority:on"; done
 		run dcb pfc set dev "$port_name" prio-pfc all:off $switches
 	else
-		run mlnx_qos -i "$port_name" --pfc "${mask#,}"
+		run mlnx_qos -i "$port_name" --pfc "$(pfc_mask "$1")"
 	fi
+}
+
+# pfc_mask PRIORITIES prints them as mlnx_qos takes them.
+pfc_mask() {
+	paused=" $(one_line "$1") " mask=''
+	for priority in 0 1 2 3 4 5 6 7; do
+		case $paused in *" $priority "*) mask=$mask,1 ;; *) mask=$mask,0 ;; esac
+	done
+	printf '%s\n' "${mask#,}"
 }
 
 # DSCP:PRIORITY entries. The port trusts DSCP exactly when it has any.
@@ -83,7 +87,7 @@ edit_dscp_map() {
 	fi
 }
 
-# The driver sizes the headroom for paused traffic by the cable's length in metres.
+# In metres. The driver sizes the headroom for paused traffic by it, but only while software owns the buffers.
 get_cable_length() {
 	show_pfc
 	case $output in
@@ -95,7 +99,13 @@ get_cable_length() {
 }
 
 put_cable_length() {
-	if has_dcb; then run dcb pfc set dev "$port_name" delay "$1"; else run mlnx_qos -i "$port_name" --cable_len "$1"; fi
+	if has_dcb; then
+		run dcb pfc set dev "$port_name" delay "$1"
+	else
+		# Before 24.04, mlnx_qos turns PFC off unless the same call repeats it.
+		paused=$(get_pfc) || exit 1
+		run mlnx_qos -i "$port_name" --cable_len "$1" --pfc "$(pfc_mask "$paused")"
+	fi
 }
 
 # tcCLASS:PERCENT, tcCLASS:strict or tcCLASS:vendor, and prioPRIORITY:CLASS.

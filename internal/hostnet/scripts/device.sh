@@ -2,7 +2,7 @@
 # locate finds the device's parts under their present names, and sets kind to
 # absent, driverless, infiniband or ethernet.
 locate() {
-	kind=driverless port_name='' name='' index='' net='' bond='' members='' rdma='' rdma_path='' rdma_ports=''
+	kind=driverless port_name='' name='' index='' net='' bond='' members='' rdma='' rdma_path='' rdma_ports='' shared_rdma=''
 	case $device in
 	*:*) locate_function ;;
 	*) locate_named ;;
@@ -13,6 +13,7 @@ locate() {
 		bond=${bond##*/}
 	fi
 	[ -n "$rdma" ] || locate_soft_roce
+	[ -n "$rdma$bond" ] || locate_shared_rdma
 }
 
 locate_function() {
@@ -79,6 +80,20 @@ locate_rdma() {
 	done
 }
 
+# With hardware multiplane, the first function's RDMA device serves every plane.
+# A function that is still to get its own has the auxiliary device mlx5_core.rdma.N.
+locate_shared_rdma() {
+	[ "$kind" = ethernet ] && [ -n "$function" ] && [ ! -e "$pci/physfn" ] || return 0
+	for path in "$pci"/mlx5_core.rdma.*; do
+		[ ! -e "$path" ] || return 0
+	done
+	first=/sys/bus/pci/devices/${function%.*}.0
+	[ "$(peek "$first/vendor")" = 0x15b3 ] || return 0
+	for path in "$first"/infiniband/*; do
+		[ "$(peek "$path/ports/1/link_layer")" != Ethernet ] || shared_rdma=${path##*/}
+	done
+}
+
 locate_soft_roce() {
 	for path in /sys/class/infiniband/*/parent; do
 		if [ "$(peek "$path")" = "$port_name" ]; then
@@ -86,6 +101,43 @@ locate_soft_roce() {
 			rdma=${rdma_path##*/}
 		fi
 	done
+}
+
+# The other functions on this function's physical port, as on a Socket Direct card.
+# Each is ADDRESS=down, ADDRESS=up, or ADDRESS=managed if it is up and we have written to it since boot.
+get_twins() {
+	[ -n "$function" ] && [ ! -e "$pci/physfn" ] || exit "$unsupported"
+	own_port=$(peek "$net/phys_port_name")
+	for twin in $(chip_functions); do
+		[ "$twin" != "$function" ] || continue
+		[ -n "$own_port" ] || [ "${twin##*.}" = "${function##*.}" ] || continue
+		for path in "/sys/bus/pci/devices/$twin"/net/*; do
+			[ "$(peek "$path/phys_port_name")" = "$own_port" ] || continue
+			flags=$(peek "$path/flags") || continue
+			state=up
+			if [ -e "/run/connectx/net-$twin.lock" ] || [ -e "/run/connectx/net-${path##*/}.lock" ]; then state=managed; fi
+			[ $((flags & 1)) = 1 ] || state=down
+			printf '%s\n' "$twin=$state"
+		done
+	done
+}
+
+# chip_functions prints the physical functions that share this one's system image
+# GUID. It goes by slot, because a bond's second member has no RDMA device to ask.
+chip_functions() {
+	devices=/sys/bus/pci/devices guid=
+	for path in "$devices/${function%.*}".*/infiniband/*/sys_image_guid; do
+		guid=$(peek "$path") && break
+	done
+	case $guid in *[1-9a-f]*) ;; *) return 0 ;; esac
+	grep -s -l -F "$guid" /sys/class/infiniband/*/sys_image_guid | while read -r file; do
+		[ ! -e "${file%/*}/device/physfn" ] || continue
+		owner=$(readlink "${file%/*}/device") || continue
+		owner=${owner##*/}
+		for path in "$devices/${owner%.*}".*; do
+			[ -e "$path/physfn" ] || printf '%s\n' "${path##*/}"
+		done
+	done | sort -u
 }
 
 # children prints the slot and the name of each VLAN or PKey child, whoever made it.

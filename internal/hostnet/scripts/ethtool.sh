@@ -4,12 +4,13 @@ get_link_mode() {
 	ask ethtool "$port_name"
 	printf '%s\n' "$output" | (
 		set -f
-		list='' supported=, advertised=, running='' autoneg=''
+		list='' supported=, advertised=, running='' lanes='' autoneg=''
 		while read -r line; do
 			case $line in
 			"Supported link modes:"*) list=supported ;;
 			"Advertised link modes:"*) list=advertised ;;
 			"Speed: "*Mb/s) list='' running=${line#Speed: } ;;
+			"Lanes: "*) list='' lanes=${line#*: } ;;
 			"Auto-negotiation: "*) list='' autoneg=${line#*: } ;;
 			*:*) list= ;;
 			esac
@@ -27,7 +28,7 @@ get_link_mode() {
 		speed=${advertised#,}
 		case $speed in '' | *,*,*) speed=any ;; *) speed=${speed%,} ;; esac
 		if [ "$autoneg" = off ] && [ "$speed" = any ] && [ -n "$running" ]; then speed=${running%Mb/s}; fi
-		printf '%s\n' "speed=$speed autoneg=$autoneg supported=$supported"
+		printf '%s\n' "speed=$speed autoneg=$autoneg supported=$supported${running:+ running=${running%Mb/s}}${lanes:+ lanes=$lanes}"
 	)
 }
 
@@ -41,19 +42,50 @@ put_link_mode() {
 	run ethtool -s "$port_name" ${arguments:-autoneg on}
 }
 
+# The configured encodings, and active=ENCODING for the one that the link runs.
 get_fec() {
 	ask ethtool --show-fec "$port_name"
 	case $output in *"Configured FEC encodings:"*) ;; *) exit "$unsupported" ;; esac
 	printf '%s\n' "${output#*Configured FEC encodings:}" | {
 		read -r encodings
-		for encoding in $encodings; do
-			case $encoding in Auto) echo auto ;; Off | None) echo off ;; RS) echo rs ;; BaseR) echo baser ;; LLRS) echo llrs ;; esac
-		done
+		for encoding in $encodings; do print_fec '' "$encoding"; done
+		read -r active
+		print_fec active= "${active#Active FEC encoding: }"
 	}
+}
+
+# print_fec PREFIX ENCODING
+print_fec() {
+	case $2 in
+	Auto) echo "${1}auto" ;;
+	Off | None) echo "${1}off" ;;
+	RS) echo "${1}rs" ;;
+	BaseR) echo "${1}baser" ;;
+	LLRS) echo "${1}llrs" ;;
+	esac
 }
 
 put_fec() {
 	run ethtool --set-fec "$port_name" encoding $1
+}
+
+# The directions, rx and tx, in which pause frames stop the whole port. Only a ConnectX function
+# that has DCB may change them: a virtual function shows its port's, and refuses a write.
+get_global_pause() {
+	case $(readlink "$pci/driver") in */mlx5_core) ;; *) exit "$unsupported" ;; esac
+	show_pfc
+	ask ethtool -a "$port_name"
+	printf '%s\n' "$output" | while read -r label state; do
+		case $label$state in RX:on) echo rx ;; TX:on) echo tx ;; esac
+	done
+}
+
+put_global_pause() {
+	rx=off tx=off
+	for direction in $1; do
+		if [ "$direction" = rx ]; then rx=on; else tx=on; fi
+	done
+	run ethtool -A "$port_name" rx "$rx" tx "$tx"
 }
 
 get_rings() {

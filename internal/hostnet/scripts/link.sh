@@ -61,6 +61,16 @@ put_mtu() {
 		fail "the kernel took $1 but holds it to $mtu, the MTU of the partition's broadcast group; raise that in the subnet manager, or set mtu = $mtu"
 }
 
+# KIND:NAME of the bridge, team or other device that takes the interface's
+# traffic. A VRF takes none: its members keep their own addresses.
+get_master() {
+	master=$(readlink "/sys/class/net/$name/master") || return 0
+	run ip -o -d link show dev "$name"
+	case $output in *"_slave "*) role=${output%%_slave *} ;; *) role=device ;; esac
+	role=${role##* }
+	[ "$role" = vrf ] || printf '%s\n' "$role:${master##*/}"
+}
+
 # What a child needs of its parent.
 get_port_link() { name=$port_name && get_link; }
 put_port_link() { name=$port_name && put_link "$1"; }

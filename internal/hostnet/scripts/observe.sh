@@ -28,6 +28,7 @@ describe_host() {
 		if has "$tool"; then printf 'tool %s\n' "$tool"; fi
 	done
 	fact session "${SSH_CONNECTION-}"
+	fact lockdown "$(peek /sys/kernel/security/lockdown)"
 	if manager_runs; then echo networkmanager running; fi
 	sha256sum "$unit_file" "$rule_file" "$start_file" "$boot_directory"/*/*.sh /etc/udev/rules.d/90-connectx-*-*.rules 2>/dev/null |
 		while read -r line; do printf 'digest %s\n' "$line"; done
@@ -69,7 +70,7 @@ describe_link() {
 	scope=$1 name=$2 seen_link=
 	seen_link=$(show_link 2>/dev/null && printf '%s' "$output")
 	fact link "$1 $2 $seen_link"
-	describe link mtu addresses routes sysctl networkmanager networkd
+	describe link master mtu addresses routes sysctl networkmanager networkd
 }
 
 # describe_port [MEMBER]
@@ -82,7 +83,7 @@ describe_port() (
 	else
 		seen_mlnx_qos=$(show_mlnx_qos 2>/dev/null && printf '%s' "$output")
 	fi
-	for setting in link_mode fec rings max_read_request ecn cnp_dscp cnp_priority dscp_map pfc cable_length ets; do
+	for setting in twins link_mode fec global_pause rings max_read_request ecn cnp_dscp cnp_priority dscp_map pfc cable_length ets; do
 		describe "$setting$at"
 	done
 )
@@ -113,6 +114,12 @@ describe_device() (
 	# Before the settings, so that a unit that has ended has left them behind.
 	describe_files
 	fact rdma "$rdma"
+	fact shared_rdma "$shared_rdma"
+	if [ "$kind" = infiniband ]; then
+		# A plan for the port's conversion must know it.
+		scope=port
+		describe max_read_request
+	fi
 	if [ -n "$port_name" ]; then
 		fact name "$port_name"
 		fact index "$index"

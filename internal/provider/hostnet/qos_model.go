@@ -25,6 +25,7 @@ type qosModel struct {
 	DSCP         *int           `tfsdk:"dscp"`
 	Priority     *int           `tfsdk:"priority"`
 	PFC          []int          `tfsdk:"pfc"`
+	GlobalPause  *bool          `tfsdk:"global_pause"`
 	ETS          map[string]int `tfsdk:"ets"`
 	ECN          *bool          `tfsdk:"ecn"`
 	CNPDSCP      *int           `tfsdk:"cnp_dscp"`
@@ -43,7 +44,7 @@ func qosAttribute() schema.Attribute {
 		Attributes: map[string]schema.Attribute{
 			"mode": schema.StringAttribute{
 				Required:            true,
-				MarkdownDescription: "`lossless` turns PFC on for `priority`; `lossy` turns it off.",
+				MarkdownDescription: "`lossless` turns PFC on for `priority`; `lossy` turns PFC and global pause off.",
 				Validators:          tfx.Parses(hostnet.ParseMode),
 			},
 			"trust":    optionalText("`dscp` (the default) or `pcp`.", hostnet.ParseTrust),
@@ -54,6 +55,9 @@ func qosAttribute() schema.Attribute {
 				MarkdownDescription: "The priorities that are paused, where `mode` does not say enough.",
 				Validators:          []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueInt64sAre(int64validator.Between(0, hostnet.MaxPriority))},
 			},
+			"global_pause": schema.BoolAttribute{
+				Optional: true, MarkdownDescription: "Send and obey pause frames for the whole port, in `lossy` mode without `pfc`. The default is false.",
+			},
 			"ets": schema.MapAttribute{
 				Optional: true, ElementType: types.Int64Type,
 				MarkdownDescription: "Percent of the bandwidth by traffic class, 100 in all, as in `{ 0 = 20, 3 = 80 }`. Priority N goes to class N, " +
@@ -63,10 +67,10 @@ func qosAttribute() schema.Attribute {
 			"ecn":           schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether `priority` sends and obeys congestion notifications. The default is true."},
 			"cnp_dscp":      optionalNumber("The DSCP of congestion notifications. The default is 48.", 0, hostnet.MaxDSCP),
 			"cnp_priority":  optionalNumber("The priority of congestion notifications. The default is 6.", 0, hostnet.MaxPriority),
-			"cable_length":  optionalNumber("In metres, for sizing the PFC buffers. Left out, it is not managed.", 1, hostnet.MaxCableLength),
+			"cable_length":  optionalNumber("In metres. The driver sizes the PFC headroom by it only once software has set the port's buffers. Left out, it is not managed.", 1, hostnet.MaxCableLength),
 			"rdma_cm_mode":  optionalText("The RoCE version of RDMA-CM connections: `v2` (the default) or `v1`.", hostnet.ParseCMMode),
 			"rdma_cm_tos":   optionalNumber("The ToS byte of RDMA-CM connections."+fromDSCP, 0, math.MaxUint8),
-			"traffic_class": optionalNumber("The ToS byte that DOCA/OFED forces on all RDMA traffic."+fromDSCP, 0, math.MaxUint8),
+			"traffic_class": optionalNumber("The ToS byte that DOCA/OFED forces on all RDMA traffic, running queue pairs included."+fromDSCP, 0, math.MaxUint8),
 		},
 	}
 }
@@ -93,6 +97,7 @@ func readQoS(ctx context.Context, object types.Object) (*hostnet.QoS, error) {
 	}
 	tfx.Override(&qos.DSCP, m.DSCP)
 	tfx.Override(&qos.Priority, m.Priority)
+	tfx.Override(&qos.GlobalPause, m.GlobalPause)
 	tfx.Override(&qos.ECN, m.ECN)
 	tfx.Override(&qos.CNPDSCP, m.CNPDSCP)
 	tfx.Override(&qos.CNPPriority, m.CNPPriority)
@@ -127,6 +132,7 @@ func describeQoS(qos *hostnet.QoS) *qosModel {
 		DSCP:         unlessDefault(qos.DSCP, standard.DSCP),
 		Priority:     unlessDefault(qos.Priority, standard.Priority),
 		PFC:          qos.PFC,
+		GlobalPause:  unlessDefault(qos.GlobalPause, standard.GlobalPause),
 		ECN:          unlessDefault(qos.ECN, standard.ECN),
 		CNPDSCP:      unlessDefault(qos.CNPDSCP, standard.CNPDSCP),
 		CNPPriority:  unlessDefault(qos.CNPPriority, standard.CNPPriority),

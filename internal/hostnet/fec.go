@@ -1,0 +1,55 @@
+package hostnet
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// encodingsAt lists what a port can be told to run at a speed in Mb/s, by the card's PPLM register.
+// Lanes is 0 when unknown. mlx5 leaves a speed that lacks the encoding on auto, and still reports the encoding as configured.
+func encodingsAt(speed, lanes int) []FEC {
+	const pam4LaneSpeed = 50000
+	switch {
+	case speed >= 200000, lanes != 0 && speed/lanes >= pam4LaneSpeed:
+		return []FEC{"auto", "rs", "llrs"}
+	case speed == 100000 && lanes == 0:
+		return []FEC{"auto", "off", "rs", "llrs"}
+	case speed == 100000:
+		return []FEC{"auto", "off", "rs"}
+	case speed == 50000 && lanes == 0:
+		return []FEC{"auto", "off", "baser", "rs", "llrs"}
+	case speed == 10000, speed == 40000:
+		return []FEC{"auto", "off", "baser"}
+	}
+	return []FEC{"auto", "off", "baser", "rs"}
+}
+
+// checkFEC is not part of Validate, because settings that a host or a state already holds must stay readable.
+func (i Interface) checkFEC() error {
+	if usable := encodingsAt(i.Speed, 0); i.FEC != "" && i.Speed != 0 && !slices.Contains(usable, i.FEC) {
+		return fmt.Errorf("fec: a port ignores %q at %d Mb/s; use one of %q, or another speed", i.FEC, i.Speed, usable)
+	}
+	return nil
+}
+
+// checkRunningFEC refuses an encoding that the link ignores at the speed that it has, and will keep.
+func (s Status) checkRunningFEC(want Interface, fec setting) error {
+	if fec.name() != keyFEC || want.FEC == "auto" {
+		return nil
+	}
+	mode := set(keyLinkMode+fec.memberSuffix(), want.linkMode()...)
+	speed, _ := strconv.Atoi(s.live[mode.key].of("running"))
+	if speed == 0 || s.differs(mode) && want.Speed != speed {
+		return nil
+	}
+	lanes, _ := strconv.Atoi(s.live[mode.key].of("lanes"))
+	if usable := encodingsAt(speed, lanes); !slices.Contains(usable, want.FEC) {
+		return fmt.Errorf("fec: the link runs at %d Mb/s, where the port ignores %q; use one of %q, or set a speed that has it", speed, want.FEC, usable)
+	}
+	// Not every driver reports lanes. An active "off" proves nothing, since a link that has just dropped shows it too.
+	if active := FEC(s.live[fec.key].of("active")); !s.differs(fec) && !slices.Contains([]FEC{"", "off", want.FEC}, active) {
+		return fmt.Errorf("fec: %q is configured, but at %d Mb/s the link runs %q; use that or \"auto\", or set another speed", want.FEC, speed, active)
+	}
+	return nil
+}
