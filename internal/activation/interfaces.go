@@ -1,6 +1,7 @@
 package activation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,13 +26,29 @@ func protocolFor(want *hostnet.Interface) inventory.LinkType {
 	return ""
 }
 
-func linkTypeName(want *hostnet.Interface) string {
-	return firmware.PortName(firmware.LinkType, inventory.PortOf(want.Device.PCI))
+// linkTypeNames has the link type parameter of the interface's port. Where the host cannot tell which port
+// that is, it has the one in the function's own target, or else each that it could be.
+func (o Observation) linkTypeNames(goal Goal, want *hostnet.Interface) []string {
+	port := inventory.UsualPort(want.Device.PCI)
+	if function, err := o.Inventory.Function(want.Device.PCI); err == nil {
+		port = function.Port
+	}
+	if port != 0 {
+		return []string{firmware.PortName(firmware.LinkType, port)}
+	}
+	names := []string{firmware.PortName(firmware.LinkType, 2), firmware.PortName(firmware.LinkType, 1)}
+	for _, name := range names {
+		if _, named := goal.Firmware[want.Device.PCI][name]; named {
+			return []string{name}
+		}
+	}
+	return names
 }
 
 // linkTypeToBe is a port's protocol once the goal runs.
 func (o Observation) linkTypeToBe(goal Goal, want *hostnet.Interface) (linkType inventory.LinkType, managed bool) {
-	if value, managed := goal.onChip(o.chipOf(want.Device.PCI))[linkTypeName(want)]; managed {
+	names := o.linkTypeNames(goal, want)
+	if value, managed := goal.onChip(o.chipOf(want.Device.PCI))[names[0]]; managed && len(names) == 1 {
 		return inventory.LinkType(firmware.LinkTypeName(value)), true
 	}
 	if function, err := o.Inventory.Function(want.Device.PCI); err == nil {
@@ -56,6 +73,9 @@ func (o Observation) canRun(goal Goal, want *hostnet.Interface) (bool, error) {
 	if want.Kind != hostnet.VFs {
 		return true, nil
 	}
+	if err := o.withheldVFs[want.Device.PCI]; err != nil {
+		return false, err
+	}
 	if allowed := o.vfsToBe(goal, want); allowed < int64(want.NumVFs) {
 		return false, fmt.Errorf("%s will allow %d virtual functions, not %d; raise num_vfs in its connectx_adapter_config, and add that target",
 			want.Device, allowed, want.NumVFs)
@@ -76,6 +96,37 @@ func (o Observation) vfsToBe(goal Goal, want *hostnet.Interface) int64 {
 		return int64(want.NumVFs)
 	}
 	return int64(o.network.Status(want.Link).TotalVFs)
+}
+
+// readWithheldVFs asks the firmware about each port that offers too few virtual functions.
+func (o Observation) readWithheldVFs(ctx context.Context, source Source, goal Goal) error {
+	for _, target := range goal.Interfaces {
+		want := target.Interface
+		if o.network.Waiting(*want) != hostnet.WaitFirmware {
+			continue
+		}
+		function, err := o.Inventory.Function(want.Device.PCI)
+		if err != nil {
+			continue
+		}
+		// A host that only has interfaces managed need not have the tool.
+		card, err := firmware.Open(o.Inventory, function)
+		if err != nil {
+			continue
+		}
+		rows, err := source.Settings(ctx, card.VFRequest())
+		if err != nil {
+			return err
+		}
+		o.withheldVFs[card.Address] = card.CheckVFsOffered(rows[0], o.network.Status(want.Link).TotalVFs)
+	}
+	return nil
+}
+
+// whyVFsAreWithheld reads the host afresh. It is nil if the firmware is the cause, or cannot be asked.
+func whyVFsAreWithheld(ctx context.Context, host Host, target Target) error {
+	observed, _ := Observe(ctx, fresh{host}, Goal{Interfaces: []Target{target}})
+	return observed.withheldVFs[target.Interface.Device.PCI]
 }
 
 // renewal is how much of a host has started afresh.
@@ -124,6 +175,9 @@ func awaitInterfaces(ctx context.Context, host Host, targets []Target, rebooted 
 				continue
 			}
 			boot, wait := state.Status(target.Interface.Link).Boot, state.Waiting(*target.Interface)
+			if wait == hostnet.WaitFirmware {
+				problem = cmp.Or(whyVFsAreWithheld(ctx, host, target), problem)
+			}
 			hopeless := boot.Failure != "" || wait == hostnet.WaitProtocol || wait == hostnet.WaitFirmware
 			booting = booting || boot.Running || rebooted && !hopeless
 			problems = append(problems, problem)

@@ -32,6 +32,8 @@ type Observation struct {
 	versions map[pci.Address]string
 	// future has the chip of each function that exists only once the goal's split runs.
 	future map[pci.Address]*inventory.Chip
+	// withheldVFs says why no reboot will give a port its virtual functions.
+	withheldVFs map[pci.Address]error
 }
 
 // chipOf is nil for an address that has no function, now or after a split.
@@ -69,14 +71,19 @@ func Observe(ctx context.Context, source Source, goal Goal) (Observation, error)
 		rows:      map[pci.Address]firmware.Rows{},
 		versions:  map[pci.Address]string{},
 		future:    future,
+
+		withheldVFs: map[pci.Address]error{},
 	}
 	if err := observed.readCards(ctx, source, goal); err != nil {
 		return Observation{}, err
 	}
-	if len(goal.Interfaces) > 0 {
-		observed.network, err = source.Network(ctx, goal.Devices()...)
+	if len(goal.Interfaces) == 0 {
+		return observed, nil
 	}
-	return observed, err
+	if observed.network, err = source.Network(ctx, goal.Devices()...); err != nil {
+		return observed, err
+	}
+	return observed, observed.readWithheldVFs(ctx, source, goal)
 }
 
 func (o Observation) readCards(ctx context.Context, source Source, goal Goal) error {

@@ -69,15 +69,16 @@ func (o Observation) checkProtocolsStay(ctx context.Context, host Host, goal Goa
 		// A host that only has interfaces managed need not have the tool.
 		card, err := firmware.Open(o.Inventory, function)
 		if _, managed := o.linkTypeToBe(goal, want); !managed && err == nil {
-			requests, wants = append(requests, firmware.Request{Card: card, Names: []string{linkTypeName(want)}}), append(wants, want)
+			requests, wants = append(requests, firmware.Request{Card: card, Names: o.linkTypeNames(goal, want)}), append(wants, want)
 		}
 	}
 	answers, err := firmware.Query(ctx, host, requests...)
 	for i, answer := range answers {
-		name := linkTypeName(wants[i])
-		if staged := firmware.LinkTypeName(answer.Rows[name].Next); answer.Rows.Has(name) && staged != string(protocolFor(wants[i])) {
-			return fmt.Errorf("%s has %s staged, so a reboot would take its %s away. The host was not rebooted; "+
-				"give the port a connectx_port_config with the link_type that it should have", requests[i].Card, staged, wants[i].Kind.Resource())
+		for _, name := range requests[i].Names {
+			if staged := firmware.LinkTypeName(answer.Rows[name].Next); answer.Rows.Has(name) && staged != string(protocolFor(wants[i])) {
+				return fmt.Errorf("%s has %s staged, so a reboot would take its %s away. The host was not rebooted; "+
+					"give the port a connectx_port_config with the link_type that it should have", requests[i].Card, staged, wants[i].Kind.Resource())
+			}
 		}
 	}
 	return err

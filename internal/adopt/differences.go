@@ -29,8 +29,8 @@ func (n *node) noteFacts(chip *inventory.Chip, survey firmware.Survey) {
 	}
 	for i, function := range chip.Functions {
 		address := function.Address.String()
-		if link := function.Link; link.Width > 0 && function.Address.Function == 0 {
-			n.facts[factKey{address, "PCIe link"}] = fact{fmt.Sprintf("Gen%d x%d", link.Generation, link.Width), function.LinkDegraded()}
+		if link := function.UsableLink(); link.Width > 0 && function.Address.Function == 0 {
+			n.facts[factKey{address, "PCIe link"}] = fact{link.String(), function.LinkDegraded()}
 		}
 		for name, row := range survey.Rows(function.Address) {
 			if i == 0 || firmware.PerFunction(name) {

@@ -72,6 +72,9 @@ func readNode(ctx context.Context, name string, host remote.Runner) (*node, erro
 	}
 
 	n := &node{name: name, bootID: seen.BootID, part: commonestPart(seen), facts: map[factKey]fact{}}
+	for _, card := range seen.Unmanaged {
+		n.warn("%s", card)
+	}
 	var managed []*inventory.Function
 	for i, chip := range seen.Chips {
 		n.noteFacts(chip, surveys[i])
@@ -136,7 +139,12 @@ func (n *node) addChip(card firmware.Card, rows firmware.Rows, rail bool) {
 func (n *node) addPorts(card firmware.Card, rows firmware.Rows, rail bool) firmware.Values {
 	want := firmware.Values{}
 	for _, function := range card.Chip.Functions {
-		name := firmware.PortName(firmware.LinkType, inventory.PortOf(function.Address))
+		number, err := function.KnownPort()
+		if err != nil {
+			n.warn("%v; write its connectx_port_config by hand, with port", err)
+			continue
+		}
+		name := firmware.PortName(firmware.LinkType, number)
 		if _, taken := want[name]; taken {
 			continue
 		}

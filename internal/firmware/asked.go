@@ -1,6 +1,7 @@
 package firmware
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -37,7 +38,7 @@ func (a *Asked) Add(request Request) (added bool) {
 	}
 	key := modelOf(request.Card.Chip)
 	for _, name := range request.Names {
-		if asked := (question{name, inventory.PortOf(request.Card.Address)}); !isReset(name) && !slices.Contains(a.questions[key], asked) {
+		if asked := (question{name, request.Card.likelyPort()}); !isReset(name) && !slices.Contains(a.questions[key], asked) {
 			a.questions[key], added = append(a.questions[key], asked), true
 		}
 	}
@@ -52,7 +53,7 @@ func (a *Asked) Likely(card, neighbour Card) []string {
 	if !met {
 		questions = a.questions[modelOf(neighbour.Chip)]
 	}
-	port := inventory.PortOf(card.Address)
+	port := card.likelyPort()
 	var names []string
 	for _, asked := range questions {
 		switch about := int(portNumber(asked.name)); {
@@ -66,6 +67,9 @@ func (a *Asked) Likely(card, neighbour Card) []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
+
+// likelyPort may be wrong, which costs only a query.
+func (c Card) likelyPort() int { return cmp.Or(c.Port, inventory.UsualPort(c.Address)) }
 
 // onPort renames a per-port parameter.
 func onPort(name string, port int) string {

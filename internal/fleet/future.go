@@ -11,7 +11,7 @@ import (
 )
 
 // Locate finds a function that has passed the guards in the first read, or a future one: a function that
-// the wanted or staged split of its chip brings. Of a future function only Chip and Address are set.
+// the wanted or staged split of its chip brings. Of a future function only Chip, Address and Port are set.
 func (h *Host) Locate(ctx context.Context, address pci.Address, allowed inventory.OptIns) (function *inventory.Function, future bool, err error) {
 	seen, err := h.Inventory(ctx)
 	if err != nil {
@@ -36,7 +36,7 @@ func (h *Host) Locate(ctx context.Context, address pci.Address, allowed inventor
 	case err != nil:
 		return nil, false, fmt.Errorf("%w\n\nWhether a split will bring it cannot be read: %w", missing, err)
 	case count.toBe > number && (count.running <= number || h.Rebooted()):
-		return &inventory.Function{Chip: sibling.Chip, Address: address, NUMANode: sibling.NUMANode}, true, nil
+		return &inventory.Function{Chip: sibling.Chip, Address: address, Port: inventory.UsualPort(address), NUMANode: sibling.NUMANode}, true, nil
 	case count.divisible:
 		return nil, false, fmt.Errorf("%w\n\nIf a port_layout brings this function, take pci_address from the ports of its "+
 			"connectx_adapter_config, or add depends_on for it", missing)

@@ -134,7 +134,7 @@ func (p Port) Permit(level impact.Level) error {
 // Declare fails if the settings collide with another resource's on this host.
 func (h *Host) Declare(ctx context.Context, claimant Claimant, port Port, want hostnet.Interface) error {
 	if port.own != nil {
-		if err := h.UsePort(ctx, port.own.Chip, claimant.ID, inventory.PortOf(port.own.Address)); err != nil {
+		if err := h.UsePort(ctx, port.own.Chip, claimant.ID, port.own.Port); err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,7 @@ func (r *rig) ports() (cards []firmware.Card) {
 func (r *rig) ask(card firmware.Card, bases ...string) error {
 	request := firmware.Request{Card: card}
 	for _, base := range bases {
-		request.Names = append(request.Names, firmware.PortName(base, inventory.PortOf(card.Address)))
+		request.Names = append(request.Names, firmware.PortName(base, card.Port))
 	}
 	rows, err := r.host.Settings(r.t.Context(), request)
 	for _, name := range request.Names {

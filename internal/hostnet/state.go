@@ -272,7 +272,7 @@ func (s Status) notReady(want Interface) error {
 	case wait == NoWait:
 		return nil
 	case wait == WaitFirmware:
-		cause = fmt.Sprintf("the running firmware allows %d virtual functions, not %d", s.TotalVFs, want.NumVFs)
+		cause = fmt.Sprintf("the port offers %d virtual functions, not %d", s.TotalVFs, want.NumVFs)
 	case wait == WaitProtocol && s.Ethernet:
 		cause = "the port runs Ethernet"
 	case wait == WaitProtocol:

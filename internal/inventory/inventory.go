@@ -121,9 +121,6 @@ func (f *Function) Undriven() bool {
 	return f.Interface == "" && f.RDMADevice == "" && !strings.Contains(f.driver, "vfio")
 }
 
-// PortOf is the number of the port that a function serves.
-func PortOf(address pci.Address) int { return int(address.Function) + 1 }
-
 // LinkType is a port's protocol, and empty when unknown.
 type LinkType string
 

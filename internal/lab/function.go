@@ -26,6 +26,7 @@ type function struct {
 	bound  bool
 	// passedThrough is a virtual function that is bound to vfio-pci.
 	passedThrough bool
+	switchdev     bool
 	// resetting lasts from the start of a firmware reset until the function is replaced.
 	resetting     bool
 	deviceControl atomic.Uint32
@@ -43,7 +44,7 @@ func probe(cards []*card, spec HostSpec) []*function {
 			if c.optionalLink {
 				generation, width = c.chip.PCIeLink(side)
 			}
-			if width == 0 {
+			if width == 0 || c.inRecovery {
 				continue
 			}
 			for number := range count {
@@ -68,6 +69,7 @@ func probe(cards []*card, spec HostSpec) []*function {
 						f.driver.Partitions = append(f.driver.Partitions, uint16(key))
 					}
 				}
+				spec.PCI.fit(f)
 				f.deviceControl.Store(defaultDeviceControl)
 				functions = append(functions, f)
 			}

@@ -42,6 +42,7 @@ type slot struct {
 	dataDirect location
 	// optionalLink says that the card's PCI_BUS settings decide on which of the buses it is.
 	optionalLink bool
+	inRecovery   bool
 	// portPerBus gives each bus one function, which serves a port of its own.
 	portPerBus  bool
 	pcieSwitch  bool

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/lab/phy"
 	"terraform.local/fabric/connectx/internal/lab/switching"
-	"terraform.local/fabric/connectx/internal/lab/vfs"
 )
 
 // PortFault is what is wrong with a port, whether or not it has a cable. Where several name one port, the first to set a field wins.
@@ -27,6 +25,9 @@ type PortFault struct {
 	// PCIeGeneration and PCIeWidth limit the link that the port shares with the card's other functions.
 	PCIeGeneration int `yaml:"pcie_generation"`
 	PCIeWidth      int `yaml:"pcie_width"`
+	// UplinkGeneration and UplinkWidth limit the link from the PCIe switch above the card to the CPU.
+	UplinkGeneration int `yaml:"uplink_generation"`
+	UplinkWidth      int `yaml:"uplink_width"`
 	// NoRoCEv2 leaves only the GIDs of version 1.
 	NoRoCEv2 bool `yaml:"no_roce_v2"`
 }
@@ -44,12 +45,22 @@ func (f PortFault) check(hardware platform) error {
 		return badSetting("pcie_generation", "must be from 1 to %d", len(linkSpeeds)-1)
 	case !slices.Contains([]int{0, 1, 2, 4, 8, 16}, f.PCIeWidth):
 		return badSetting("pcie_width", "must be 1, 2, 4, 8 or 16")
+	case f.UplinkGeneration < 0 || f.UplinkGeneration >= len(linkSpeeds):
+		return badSetting("uplink_generation", "must be from 1 to %d", len(linkSpeeds)-1)
+	case !slices.Contains([]int{0, 1, 2, 4, 8, 16}, f.UplinkWidth):
+		return badSetting("uplink_width", "must be 1, 2, 4, 8 or 16")
 	}
 	if err := f.Module.Validate(); err != nil {
 		return settingError{"module", fmt.Errorf("module: %w", err)}
 	}
-	if _, err := (CableEnd{PCI: f.PCI}).ports("this host", hardware); err != nil {
+	sockets, err := CableEnd{PCI: f.PCI}.ports("this host", hardware)
+	if err != nil {
 		return settingError{"pci", err}
+	}
+	for _, s := range sockets {
+		if f.UplinkGeneration+f.UplinkWidth > 0 && hardware.uplinkOf(s.port.pci) == "" {
+			return badSetting("ports", "limit an uplink, but %s is behind no PCIe switch", s.port.pci)
+		}
 	}
 	return nil
 }
@@ -59,9 +70,12 @@ type portFaults struct {
 	byPort map[string]phy.Fault
 	// byDevice is keyed by a PCI address without its function.
 	byDevice map[string]pcieLink
+	byUplink map[location]pcieLink
 }
 
 type pcieLink struct{ generation, width int }
+
+func (p platform) uplinkOf(port string) location { return p.slots[p.slotAt(port)].buses[0].uplink() }
 
 func deviceOf(address string) string {
 	device, _, _ := strings.Cut(address, ".")
@@ -69,7 +83,7 @@ func deviceOf(address string) string {
 }
 
 func resolvePortFaults(faults []PortFault, hardware platform) *portFaults {
-	all := &portFaults{map[string]phy.Fault{}, map[string]pcieLink{}}
+	all := &portFaults{map[string]phy.Fault{}, map[string]pcieLink{}, map[location]pcieLink{}}
 	for _, f := range faults {
 		sockets, _ := CableEnd{PCI: f.PCI}.ports("", hardware)
 		for _, s := range sockets {
@@ -81,6 +95,9 @@ func resolvePortFaults(faults []PortFault, hardware platform) *portFaults {
 			device := deviceOf(cmp.Or(canonical(f.PCI), s.port.pci))
 			link := all.byDevice[device]
 			all.byDevice[device] = pcieLink{cmp.Or(link.generation, f.PCIeGeneration), cmp.Or(link.width, f.PCIeWidth)}
+			uplink := hardware.uplinkOf(s.port.pci)
+			link = all.byUplink[uplink]
+			all.byUplink[uplink] = pcieLink{cmp.Or(link.generation, f.UplinkGeneration), cmp.Or(link.width, f.UplinkWidth)}
 		}
 	}
 	return all
@@ -90,13 +107,5 @@ func (h *Host) portFault(port string) phy.Fault { return h.portFaults.Load().byP
 
 // trainedLink is the PCIe link as it runs now.
 func (h *Host) trainedLink(f *function) pcieLink {
-	limit := h.portFaults.Load().byDevice[deviceOf(f.at.address())]
-	return pcieLink{min(f.generation, cmp.Or(limit.generation, f.generation)), min(f.width, cmp.Or(limit.width, f.width))}
-}
-
-func (h *Host) addTrainedLink(dir vfs.Entries, f *function) {
-	dir["current_link_speed"] = vfs.Attribute(0o444, func() (string, error) {
-		return linkSpeeds[h.trainedLink(f).generation] + " GT/s PCIe\n", nil
-	}, nil)
-	dir["current_link_width"] = vfs.Attribute(0o444, func() (string, error) { return strconv.Itoa(h.trainedLink(f).width) + "\n", nil }, nil)
+	return pcieLink{f.generation, f.width}.limitedTo(h.portFaults.Load().byDevice[deviceOf(f.at.address())])
 }

@@ -99,6 +99,7 @@ type HostSpec struct {
 	// Bastion names the host through which ssh_config reaches this one.
 	Bastion string `yaml:"bastion"`
 
+	PCI  BusSpec  `yaml:"pci"`
 	GPUs GPUSpec  `yaml:"gpus"`
 	BMC  *BMCSpec `yaml:"bmc"`
 
@@ -229,7 +230,7 @@ func (s HostSpec) resolve() (HostSpec, platform, error) {
 	if err := s.fitCards(&p); err != nil {
 		return s, p, err
 	}
-	if err := s.fitFirmware(&p); err != nil {
+	if err := cmp.Or(s.fitFirmware(&p), s.fitBus(&p)); err != nil {
 		return s, p, err
 	}
 	return s, p, s.Faults.check(p)

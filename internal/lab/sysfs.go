@@ -33,8 +33,15 @@ const (
 	classEthernet   = 0x020000
 	classInfiniBand = 0x020700
 	classGPU        = 0x030200
+	classMemory     = 0x058000
 	classBridge     = 0x060400
 	classDMA        = 0x080100
+)
+
+// The links of a server's own PCIe switches.
+const (
+	switchGeneration = 5
+	switchWidth      = 16
 )
 
 const (
@@ -95,7 +102,7 @@ func (t pciTree) add(d pciDevice, live *vfs.Node) vfs.Entries {
 	case above.parent().parent() == ".":
 		t.add(pciDevice{above, vendorIntel, deviceRootPort, classBridge, 5, 16}, nil)[d.at.address()] = node
 	default:
-		t.add(pciDevice{above, vendorLSI, devicePCIeSwitch, classBridge, 5, 16}, nil)[d.at.address()] = node
+		t.add(pciDevice{above, vendorLSI, devicePCIeSwitch, classBridge, switchGeneration, switchWidth}, nil)[d.at.address()] = node
 	}
 	return dir
 }
@@ -134,7 +141,8 @@ func (k *kernel) publish() {
 func (k *kernel) addFunction(t pciTree, f *function) {
 	address := f.at.address()
 	dir := t.add(f.pciDevice, mounted(k.net.FunctionDir(address), false))
-	k.host.addTrainedLink(dir, f)
+	addLinkFiles(dir, func() pcieLink { return k.host.trainedLink(f) })
+	k.host.addTrainedUplink(t, f)
 	switch toSys := strings.Repeat("../", strings.Count(string(f.at), "/")+2); {
 	case f.bound:
 		dir["driver"] = vfs.Link(toSys + mlx5Driver)
@@ -144,6 +152,9 @@ func (k *kernel) addFunction(t pciTree, f *function) {
 	if f.parent != nil {
 		dir["physfn"] = vfs.Link("../" + f.parent.at.address())
 		return
+	}
+	if f.switchdev && f.bound {
+		dir[fmt.Sprintf("mlx5_core.eth-rep.%d", f.index)] = vfs.Dir(vfs.Entries{})
 	}
 	dir["vpd"] = vfs.Attribute(0o600, func() (string, error) { return f.card.vpd(f), nil }, nil)
 	if at := f.card.dataDirect; at != "" && t.dirs[at] == nil {

@@ -190,7 +190,11 @@ func (p *Port) readNextLinkType(ctx context.Context, host remote.Runner, seen *i
 	if err != nil {
 		return err
 	}
-	name := firmware.PortName(firmware.LinkType, inventory.PortOf(p.Function.Address))
+	port, err := p.Function.KnownPort()
+	if err != nil {
+		return err
+	}
+	name := firmware.PortName(firmware.LinkType, port)
 	answers, err := firmware.Query(ctx, host, firmware.Request{Card: card, Names: []string{name}})
 	if err != nil {
 		return err

@@ -117,12 +117,17 @@ func (d *diagnosis) checkPCIe() (usableGbps float64) {
 	for _, each := range function.Chip.Functions {
 		if bus := each.Address.Slot(); !slices.Contains(buses, bus) {
 			buses = append(buses, bus)
-			feeds += link.PCIeGbps(each.Link.Generation, each.Link.Width)
+			feeds += link.PCIeGbps(each.UsableLink().Generation, each.UsableLink().Width)
 		}
 	}
 	const reseat = "Reseat the card, or move it to a slot that matches it; check the slot's generation and bifurcation in the BIOS."
 	trained := fmt.Sprintf("The PCIe link runs Gen%d x%d", now.Generation, now.Width)
-	switch {
+	const checkUplink = "Check the cable or riser between that switch and the CPU, and the root port's generation and bifurcation in the BIOS."
+	switch uplink := function.SlowUplink; {
+	case uplink != nil && feeds < gbps:
+		d.add(link.CodePCIeLimited, link.Degraded, checkUplink, "%s, but only %s. That feeds about %g of the link's %g Gb/s.", trained, uplink, feeds, gbps)
+	case uplink != nil:
+		d.add(link.CodePCIeBelowCard, link.Works, checkUplink, "%s, but only %s. That feeds about %g Gb/s.", trained, uplink, feeds)
 	case feeds < gbps && function.LinkDegraded():
 		d.add(link.CodePCIeLimited, link.Degraded, reseat, "%s, below the card's Gen%d x%d, and feeds about %g of the link's %g Gb/s.", trained, most.Generation, most.Width, feeds, gbps)
 	case feeds < gbps:

@@ -8,7 +8,7 @@ get_num_vfs() {
 # The kernel goes from one count to another only by way of none.
 put_num_vfs() {
 	total=$(peek "$pci/sriov_totalvfs")
-	[ "$1" -le "${total:-0}" ] || fail "the firmware allows ${total:-0} virtual functions; raise the adapter's num_vfs and reboot"
+	[ "$1" -le "${total:-0}" ] || fail "the port offers ${total:-0} virtual functions; check the adapter's num_vfs, and SR-IOV in the BIOS"
 	refuse_used ''
 	[ "$(get_num_vfs)" = 0 ] || poke "$pci/sriov_numvfs" 0
 	[ "$1" = 0 ] || poke "$pci/sriov_numvfs" "$1"

@@ -41,6 +41,13 @@ func (d *adapters) Read(ctx context.Context, req datasource.ReadRequest, resp *d
 	}
 
 	config.Adapters, config.Ports = map[string]chipFacts{}, map[string]portFacts{}
+	config.Unmanaged = map[string]string{}
+	for _, card := range seen.Unmanaged {
+		config.Unmanaged[card.Address.String()] = card.What
+		if card.InRecovery {
+			tfx.Warn(&resp.Diagnostics, name, "has a card in flash recovery", card.String()+".")
+		}
+	}
 	filter := cmp.Or(config.Filter, &filterModel{})
 	for _, chip := range seen.Chips {
 		facts := describeChip(chip)
@@ -69,6 +76,9 @@ func (m adaptersModel) checkCount(seen *inventory.Host) error {
 			verdict = "matches"
 		}
 		fmt.Fprintf(&listing, "\n  %s %s", chip.Functions[0], verdict)
+	}
+	for _, card := range seen.Unmanaged {
+		fmt.Fprintf(&listing, "\n  %s", card)
 	}
 	return tfx.At(path.Root("expect_count"), fmt.Errorf("expected %d adapters, found %d. Check the filter, and whether a card has dropped off the PCI bus.%s",
 		m.ExpectCount.ValueInt64(), len(m.Adapters), listing.String()))

@@ -18,8 +18,9 @@ type adaptersModel struct {
 	Filter      *filterModel `tfsdk:"filter"`
 	ExpectCount types.Int64  `tfsdk:"expect_count"`
 
-	Adapters map[string]chipFacts `tfsdk:"adapters"`
-	Ports    map[string]portFacts `tfsdk:"ports"`
+	Adapters  map[string]chipFacts `tfsdk:"adapters"`
+	Ports     map[string]portFacts `tfsdk:"ports"`
+	Unmanaged map[string]string    `tfsdk:"unmanaged"`
 }
 
 type filterModel struct {
@@ -55,17 +56,24 @@ type chipFacts struct {
 }
 
 type pcieFacts struct {
-	Generation    types.Int64 `tfsdk:"generation"`
-	Width         types.Int64 `tfsdk:"width"`
-	MaxGeneration types.Int64 `tfsdk:"max_generation"`
-	MaxWidth      types.Int64 `tfsdk:"max_width"`
-	Degraded      bool        `tfsdk:"degraded"`
+	Generation    types.Int64  `tfsdk:"generation"`
+	Width         types.Int64  `tfsdk:"width"`
+	MaxGeneration types.Int64  `tfsdk:"max_generation"`
+	MaxWidth      types.Int64  `tfsdk:"max_width"`
+	Degraded      bool         `tfsdk:"degraded"`
+	SlowUplink    *uplinkFacts `tfsdk:"slow_uplink"`
+}
+
+type uplinkFacts struct {
+	PCIAddress string `tfsdk:"pci_address"`
+	Generation int    `tfsdk:"generation"`
+	Width      int    `tfsdk:"width"`
 }
 
 type portFacts struct {
 	PCIAddress string       `tfsdk:"pci_address"`
 	Adapter    string       `tfsdk:"adapter"`
-	Port       int          `tfsdk:"port"`
+	Port       types.Int64  `tfsdk:"port"`
 	LinkType   types.String `tfsdk:"link_type"`
 	State      string       `tfsdk:"state"`
 	RateGbps   float64      `tfsdk:"rate_gbps"`
@@ -111,6 +119,9 @@ func describeChip(chip *inventory.Chip) chipFacts {
 	}
 	for _, function := range chip.Functions {
 		facts.PCIe.Degraded = facts.PCIe.Degraded || function.LinkDegraded()
+		if uplink := function.SlowUplink; uplink != nil && facts.PCIe.SlowUplink == nil {
+			facts.PCIe.SlowUplink = &uplinkFacts{uplink.Bridge.String(), uplink.Link.Generation, uplink.Link.Width}
+		}
 		port := describePort(function)
 		facts.Ports = append(facts.Ports, port)
 		if port.GPURail && !facts.GPURail {
@@ -124,7 +135,7 @@ func describePort(function *inventory.Function) portFacts {
 	facts := portFacts{
 		PCIAddress: function.Address.String(),
 		Adapter:    function.Chip.Address().String(),
-		Port:       inventory.PortOf(function.Address),
+		Port:       tfx.OptionalInt(function.Port, function.Port > 0),
 		LinkType:   tfx.OptionalString(string(function.LinkType)),
 		State:      function.State,
 		RateGbps:   function.RateGbps,
@@ -145,9 +156,9 @@ func describePort(function *inventory.Function) portFacts {
 }
 
 func (f *filterModel) keepsChip(chip chipFacts) bool {
-	portCount := 0
+	var portCount int64
 	for _, port := range chip.Ports {
-		portCount = max(portCount, port.Port)
+		portCount = max(portCount, port.Port.ValueInt64())
 	}
 	upper := func(text types.String) string { return strings.ToUpper(strings.TrimSpace(text.ValueString())) }
 	family, _ := inventory.ParseFamily(f.Family.ValueString())
@@ -155,7 +166,7 @@ func (f *filterModel) keepsChip(chip chipFacts) bool {
 		(f.Family.IsNull() || family == chip.Family) &&
 		strings.HasPrefix(upper(chip.PartNumber), upper(f.PartNumber)) &&
 		(f.PSID.IsNull() || upper(f.PSID) == upper(chip.PSID)) &&
-		(f.PortCount.IsNull() || f.PortCount.ValueInt64() == int64(portCount)) &&
+		(f.PortCount.IsNull() || f.PortCount.ValueInt64() == portCount) &&
 		(f.DualProtocol.IsNull() || f.DualProtocol.Equal(chip.DualProtocol)) &&
 		(f.GPURail.IsNull() || f.GPURail.ValueBool() == chip.GPURail) &&
 		(f.CarriesManagement.IsNull() || f.CarriesManagement.ValueBool() == chip.CarriesManagement)

@@ -35,6 +35,11 @@ func (*adapters) Schema(_ context.Context, _ datasource.SchemaRequest, resp *dat
 				MarkdownDescription: "The ports of those adapters, by PCI address.",
 				NestedObject:        portObject(),
 			},
+			"unmanaged": schema.MapAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "What each card is that the provider cannot manage, by PCI address: one in flash recovery, " +
+					"a virtual function in a guest, or a generation before ConnectX-4. `filter` does not apply.",
+			},
 		}),
 	}
 }
@@ -76,7 +81,7 @@ func chipAttributes() map[string]schema.Attribute {
 		"carries_management":  tfx.Flag("Whether it carries the SSH session or the default route, directly or below a bond, VLAN or bridge."),
 		"nvswitch_management": tfx.Flag("Whether it is the NVSwitch management adapter, which no resource may change."),
 		"gpu_rail": tfx.Flag("Whether it is there to carry a GPU's traffic, inferred from the PCI tree and the part numbers. The rails are the cards " +
-			"that share a PCIe switch with a GPU, or any card on a host where none does. Where different parts compete for a GPU, the part that " +
+			"that share a PCIe switch with a GPU, themselves or by their Data Direct function, or any card on a host where none does. Where different parts compete for a GPU, the part that " +
 			"serves the most GPUs wins, and then the faster. Cards of one part beside one GPU cannot be told apart, so all are rails."),
 		"gpu_index": tfx.Number("The GPU that this rail serves, from 0 in PCI order. Null unless it is a rail."),
 		"problem":   tfx.Text("Why its VPD could not be read, if it could not."),
@@ -88,7 +93,17 @@ func chipAttributes() map[string]schema.Attribute {
 				"width":          tfx.Number("The lanes that the link runs."),
 				"max_generation": tfx.Number("The card's highest generation."),
 				"max_width":      tfx.Number("The card's most lanes."),
-				"degraded":       tfx.Flag("Whether any of the chip's links runs below its maximum."),
+				"degraded":       tfx.Flag("Whether any of the chip's links runs below its maximum, or there is a `slow_uplink`."),
+				"slow_uplink": schema.SingleNestedAttribute{
+					Computed: true,
+					MarkdownDescription: "The uplink of a PCIe switch above the card that runs below its own maximum, and carries less than the card's link. " +
+						"Null when there is none.",
+					Attributes: map[string]schema.Attribute{
+						"pci_address": tfx.Text("The switch's upstream port."),
+						"generation":  tfx.Number("The generation that the uplink runs."),
+						"width":       tfx.Number("The lanes that the uplink runs."),
+					},
+				},
 			},
 		},
 		"ports": schema.ListNestedAttribute{
@@ -103,7 +118,7 @@ func portObject() schema.NestedAttributeObject {
 	return schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 		"pci_address": tfx.Text("The function's address."),
 		"adapter":     tfx.Text("Its chip's key in `adapters`."),
-		"port":        tfx.Number("The port that the function serves, from 1."),
+		"port":        tfx.Number("The port that the function serves, from 1. Null where the host cannot tell, as for an InfiniBand port alone on a card's second PCIe link."),
 		"link_type":   tfx.Text("What it runs now: `ethernet` or `infiniband`."),
 		"state":       tfx.Text("`active`, `down`, `init` (cabled, but no subnet manager), `armed` or `unknown`."),
 		"rate_gbps":   schema.Float64Attribute{Computed: true, MarkdownDescription: "The link's rate, and 0 while it is down."},
@@ -115,7 +130,8 @@ func portObject() schema.NestedAttributeObject {
 		"gpu_index":   tfx.Number("The GPU that this port serves, from 0 in PCI order. Null unless it is a rail."),
 		"rdma_ports": schema.ListAttribute{
 			Computed: true, ElementType: types.Int64Type,
-			MarkdownDescription: "The RDMA device's ports that are up, or else its first. A multi-plane card has several, and port 1 may not be one.",
+			MarkdownDescription: "The RDMA device's ports that are up, or else its first. A multi-plane card has several, and port 1 may not be one. " +
+				"In switchdev mode only those that have GIDs count, which is often none.",
 		},
 		"roce_v2_gids": schema.ListNestedAttribute{
 			Computed:            true,

@@ -20,12 +20,12 @@ func ListPortConfigs() list.ListResource {
 // ListAdapterConfigs makes the list resource for connectx_adapter_config.
 func ListAdapterConfigs() list.ListResource {
 	return chipListing(tfx.Listing{Of: NewAdapterConfig(), Description: "Lists a host's chips, each by its first PCI function."},
-		func(host string, chip *inventory.Chip) []string {
+		func(host string, chip *inventory.Chip, _ *diag.Diagnostics) []string {
 			return []string{host + "/" + chip.Address().String()}
 		})
 }
 
-func chipListing(listing tfx.Listing, idsOf func(host string, chip *inventory.Chip) []string) list.ListResource {
+func chipListing(listing tfx.Listing, idsOf func(host string, chip *inventory.Chip, diagnostics *diag.Diagnostics) []string) list.ListResource {
 	listing.Device = tfx.HostKey
 	listing.Description += " The NVSwitch management adapter is never listed, and a card that cannot be read is left out with a warning."
 	listing.Find = func(ctx context.Context, run *fleet.Fleet, name string, diagnostics *diag.Diagnostics) ([]string, error) {
@@ -40,7 +40,7 @@ func chipListing(listing tfx.Listing, idsOf func(host string, chip *inventory.Ch
 		var ids []string
 		for _, chip := range seen.Chips {
 			if !chip.NVSwitchManagement {
-				ids = append(ids, idsOf(name, chip)...)
+				ids = append(ids, idsOf(name, chip, diagnostics)...)
 			}
 		}
 		return ids, nil
@@ -49,11 +49,13 @@ func chipListing(listing tfx.Listing, idsOf func(host string, chip *inventory.Ch
 }
 
 // portIDs names each port once, though a Socket Direct card serves it from two buses.
-func portIDs(host string, chip *inventory.Chip) []string {
+func portIDs(host string, chip *inventory.Chip, diagnostics *diag.Diagnostics) []string {
 	var ids []string
 	named := map[int]bool{}
 	for _, function := range chip.Functions {
-		if port := inventory.PortOf(function.Address); !named[port] {
+		if port, err := function.KnownPort(); err != nil {
+			tfx.Warn(diagnostics, host, "has a port that is not listed", err.Error()+". Import it by an id that ends with the port's number.")
+		} else if !named[port] {
 			named[port] = true
 			ids = append(ids, fmt.Sprintf("%s/%s/%d", host, function.Address, port))
 		}

@@ -53,8 +53,9 @@ func (*portConfig) Schema(_ context.Context, _ resource.SchemaRequest, resp *res
 				"reset_unmanaged": resetAttribute("per-port and per-function"),
 				"port": schema.Int64Attribute{
 					Optional: true, Computed: true,
-					MarkdownDescription: "The port's number, from 1. It defaults to the port that the PCI function serves: 1 for `.0`, 2 for `.1`.",
-					Validators:          []validator.Int64{int64validator.Between(1, maxPort)},
+					MarkdownDescription: "The port's number, from 1. It defaults to the port that the PCI function serves, which the plan reads from the host. " +
+						"Where the host cannot tell, the plan fails and asks for it.",
+					Validators: []validator.Int64{int64validator.Between(1, maxPort)},
 				},
 				"link_type": schema.StringAttribute{
 					Optional:            true,
@@ -77,7 +78,11 @@ func (r *portConfig) ImportState(ctx context.Context, req resource.ImportStateRe
 	if tfx.Invalid(&resp.Diagnostics, err) {
 		return
 	}
-	state.complete()
+	if state.Port.IsNull() {
+		if state.Port, err = r.importPort(ctx, &state); tfx.Failed(&resp.Diagnostics, "import the settings", state.Host.ValueString(), err) {
+			return
+		}
+	}
 	importSettings(ctx, &r.Resource, &state, firmware.Values{state.linkTypeName(): 0}, resp)
 }
 
@@ -85,8 +90,9 @@ func (m *portModel) port() (int, bool) {
 	if !m.Port.IsNull() {
 		return int(m.Port.ValueInt64()), m.Port.ValueInt64() >= 1 && m.Port.ValueInt64() <= maxPort
 	}
+	// Only validation has no port yet.
 	address, err := m.Address()
-	return inventory.PortOf(address), err == nil
+	return inventory.UsualPort(address), err == nil
 }
 
 func (m *portModel) complete() {

@@ -96,7 +96,7 @@ func declare(ctx context.Context, host *fleet.Host, function *inventory.Function
 	if layout, managed := m.layout(); managed {
 		err = host.LimitPorts(ctx, function.Chip, id, layout.Ports)
 	} else if port, _ := m.port(); port != firmware.WholeChip {
-		chipWide, err = nil, host.UsePort(ctx, function.Chip, id, max(port, inventory.PortOf(function.Address)))
+		chipWide, err = nil, host.UsePort(ctx, function.Chip, id, max(port, function.Port))
 	}
 	if err == nil {
 		err = host.Agree(ctx, function.Chip, id, values)

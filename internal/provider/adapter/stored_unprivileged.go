@@ -38,7 +38,7 @@ func refreshAsUser(ctx context.Context, host *fleet.Host, state model, diagnosti
 	name := firmware.PortName(firmware.LinkType, port)
 	wanted, managed := want[name]
 	running, err := firmware.ParseLinkType(string(function.LinkType))
-	if err != nil || !managed || port != inventory.PortOf(function.Address) {
+	if err != nil || !managed || port != function.Port {
 		return want.Names()
 	}
 

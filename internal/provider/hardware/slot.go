@@ -27,9 +27,7 @@ func chipGbps(adapter catalog.Adapter) float64 {
 func (p port) topGbps(protocol catalog.Protocol) float64 {
 	adapter, ports := p.adapter(), 0
 	for _, function := range p.Chip.Functions {
-		if function.Address.Slot() == p.Address.Slot() {
-			ports++
-		}
+		ports = max(ports, function.Port)
 	}
 	gbps := float64(adapter.PortGbps(protocol))
 	if ports > adapter.Ports && adapter.TotalGbps > 0 {
@@ -40,8 +38,10 @@ func (p port) topGbps(protocol catalog.Protocol) float64 {
 
 // othersGbps counts each port once, although a second PCIe link shows it again on another bus.
 func (p port) othersGbps() (gbps float64) {
+	counted := map[int]bool{0: true, p.Port: true}
 	for _, function := range p.Chip.Functions {
-		if function.Address.Slot() == p.Address.Slot() && function.Address != p.Address {
+		if !counted[function.Port] {
+			counted[function.Port] = true
 			gbps += function.RateGbps
 		}
 	}
@@ -56,11 +56,12 @@ func (p port) pcie() (gbps float64, links []string) {
 			continue
 		}
 		counted[function.Address.Slot()] = true
-		each := link.PCIeGbps(function.Link.Generation, function.Link.Width)
+		usable := function.UsableLink()
+		each := link.PCIeGbps(usable.Generation, usable.Width)
 		if each == 0 {
 			return 0, nil
 		}
-		gbps, links = gbps+each, append(links, fmt.Sprintf("Gen%d x%d", function.Link.Generation, function.Link.Width))
+		gbps, links = gbps+each, append(links, usable.String())
 	}
 	return gbps, links
 }
@@ -75,6 +76,9 @@ func (p port) slotDoubt(gbps, others float64) string {
 		return ""
 	}
 	beside, cure := "", "A newer or wider slot would lift the limit, up to what the card supports."
+	if p.SlowUplink != nil {
+		cure = fmt.Sprintf("The limit is %s: check its cable or riser, and the BIOS.", p.SlowUplink)
+	}
 	if others > 0 {
 		beside = fmt.Sprintf(" beside %g on the card's other ports", others)
 	}

@@ -67,6 +67,7 @@ func (*source) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datas
 				Attributes:          gpuDirectAttributes(),
 			},
 			"nccl_env": textMap("`NCCL_IB_HCA`, an exact-match list of the rails' RDMA ports, or of all ports on a host without GPUs. " +
+				"A port that switchdev mode leaves without GIDs is stood in for by its first virtual function or sub-function on the host, or else left out. " +
 				"Also `NCCL_IB_TC`, when the Ethernet ones that have a traffic class (OFED's, or else the RDMA-CM ToS) agree on it. " +
 				"It pins no GID index, which NCCL finds by itself from 2.21 on. Empty when there is no such port."),
 			"ucx_env": textMap("`UCX_NET_DEVICES` and `UCX_IB_TRAFFIC_CLASS`, chosen as for `nccl_env`."),
@@ -79,7 +80,7 @@ func portAttributes() map[string]schema.Attribute {
 		"interface":   tfx.Text("The Linux interface."),
 		"rdma_device": tfx.Text("The RDMA device."),
 		"nearest_gpu": tfx.Number("The index of the nearest GPU. Of several that are as near, the one that a rail serves, or else the first."),
-		"distance": tfx.Text("To that GPU, in the words of `nvidia-smi topo`: `PIX` (one PCIe switch), `PXB` (several), `PHB` (a host bridge), " +
+		"distance": tfx.Text("To that GPU, from the card's Data Direct function if it has one, in the words of `nvidia-smi topo`: `PIX` (one PCIe switch), `PXB` (several), `PHB` (a host bridge), " +
 			"`NODE` (two host bridges) or `SYS` (two NUMA nodes)."),
 		"gpu_rail":             tfx.Flag("Whether it is a rail, as in `connectx_adapters`."),
 		"acs_redirect_bridges": acsBridges("the port and that GPU"),
@@ -89,7 +90,7 @@ func portAttributes() map[string]schema.Attribute {
 func gpuDirectAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"ready": tfx.Flag("Whether the host has GPUs, `dma_buf` or `peermem` holds, and `acs_redirect_bridges` is empty. Null when that hangs on an unknown. " +
-			"Virtual machines and ConnectX-8 Data Direct need ACS on, so there go by `dma_buf` and `peermem` alone."),
+			"ConnectX-8 Data Direct needs ACS on, so its bridges are not judged and this is null. There, and in a virtual machine, go by `dma_buf` and `peermem` alone."),
 		"gpu_driver_version":   tfx.Text("The version of the `nvidia` module that is loaded."),
 		"dma_buf":              tfx.Flag("Whether the open GPU module is loaded, on Linux 5.12 or later. The job also needs CUDA 11.7, which is not checked."),
 		"peermem":              tfx.Flag("Whether `nvidia_peermem`, or the older `nv_peer_mem`, is loaded."),

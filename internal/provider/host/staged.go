@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -21,7 +22,8 @@ type staged struct {
 func watched(chip *inventory.Chip) []string {
 	names := []string{firmware.SRIOVEnable, firmware.NumVFs}
 	for _, function := range chip.Functions {
-		names = append(names, firmware.PortName(firmware.LinkType, inventory.PortOf(function.Address)))
+		// A function whose port cannot be told serves port 1, which its twin names, or port 2.
+		names = append(names, firmware.PortName(firmware.LinkType, cmp.Or(function.Port, 2)))
 	}
 	if chip.Family.Name == "ConnectX-8" || chip.Family.Name == "ConnectX-9" {
 		names = append(names, "NUM_OF_PF", firmware.PortName("NUM_OF_PLANES", 1))

@@ -161,6 +161,11 @@ func predict(ctx context.Context, host *fleet.Host, c change, resp *resource.Mod
 		return false, err
 	}
 
+	withheld := port.CheckVFsOffered(ctx, want)
+	if withheld != nil {
+		tfx.Warn(&resp.Diagnostics, host.Name, "withholds virtual functions", "They are staged for boot, but "+withheld.Error()+".")
+	}
+
 	// The plan during apply must repeat the first, so what the refresh saw stands unless it understates.
 	live := now
 	if c.seen != nil {
@@ -187,7 +192,7 @@ func predict(ctx context.Context, host *fleet.Host, c change, resp *resource.Mod
 		when = "at its activation"
 	}
 	tfx.WarnImpact(&resp.Diagnostics, host.Name, live.Impact(), fmt.Sprintf("%s changes %s:%s", port.Status, when, impact.List(live.Map())))
-	if notes := port.Network.Notes(want); len(notes) > 0 {
+	if notes := port.Network.Notes(want); len(notes) > 0 && withheld == nil {
 		tfx.Warn(&resp.Diagnostics, host.Name, "has network settings that will not take full effect", port.Status.String()+": "+strings.Join(notes, " "))
 	}
 	warnOfSpeed(ctx, host, c, port.Status, resp)

@@ -1,0 +1,197 @@
+package adapter_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/labtest"
+	"terraform.local/fabric/connectx/internal/lab/nvconfig"
+	"terraform.local/fabric/connectx/internal/provider/direct"
+	"terraform.local/fabric/connectx/internal/testkit"
+)
+
+// The two functions of a GB300's front-end card, which serve ports 1 and 2.
+const (
+	firstLink  = "0007:01:00.0"
+	secondLink = "0017:01:00.0"
+)
+
+func workspaceOn(t *testing.T, spec lab.HostSpec, card string) *workspace {
+	t.Helper()
+	t.Parallel()
+	spec.Name = node
+	fleet := labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{spec}})
+	return &workspace{
+		t: t, host: fleet.Host(node), card: fleet.Host(node).Chip(card),
+		provider: direct.Values{"ssh": direct.Values{"config_file": fleet.SSHConfigFile, "agent": false}},
+	}
+}
+
+func gb300(t *testing.T) *workspace {
+	t.Helper()
+	return workspaceOn(t, lab.HostSpec{Model: "gb300"}, firstLink)
+}
+
+func converting(address, linkType string) direct.Values {
+	return direct.Values{"host": node, "pci_address": address, "link_type": linkType, "on_destroy": "restore"}
+}
+
+func activating(addresses ...string) direct.Values {
+	var targets []direct.Ref
+	for _, address := range addresses {
+		targets = append(targets, direct.Ref{Address: address, Attribute: "target"})
+	}
+	return direct.Values{"host": node, "targets": targets}
+}
+
+func (w *workspace) storesLinkTypes(want string) {
+	w.t.Helper()
+	names := map[uint32]string{nvconfig.LinkInfiniBand: "IB", nvconfig.LinkEthernet: "ETH"}
+	one, _ := w.card.Value(0, "LINK_TYPE_P1")
+	two, _ := w.card.Value(0, "LINK_TYPE_P2")
+	testkit.Equal(w.t, "stored link types", names[one.Next]+" "+names[two.Next], want)
+}
+
+func says(t *testing.T, said any, want string) {
+	t.Helper()
+	if !strings.Contains(fmt.Sprint(said), want) {
+		t.Errorf("got %v, want %q", said, want)
+	}
+}
+
+func TestThePortOfASecondPCIeLink(t *testing.T) {
+	w := gb300(t)
+	const other, roce = "connectx_port_config.other", "connectx_roce_interface.r"
+	second := converting(secondLink, "infiniband")
+	second["parameters"] = direct.Values{"KEEP_IB_LINK_UP_P2": "1"}
+	planned := w.apply(config{thePort: second, theActivation: activating(thePort)})
+	testkit.Equal(t, "id", planned[thePort].After()["id"], any(node+"/"+secondLink+"/2"))
+	w.storesLinkTypes("ETH IB")
+
+	// With both ports on InfiniBand the host no longer tells, and the state does.
+	resources := config{thePort: second, other: converting(firstLink, "infiniband"), theActivation: activating(thePort, other)}
+	w.apply(resources)
+	w.storesLinkTypes("IB IB")
+
+	second["link_type"], resources[theActivation] = "ethernet", activating(thePort, other, roce)
+	resources[roce] = direct.Values{"host": node, "pci_address": secondLink, "addresses": []string{"192.0.2.0/31"}, "apply_mode": "on_activation"}
+	w.apply(resources)
+	w.storesLinkTypes("IB ETH")
+	testkit.Equal(t, "interface", w.state[roce].Values()["pci_address"], any(secondLink))
+}
+
+func TestAPortThatCannotBeTold(t *testing.T) {
+	w := gb300(t)
+	testkit.Must(t, w.card.SetRunning(0, "LINK_TYPE_P1", "IB"))
+	testkit.Must(t, w.card.SetRunning(0, "LINK_TYPE_P2", "IB"))
+	testkit.Must(t, w.host.Reboot())
+	second := converting(secondLink, "ethernet")
+	_, err := w.plan(config{thePort: second})
+	says(t, err, "cannot tell which port "+secondLink)
+
+	second["port"] = 2
+	w.apply(config{thePort: second})
+	w.storesLinkTypes("IB ETH")
+}
+
+// recordPortOne leaves the state of a release that took the second link for port 1, and converted that.
+func (w *workspace) recordPortOne() {
+	w.t.Helper()
+	mistaken := converting(secondLink, "infiniband")
+	mistaken["port"] = 1
+	w.apply(config{thePort: mistaken})
+	instance := w.state[thePort]
+	var private map[string]json.RawMessage
+	testkit.Must(w.t, json.Unmarshal(instance.Private, &private))
+	delete(private, "port_checked")
+	instance.Private, _ = json.Marshal(private)
+	w.state[thePort] = instance
+}
+
+func TestAStateWithTheWrongPortNeverWritesToIt(t *testing.T) {
+	for name, test := range map[string]struct {
+		resources config
+		action    direct.Action
+		stored    string
+	}{
+		"kept":      {config{thePort: converting(secondLink, "infiniband")}, direct.Replace, "IB IB"},
+		"destroyed": {config{}, direct.Delete, "IB ETH"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := gb300(t)
+			w.recordPortOne()
+			change := w.apply(test.resources)[thePort]
+			testkit.Equal(t, "action", change.Action, test.action)
+			says(t, change.Warnings, "is for port 1, but "+secondLink+" (MCX755106AS-HEAT) serves port 2")
+			w.storesLinkTypes(test.stored)
+		})
+	}
+}
+
+func TestANamedPortIsRestoredThroughAnotherFunction(t *testing.T) {
+	w := gb300(t)
+	named := converting(secondLink, "infiniband")
+	named["port"] = 1
+	w.apply(config{thePort: named})
+	w.storesLinkTypes("IB ETH")
+	w.apply(config{})
+	w.storesLinkTypes("ETH ETH")
+}
+
+func TestImportOfASecondPCIeLink(t *testing.T) {
+	a, _ := start(t, lab.HostSpec{Model: "gb300"})
+	a.Run(step{
+		Config: portAt(secondLink, ethernet) + fmt.Sprintf("import {\nto = %s\nid = \"%s/%s\"\n}\n", thePort, node, secondLink),
+		State:  resources{thePort: {"port": 2, "id": node + "/" + secondLink + "/2"}},
+	})
+}
+
+func TestCardsThatAreNotManagedAreNamed(t *testing.T) {
+	for want, bus := range map[string]lab.BusSpec{
+		"is a virtual function that a hypervisor gave this guest": {Guest: true},
+		"is a ConnectX-6 in flash recovery":                       {FlashRecovery: []string{first}},
+	} {
+		t.Run(want, func(t *testing.T) {
+			w := workspaceOn(t, lab.HostSpec{Model: "dual-port", PCI: bus}, first)
+			_, err := w.plan(config{thePort: converting(first, "ethernet")})
+			says(t, err, first+" "+want)
+		})
+	}
+}
+
+func TestVFsThatTheBIOSWithholds(t *testing.T) {
+	const vfs, advice = "connectx_virtual_functions.v", "Turn on SR-IOV and ARI in the BIOS"
+	resources := func() config {
+		return config{
+			theAdapter:    {"host": node, "pci_address": first, "num_vfs": 16},
+			vfs:           {"host": node, "pci_address": first, "num_vfs": 8, "apply_mode": "on_activation"},
+			theActivation: activating(theAdapter, vfs),
+		}
+	}
+	t.Run("the firmware runs them", func(t *testing.T) {
+		w := workspaceOn(t, lab.HostSpec{Model: "dual-port", MaxVFs: 16, PCI: lab.BusSpec{NoSRIOV: true}}, first)
+		plan, err := w.plan(config{vfs: resources()[vfs]})
+		testkit.Must(t, err)
+		says(t, plan.Changes[vfs].Warnings, advice)
+		if warned := fmt.Sprint(plan.Changes[vfs].Warnings); strings.Contains(warned, "wait for a reboot") {
+			t.Errorf("advises a reboot: %s", warned)
+		}
+		raised := resources()
+		raised[theAdapter]["num_vfs"] = 32
+		_, err = w.plan(raised)
+		says(t, err, advice)
+	})
+	t.Run("it shows after the reboot", func(t *testing.T) {
+		w := workspaceOn(t, lab.HostSpec{Model: "dual-port", PCI: lab.BusSpec{NoSRIOV: true}}, first)
+		plan, err := w.plan(resources())
+		testkit.Must(t, err)
+		w.state, err = plan.Apply(t.Context())
+		says(t, err, advice)
+		_, err = w.plan(resources())
+		says(t, err, advice)
+		testkit.Equal(t, "reboots", w.host.Stats().Reboots, 1)
+	})
+}
