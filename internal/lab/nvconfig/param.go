@@ -37,7 +37,8 @@ type param struct {
 	kind   kind
 	bits   int
 	labels map[uint32]string
-	length int // of an array; 0 for a scalar
+	length int    // of an array; 0 for a scalar
+	field  string // an array's name within its TLV, which one error shows
 
 	initial   uint32 // the default, unless the model has its own
 	minimum   uint32

@@ -138,8 +138,33 @@ func (d device) resolve(name paramName) (reference, error) {
 		}
 		return reference{}, refuse("Failed to find Param / TLV with name '%s' port %d module %d", name.text, port, module)
 	default:
-		return reference{}, refuse("Unknown Parameter: %s", name.text)
+		return reference{}, d.unresolved(name)
 	}
+}
+
+// unresolved is what tools before 4.34 say of a name. They take off the suffix of a port or module that can exist, and look up the rest.
+func (d device) unresolved(name paramName) error {
+	const lastModule = 1
+	base, named, unit := name.split()
+	if named == perPort && unit > d.ports() || named == perModule && unit > lastModule {
+		base, named = name.text, perCard
+	}
+	p := find(table, base)
+	switch {
+	case p == nil || !d.release.knows(p):
+	case named == perModule && p.scope != perModule:
+		return refuse("%s doesn't have a module", base)
+	case named != perModule && p.scope == perModule:
+		return refuse("%s with no module does not exist", base)
+	case named == perPort && p.scope != perPort:
+		return refuse("%s doesn't have a physical port", base)
+	case named != perPort && p.scope == perPort:
+		return refuse("%s with no port does not exist", base)
+	}
+	if name.index > 0 {
+		return refuse("Unknown Parameter: %s[%d]", base, name.index)
+	}
+	return refuse("Unknown Parameter: %s", base)
 }
 
 func (d device) rows(refs []reference, withReadOnly bool) ([]row, error) {

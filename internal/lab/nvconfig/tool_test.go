@@ -54,11 +54,11 @@ func TestQueries(t *testing.T) {
 		{"4.25", "q ADVANCED_TESTABILITY", 3, "Next Boot\n-E- The Device doesn't support ADVANCED_TESTABILITY parameter\n"},
 		{"4.25", "--read_only q ADVANCED_TESTABILITY", 0, readOnly},
 		{"4.26", "q ADVANCED_TESTABILITY", 0, readOnly},
-		{"4.29", "q NUM_OF_PLANES_P1", 3, "-E- Unknown Parameter: NUM_OF_PLANES_P1\n"},
+		{"4.29", "q NUM_OF_PLANES_P1", 3, "-E- Unknown Parameter: NUM_OF_PLANES\n"},
 		{"4.30", "q NUM_OF_PLANES_P1", 0, " 4                   \n"},
 		{"4.33", "q SRIOV_EN sriov_en", 3, "Next Boot\n-E- Unknown Parameter: sriov_en\n"},
-		{"4.33", "q LINK_TYPE", 3, "-E- Unknown Parameter: LINK_TYPE\n"},
-		{"4.33", "q SRIOV_EN_P1", 3, "-E- Unknown Parameter: SRIOV_EN_P1\n"},
+		{"4.33", "q LINK_TYPE", 3, "-E- LINK_TYPE with no port does not exist\n"},
+		{"4.33", "q SRIOV_EN_P1", 3, "-E- SRIOV_EN doesn't have a physical port\n"},
 		{"4.33", "q -e", 3, "-E- Unknown Parameter: -e\n"},
 		{"4.33", "q DPA_APP_0_UUID", 0, "Array[0..15]        " + readOnly},
 		{"4.34", "q DPA_APP_0_UUID", 3, "-E- Failed to find Param / TLV with name 'DPA_APP_0_UUID' port 0 module -1\n"},
@@ -117,7 +117,7 @@ func TestRefusedSetsStoreNothing(t *testing.T) {
 		{"4.36", "ADVANCED_TESTABILITY=1", "-E- Operation is not supported (Read only TLV: nv_advanced_testability)"},
 		{"4.36", "INTERNAL_CPU_MODEL=1", "-E- Unknown Parameter INTERNAL_CPU_MODEL"},
 		{"4.33", "NUM_OF_VFS=128", after + "Parameter NUM_OF_VFS' value is larger than maximum allowed 127"},
-		{"4.33", "MODULE_SPLIT_M0=1", after + "Cannot set the value 1 for the parameter MODULE_SPLIT_M0: Operation is not supported"},
+		{"4.33", "MODULE_SPLIT_M0=1", after + "Cannot set the value 1 for the parameter mac_assignment_for_lane(MODULE_SPLIT_M0): Operation is not supported"},
 	} {
 		t.Run(c.version+" "+c.setting, func(t *testing.T) {
 			chip := newChip(t, nvconfig.CX8C8180)

@@ -105,7 +105,7 @@ func (d device) propose(arguments []argument) (proposal, error) {
 		typed, change.rows[i].proposed = d.release.echo(p, arguments[i].value, value)
 		if p.length > 0 && ref.name.index == whole {
 			change.malformed = cmp.Or(change.malformed,
-				refuse("Cannot set the value %s for the parameter %s: Operation is not supported", typed, ref.name))
+				refuse("Cannot set the value %s for the parameter %s(%s): Operation is not supported", typed, p.field, ref.name))
 		}
 		if p.maximum != 0 && value > p.maximum {
 			change.outOfRange = cmp.Or(change.outOfRange,
