@@ -8,7 +8,7 @@ export PREFIX
 PLUGIN_DIR = bin/plugins/terraform.local/fabric/connectx/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
 
 .DEFAULT_GOAL := help
-.PHONY: help build install uninstall demo test test-e2e test-vm bench soak fuzz lint docs docs-check
+.PHONY: help build install uninstall demo test test-e2e test-tools test-vm bench soak fuzz lint docs docs-check
 
 help: ## List the targets and variables
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' GNUmakefile
@@ -40,6 +40,9 @@ test: ## Run the unit and acceptance tests
 
 test-e2e: build ## Run the slow tests: the complete examples and adopt, on the lab
 	@sh tools/dev/test-e2e.sh $(TESTFLAGS)
+
+test-tools: ## Test with the real mstconfig and mstflint on emulated chips, as root
+	@sh tools/dev/test-tools.sh $(TESTFLAGS)
 
 test-vm: build ## Test on Debian guests in QEMU, with real reboots and Soft-RoCE
 	@sh tools/dev/test-vm.sh $(TESTFLAGS)
