@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"testing"
 )
 
 func cliPath() string { return cmp.Or(os.Getenv("TF_ACC_TERRAFORM_PATH"), "terraform") }
@@ -21,6 +22,20 @@ func (a *Test) NeedQuery() {
 	}
 	if !queryUsage.Match(help) {
 		a.t.Skipf("%s has no query command", cliPath())
+	}
+}
+
+var before111 = regexp.MustCompile(`^\w+ v1\.(\d|10)\.`)
+
+// NeedWriteOnly skips the test on a CLI without both ephemeral variables and write-only attributes.
+func NeedWriteOnly(t *testing.T) {
+	t.Helper()
+	version, err := exec.CommandContext(t.Context(), cliPath(), "version").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if before111.Match(version) {
+		t.Skipf("%s is older than 1.11, and has no write-only attributes", cliPath())
 	}
 }
 

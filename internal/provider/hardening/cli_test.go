@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"terraform.local/fabric/connectx/internal/provider/acctest"
 	"terraform.local/fabric/connectx/internal/testkit"
 )
 
@@ -28,6 +29,7 @@ type project struct {
 
 func newProject(t *testing.T) *project {
 	t.Helper()
+	acctest.NeedWriteOnly(t)
 	p := &project{t: t, dir: t.TempDir(), places: map[string]string{}}
 	self, err := os.Executable()
 	testkit.Must(t, err)
