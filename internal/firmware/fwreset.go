@@ -138,6 +138,9 @@ func (c Card) queryResets(ctx context.Context, host remote.Runner) (options rese
 	if c.Chip.PCIeSwitch {
 		return options, false, c.cannotReset(c.switchObstacle())
 	}
+	if c.inWideDomain() {
+		return options, false, c.cannotReset("mlxfwreset takes only PCI addresses with a domain of four digits, and could reset another card")
+	}
 	// The query succeeds in a virtual machine and under Secure Boot, so both are found out as the reset would.
 	result, err := host.Run(ctx, remote.Script{Name: "ask what resets the card supports", Body: c.pickReset() + c.usersFunction() + `
 virtual() { lscpu 2>/dev/null | grep -q 'Hypervisor vendor' || grep -q -s -E '^flags.* hypervisor( |$)' /proc/cpuinfo; }

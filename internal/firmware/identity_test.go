@@ -65,6 +65,14 @@ func TestACardInAFiveDigitDomain(t *testing.T) {
 	}
 }
 
+func TestACardInAFiveDigitDomainIsNotReset(t *testing.T) {
+	b := wideBench(t, lab.HostSpec{Fwctl: true}, firstCard)
+	err := b.card.Reset(t.Context(), b.client)
+	failsWith(t, err, "could reset another card")
+	equal(t, "refused before anything was touched", errors.Is(err, ErrCannotReset), true)
+	equal(t, "resets", b.host.Stats().Resets, 0)
+}
+
 func TestNothingIsDoneToACardThatAnswersForAnother(t *testing.T) {
 	b := newBench(t, lab.HostSpec{Model: "connectx-8-quad"})
 	host := redirected{b.client, firstCard, secondCard}
