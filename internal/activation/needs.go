@@ -119,7 +119,7 @@ func (n *Needs) add(device fmt.Stringer, pending map[string]string) {
 func (o Observation) pendingBut(goal Goal, waiting []Target) map[string]string {
 	needs, _ := o.cardNeeds(goal)
 	for _, target := range waiting {
-		for name := range target.Firmware {
+		for name := range target.Firmware.WithValidBitsOn() {
 			delete(needs.Pending, target.Device.String()+" "+name)
 		}
 	}

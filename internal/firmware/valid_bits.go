@@ -51,6 +51,17 @@ func (r Rows) WithValidBits(want Values) Values {
 	return bits.With(want)
 }
 
+// WithValidBitsOn is WithValidBits for a function that cannot be read yet, because a split has yet to bring it.
+func (v Values) WithValidBitsOn() Values {
+	bits := Values{}
+	for name := range v {
+		if bit, has := validBitOf(name); has {
+			bits[bit] = 1
+		}
+	}
+	return bits.With(v)
+}
+
 // Dropped gives those of originals that want no longer manages, by name or as a valid bit.
 func Dropped(originals, want Values) Values {
 	dropped := originals.With(nil)

@@ -183,6 +183,9 @@ func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c 
 	}
 
 	goal := visible(seen.putBack(c.memo.Restored, c.want, c.memo).With(back), seen.rows).With(seen.rows.Resolve(c.want))
+	if seen.future {
+		goal = goal.WithValidBitsOn()
+	}
 	running := seen.rows.Running(goal, elsewhere)
 	// The plan during apply must repeat the first, so what the refresh saw stands unless it understates.
 	assessment := seen.assess(goal, running.With(c.memo.Running))

@@ -110,6 +110,22 @@ func TestResetUnmanagedTurnsNoValidBitOn(t *testing.T) {
 	w.expect("PF_DEVICE_ID_ENABLE", 0, 0)
 }
 
+func TestTheValidBitOfAFunctionThatASplitBrings(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{Model: "connectx-8", BMC: &lab.BMCSpec{}})
+	target := func(address string) direct.Ref { return direct.Ref{Address: address, Attribute: "target"} }
+	changes := w.apply(config{
+		theAdapter: {"host": node, "pci_address": cage, "port_layout": "2x400GbE"},
+		thePort: {
+			"host": direct.Ref{Address: theAdapter, Attribute: "host"}, "pci_address": newPort, "parameters": direct.Values{"PF_DEVICE_ID": 4125},
+		},
+		theActivation: {"host": node, "targets": []direct.Ref{target(theAdapter), target(thePort)}, "allowed_methods": []string{"reboot", "power_cycle"}},
+	})
+	w.expectPlanned(changes[thePort], "pending_changes", direct.Values{"PF_DEVICE_ID": "hidden -> 4125", "PF_DEVICE_ID_ENABLE": "hidden -> True(1)"})
+	if bit, _ := w.host.Chip(cage).Value(1, "PF_DEVICE_ID_ENABLE"); bit.Current != 1 {
+		t.Errorf("the new function has the valid bit %+v", bit)
+	}
+}
+
 func TestAStateWithoutTheValidBitRestoresSafely(t *testing.T) {
 	for name, test := range map[string]struct {
 		before   map[string]string

@@ -28,12 +28,19 @@ type config = map[string]direct.Values
 func newWorkspace(t *testing.T, spec lab.HostSpec) *workspace {
 	t.Helper()
 	t.Parallel()
-	spec.Name, spec.Model = node, "dual-port"
+	if spec.Name = node; spec.Model == "" {
+		spec.Model = "dual-port"
+	}
 	fleet := labtest.Start(t, lab.Spec{Hosts: []lab.HostSpec{spec}})
-	return &workspace{
+	w := &workspace{
 		t: t, host: fleet.Host(node), card: fleet.Host(node).Chip(first),
 		provider: direct.Values{"ssh": direct.Values{"config_file": fleet.SSHConfigFile, "agent": false}},
 	}
+	if spec.BMC != nil {
+		login := direct.Values{"username": fleet.User, "password": fleet.Password, "ca_file": fleet.CAFile}
+		w.provider["hosts"] = direct.Values{node: direct.Values{"bmc": direct.Values{"endpoint": w.host.BMC().Endpoint(), "off_time": "10ms", "auth": login}}}
+	}
+	return w
 }
 
 // storing is a resource that restores on destroy, with its activation.
