@@ -61,6 +61,7 @@ func (s Status) describe(pending []setting) Changes {
 			}
 			changes = append(changes, change)
 		}
+		changes = append(changes, s.lagChanges(want)...)
 	}
 	return changes
 }

@@ -25,7 +25,7 @@ func (s Status) check(want Interface) error {
 		return fmt.Errorf("%s is a member of bond %s, which owns its addresses and MTU; set interface = %[2]q instead, or take it out of the bond", s, s.Bond)
 	}
 	if err := cmp.Or(s.checkTools(want), s.checkDevice(want), s.checkMaster(want), s.checkLockdown(want), want.checkFEC(),
-		s.checkManager(want), s.checkForeign(want), s.checkRouting(want, true)); err != nil {
+		s.checkLAG(want), s.checkManager(want), s.checkForeign(want), s.checkRouting(want, true)); err != nil {
 		return fmt.Errorf("%s: %w", s, err)
 	}
 	return nil

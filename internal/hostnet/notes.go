@@ -26,6 +26,7 @@ func (s *State) Notes(want Interface) []string {
 	for _, problem := range s.host.foreign.Problems {
 		all.add(true, "%s could not be checked for settings of this interface: %s.", cmp.Or(problem.File, "The host's network configuration"), problem.Reason)
 	}
+	all = append(all, status.lagNotes(want)...)
 	wait := status.waiting(want)
 	all.add(wait == WaitDevice && status.Present, "The port has no network interface, so its settings wait for one. Check that mlx5_core drives it.")
 	all.add(wait == WaitFirmware, "The port offers %d virtual functions, so these wait for a reboot with the adapter's num_vfs raised and SR-IOV on in the BIOS. "+

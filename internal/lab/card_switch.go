@@ -1,6 +1,9 @@
 package lab
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // makeSwitch puts a card behind PCIe bridges of its own. The switch that it is on becomes the
 // card's, with whatever else is below that. A card right below a root port gets a new one.
@@ -19,4 +22,17 @@ func (p *platform) makeSwitch(s *slot) {
 	for _, bridge := range []location{at.parent(), at.parent().parent()} {
 		p.devices = slices.Insert(p.devices, 0, pciDevice{bridge, vendorMellanox, deviceCardBridge, classBridge, 5, 16})
 	}
+}
+
+// gpusBelow counts the GPUs below a card's own switch, whose upstream port is two levels above each of its functions.
+func (p *platform) gpusBelow(s slot) (count int) {
+	for _, device := range p.devices {
+		below := func(function location) bool {
+			return function != "" && strings.HasPrefix(string(device.at), string(function.parent().parent())+"/")
+		}
+		if s.pcieSwitch && device.class == classGPU && (below(s.buses[0]) || below(s.dataDirect)) {
+			count++
+		}
+	}
+	return count
 }

@@ -117,7 +117,7 @@ func TestResetRenewsOneChipWithinTheBoot(t *testing.T) {
 	testkit.Equal(t, "firmware and link", console(t, host, "cat /sys/class/infiniband/mlx5_5/fw_ver /sys/class/net/enp94s0np0/carrier"), "28.43.1014\n1")
 	testkit.Equal(t, "boot and another chip", []string{host.BootID(), devicesOf(t, host, "0000:18:*")}, []string{boot, other})
 	stats := host.Stats()
-	testkit.Equal(t, "resets and connections", []int{stats.Resets, stats.Connections}, []int{1, 1})
+	testkit.Equal(t, "resets, GPU resets and connections", []int{stats.Resets, stats.GPUResets, stats.Connections}, []int{1, 1, 1})
 	testkit.Equal(t, "flaps and VF resets", []map[string]int{stats.LinkFlaps, stats.VFResets}, []map[string]int{{rail: 1}, {rail: 1}})
 }
 

@@ -36,7 +36,10 @@ func (r *resetter) StopDriver(chip *nvconfig.Chip) error {
 		return err
 	}
 	if !outOfBand(r.process) {
-		h.count(func(stats *Stats) { stats.Resets++ })
+		h.count(func(stats *Stats) {
+			stats.Resets++
+			stats.GPUResets += h.platform.gpusBelow(functions[0].card.slot)
+		})
 	}
 	address := functions[0].at.address()
 	h.log("firmware reset of %s", address)

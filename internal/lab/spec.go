@@ -48,8 +48,6 @@ type HostSpec struct {
 	VFs int `yaml:"vfs"`
 	// MaxVFs turns SR-IOV on in the cards' firmware, with at least so many virtual functions a port.
 	MaxVFs int `yaml:"max_vfs"`
-	// Switchdev is the mode of the Ethernet ports' embedded switches; the default is legacy. It adds no representors.
-	Switchdev bool `yaml:"switchdev"`
 	// DPUMode and ZeroTrust are for a BlueField. Zero trust implies DPU mode.
 	DPUMode   bool `yaml:"dpu_mode"`
 	ZeroTrust bool `yaml:"zero_trust"`

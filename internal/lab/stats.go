@@ -20,6 +20,8 @@ type Stats struct {
 	Uploads int
 	// Resets counts firmware resets of level 3. One of level 4 is a reboot.
 	Resets int
+	// GPUResets counts the GPUs that went down in those, below a card that is a PCIe switch.
+	GPUResets int
 	// Reboots counts the reboot commands that the host obeyed, and so not Host.Reboot.
 	Reboots int
 	// Shutdowns counts the poweroffs that the host began, and PowerCycles the times that PowerOn or its BMC brought the power back.

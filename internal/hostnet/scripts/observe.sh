@@ -88,10 +88,43 @@ describe_port() (
 	done
 )
 
+# is_legacy DEVICE_DIRECTORY. Only in switchdev mode has a port an auxiliary device for its representors.
+is_legacy() {
+	[ "$(peek "$1/vendor")" = 0x15b3 ] || return 1
+	set -- "$1"/mlx5_core.eth-rep.*
+	[ ! -e "$1" ]
+}
+
+has_vfs() { [ -e "$1/virtfn0" ]; }
+
+# The one RDMA device of the port's bond, unless virtual functions leave it alone. Its name is no sign: udev can change that.
+get_roce_lag() {
+	[ -n "$bond" ] || exit "$unsupported"
+	count=0
+	set --
+	for member in $(peek "/sys/class/net/$bond/bonding/slaves"); do
+		directory=/sys/class/net/$member/device count=$((count + 1))
+		if ! is_legacy "$directory" || has_vfs "$directory"; then exit "$unsupported"; fi
+		for path in "$directory"/infiniband/*; do
+			[ ! -e "$path" ] || set -- "$@" "${path##*/}"
+		done
+	done
+	if [ "$count" -lt 2 ] || [ "$#" != 1 ]; then exit "$unsupported"; fi
+	printf '%s\n' "$1"
+}
+
+# The bond's members that have virtual functions in legacy mode.
+get_legacy_vfs() {
+	for member in $members; do
+		directory=/sys/class/net/$member/device
+		if is_legacy "$directory" && has_vfs "$directory"; then printf '%s\n' "$member"; fi
+	done
+}
+
 describe_vfs() {
 	scope=vfs
 	fact total_vfs "$(peek "$pci/sriov_totalvfs")"
-	describe num_vfs macs guids vf_users
+	describe num_vfs macs guids vf_users roce_lag
 	[ ! -e "$pci/virtfn0" ] || fact vfs "$(readlink "$pci"/virtfn*)"
 }
 
@@ -101,6 +134,7 @@ describe_ethernet() {
 	case $device in *:*) ;; *) describe soft_roce ;; esac
 	if [ -d "$net/bonding" ]; then
 		fact members "$members"
+		describe legacy_vfs
 		for member in $members; do describe_port "$member"; done
 	else
 		describe_port ''

@@ -65,12 +65,7 @@ func (s *Stack) release(member *link) {
 		member.master, b.lower = nil, without(b.lower, member)
 		return
 	}
-	if joined := find(s.rdma, func(d *rdmaDevice) bool { return d.link == b && !d.soft }); joined != nil {
-		s.unregisterRDMA(joined.function)
-		for _, l := range b.lower {
-			s.registerRDMA(l.function)
-		}
-	}
+	s.disableLAG(b)
 	member.master = nil
 	member.hardware = member.function.hardwareAddress(slices.Index(member.function.links, member))
 	b.lower = without(b.lower, member)

@@ -56,8 +56,9 @@ func (*virtualFunctions) Schema(_ context.Context, _ resource.SchemaRequest, res
 			"macs":  identities("One MAC address each, for a port that runs Ethernet.", tfx.Parses(hostnet.ParseMAC)),
 			"guids": identities("One node and port GUID each, for a port that runs InfiniBand.", tfx.Parses(hostnet.ParseGUID)),
 			"force": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "Reset or remove virtual functions that are in use, as by a virtual machine or a container. For a destroy, apply it first.",
+				Optional: true,
+				MarkdownDescription: "Reset or remove virtual functions that are in use, as by a virtual machine or a container. For a destroy, apply it first. " +
+					"It also allows them on a member of a RoCE bond, which then loses its RDMA device.",
 			},
 			"pci_addresses": schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The live functions' PCI addresses, in order."},
 		}),
