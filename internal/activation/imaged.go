@@ -28,8 +28,12 @@ func copyFiles(ctx context.Context, host Host, goal Goal) (hostFiles, error) {
 		return hostFiles{}, err
 	}
 	backups, err := firmware.CopyBackups(ctx, host)
+	if err != nil {
+		// Most hosts keep them anyway, so this must not stop a reboot.
+		tflog.Warn(ctx, "Cannot copy the backups, which an imaged host loses when it boots", map[string]any{"cause": err.Error()})
+	}
 	others := slices.DeleteFunc(network.Staged(), func(staged hostnet.Interface) bool { return goal.has(staged.Link) })
-	return hostFiles{others, backups}, err
+	return hostFiles{others, backups}, nil
 }
 
 // restoreRecord writes the record, the lease and the backups again. It does not wait for the cards, which may never come back.
