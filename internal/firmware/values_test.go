@@ -81,7 +81,7 @@ func TestBadParameters(t *testing.T) {
 }
 
 func TestTableIsWhole(t *testing.T) {
-	equal(t, "parameters of mstflint 4.36, and two of 4.21", len(definitions()), 810)
+	equal(t, "parameters of mstflint 4.36, and seven of 4.21", len(definitions()), 815)
 	for key, entry := range definitions() {
 		parsed, ok := splitName(entry.name)
 		equal(t, key+" is a bare name", ok && parsed.base == key, true)
