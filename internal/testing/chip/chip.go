@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 )
@@ -28,6 +29,8 @@ type Card struct {
 	Model     Model
 
 	PartNumber, Description, PSID, Firmware string
+	// GUID is the base GUID that mstflint prints. By default each card has its own.
+	GUID uint64
 	// Defaults overrides the factory's values.
 	Defaults Values
 }
@@ -53,6 +56,7 @@ func (s *Store) Add(card Card) (*Chip, error) {
 	}
 	card.Model = cmp.Or(card.Model, ConnectX7)
 	card.PSID, card.Firmware = cmp.Or(card.PSID, "MT_0000000838"), cmp.Or(card.Firmware, "28.39.1002")
+	card.GUID = cmp.Or(card.GUID, 0x02<<56|uint64(crc32.ChecksumIEEE([]byte(card.Addresses[0])))<<8)
 	card.Description = cmp.Or(card.Description, "Emulated ConnectX adapter")
 	if len(card.Addresses) == 1 {
 		card.PartNumber = cmp.Or(card.PartNumber, "MCX75310AAS-NEAT")

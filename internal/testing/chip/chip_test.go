@@ -2,7 +2,6 @@ package chip_test
 
 import (
 	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/testing/chip"
@@ -22,7 +21,7 @@ func newStore(t *testing.T) (store *chip.Store, singlePort, dualPort *chip.Chip)
 	t.Parallel()
 	store, err := chip.NewStore(t.Context(), t.TempDir())
 	testkit.Must(t, err)
-	singlePort, err = store.Add(chip.Card{Addresses: []string{single}, Model: chip.ConnectX6Dx, Firmware: "22.41.1000", PSID: "MT_0000000359"})
+	singlePort, err = store.Add(chip.Card{Addresses: []string{single}, Model: chip.ConnectX6Dx, Firmware: "22.41.1000", PSID: "MT_0000000359", GUID: 0x0200000300abcdef})
 	testkit.Must(t, err)
 	dualPort, err = store.Add(chip.Card{Addresses: []string{first, second}})
 	testkit.Must(t, err)
@@ -47,7 +46,7 @@ func wantChanged(t *testing.T, card *chip.Chip, column chip.Column, want chip.Va
 
 func TestSetBootAndReset(t *testing.T) {
 	store, other, card := newStore(t)
-	linkType := filepath.Join("/tmp/store", "link-type")
+	const linkType = "/tmp/store/link-type"
 	want := chip.Values{"LINK_TYPE_P2": 2, "NUM_OF_VFS": 8, "MODULE_SPLIT_M1[5]": 255, "PF_TOTAL_SF@1": 7}
 
 	run(t, store, "mstconfig", "-d", second, "-y", "set", "LINK_TYPE_P2=ETH", "NUM_OF_VFS=8", "MODULE_SPLIT_M1[5]=0xff", "PF_TOTAL_SF=7")
@@ -70,6 +69,6 @@ func TestToolsShowWhatWasSeeded(t *testing.T) {
 		testkit.Must(t, card.Write(column, chip.Values{"CNP_DSCP_P2": value}))
 	}
 	testkit.Contains(t, run(t, store, "sh", "-c", "mstconfig -d "+first+" -e q CNP_DSCP_P2 | tr -s ' '"), "CNP_DSCP_P2 11 22 33", card.PartNumber)
-	testkit.Contains(t, run(t, store, "mstflint", "-d", single, "q"), "22.41.1000", "MT_0000000359")
+	testkit.Contains(t, run(t, store, "mstflint", "-d", single, "q"), "22.41.1000", "MT_0000000359", "0200000300abcdef")
 	testkit.FailsWith(t, card.Write(chip.NextBoot, chip.Values{"LINK_TYPE_P3": 2}), "no parameter LINK_TYPE_P3")
 }

@@ -54,7 +54,7 @@ var loadDatabase = sync.OnceValues(func() (*database, error) {
 // bits is a place in a TLV: width bits from bit shift of the big-endian word at byte word.
 type bits struct{ word, shift, width int }
 
-// elements is the place of each element of an array, or the one place of a number. Text and byte strings have none.
+// elements is the place of each element of an array, or the one place of a number. What is wider than a word has none.
 func (f field) elements() ([]bits, error) {
 	var word, shift, sizeBytes, sizeBits int
 	if _, err := fmt.Sscanf(f.Offset+" "+f.Size, "0x%x.%d 0x%x.%d", &word, &shift, &sizeBytes, &sizeBits); err != nil {

@@ -1,6 +1,7 @@
 package chip
 
 import (
+	"encoding/binary"
 	"path/filepath"
 	"strings"
 )
@@ -44,6 +45,10 @@ func (c *Chip) writeDefaults() error {
 		}
 		p.put(tlvs[p.file], p.factoryValue())
 	}
+	// The database has the GUID as an array of bytes.
+	guid := c.parameters["nv_base_mac_guid.base_guid[0]"]
+	binary.BigEndian.PutUint64(tlvs[guid.file][guid.word:], c.GUID)
+
 	for file, tlv := range tlvs {
 		if err := writeFile(filepath.Join(c.dir, string(Default), file), tlv, 0o644); err != nil {
 			return err

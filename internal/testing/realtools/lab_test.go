@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,6 +123,9 @@ var commands = []string{
 	"-d F0 -e q LINK_TYPE_P1 NUM_OF_VFS",
 }
 
+// flashIdentity is what the provider reads of flint's query.
+var flashIdentity = regexp.MustCompile(`(?m)^(FW Version|Base GUID|PSID): +\S+`)
+
 func TestTheLabsToolBehavesLikeTheRealOne(t *testing.T) {
 	t.Parallel()
 	pair := newTwins(t)
@@ -130,7 +134,7 @@ func TestTheLabsToolBehavesLikeTheRealOne(t *testing.T) {
 			pair.lab.Activate(nvconfig.Cold)
 			testkit.Must(t, pair.store.Boot(t.Context()))
 		} else {
-			lab, actual := pair.run(command)
+			lab, actual := pair.run("mstconfig", command)
 			testkit.Equal(t, "the lab's answer to "+command, lab, actual)
 		}
 		if !pair.holdTheSame("after " + command) {
@@ -138,8 +142,12 @@ func TestTheLabsToolBehavesLikeTheRealOne(t *testing.T) {
 		}
 	}
 
+	lab, actual := pair.run("mstflint", "-d F0 q")
+	testkit.Equal(t, "the lab's flint", flashIdentity.FindAllString(lab.Stdout, -1), flashIdentity.FindAllString(actual.Stdout, -1))
+	testkit.Contains(t, actual.Stdout, pair.emulated.PSID)
+
 	// The lab knows fewer parameters, so its rows must be among the real ones, in the same order.
-	lab, actual := pair.run("-d F1 -e q")
+	lab, actual = pair.run("mstconfig", "-d F1 -e q")
 	labLines := strings.Split(lab.Stdout, "\n")
 	testkit.Equal(t, "the lab's full query", labLines,
 		slices.DeleteFunc(strings.Split(actual.Stdout, "\n"), func(line string) bool { return !slices.Contains(labLines, line) }))
@@ -148,22 +156,23 @@ func TestTheLabsToolBehavesLikeTheRealOne(t *testing.T) {
 // twins are a lab's chip and an emulated one, with the same identity and defaults.
 type twins struct {
 	t        *testing.T
-	tool     nvconfig.Tool
+	version  string
 	lab      *nvconfig.Chip
 	emulated *chip.Chip
 	store    *chip.Store
 }
 
 func newTwins(t *testing.T) *twins {
-	// This model has two ports, and can split them.
+	// This model has MODULE_SPLIT, like the emulated chip. It is given a second port.
 	model, err := nvconfig.LookupModel(nvconfig.CX7Split)
 	testkit.Must(t, err)
-	model.Ports = 2
+	model.Ports, model.GUID = 2, 0x0200000300abcdef
 	pair := &twins{t: t, lab: nvconfig.NewChip(model)}
 	pair.store, err = chip.NewStore(t.Context(), t.TempDir())
 	testkit.Must(t, err)
 	pair.emulated, err = pair.store.Add(chip.Card{
-		Addresses: dualPort.Addresses, PartNumber: model.Name, Description: model.Description, PSID: model.PSID, Firmware: model.Firmware,
+		Addresses: dualPort.Addresses, PartNumber: model.Name, Description: model.Description,
+		PSID: model.PSID, Firmware: model.Firmware, GUID: model.GUID,
 	})
 	testkit.Must(t, err)
 	defaults, _ := pair.values(chip.Default)
@@ -172,7 +181,7 @@ func newTwins(t *testing.T) *twins {
 	// It prints "mstconfig, mstflint 4.21.0, ...".
 	version, err := pair.store.Command(t.Context(), "mstconfig", "-v").Output()
 	testkit.Must(t, err)
-	pair.tool = nvconfig.Tool{Program: "mstconfig", Version: strings.TrimSuffix(strings.Fields(string(version))[2], ",")}
+	pair.version = strings.TrimSuffix(strings.Fields(string(version))[2], ",")
 	return pair
 }
 
@@ -208,17 +217,17 @@ type answer struct {
 	ExitCode       int
 }
 
-func (p *twins) run(command string) (lab, actual answer) {
+func (p *twins) run(program, command string) (lab, actual answer) {
 	command, input, _ := strings.Cut(strings.NewReplacer("F0", first, "F1", second).Replace(command), " < ")
 	args := strings.Fields(command)
 
 	var stdout, stderr strings.Builder
-	code := p.tool.Run(args, strings.NewReader(input+"\n"), &stdout, &stderr, nvconfig.Env{Open: p.openLab})
+	code := nvconfig.Tool{Program: program, Version: p.version}.Run(args, strings.NewReader(input+"\n"), &stdout, &stderr, nvconfig.Env{Open: p.openLab})
 	lab = newAnswer(stdout.String(), stderr.String(), code)
 
 	stdout.Reset()
 	stderr.Reset()
-	cmd := p.store.Command(p.t.Context(), append([]string{p.tool.Program}, args...)...)
+	cmd := p.store.Command(p.t.Context(), append([]string{program}, args...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input+"\n"), &stdout, &stderr
 	if err, exit := cmd.Run(), new(exec.ExitError); !errors.As(err, &exit) {
 		testkit.Must(p.t, err)

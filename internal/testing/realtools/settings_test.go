@@ -155,12 +155,14 @@ func TestResetUnmanaged(t *testing.T) {
 		h := startHost(t, dualPort)
 		h.runs(0, chip.Values{
 			"LINK_TYPE_P2": ethernet, "CNP_DSCP_P1": 10, "CNP_DSCP_P2": 10, "RPG_AI_RATE_P2": 9, "BOOT_VLAN@0": 7, "BOOT_VLAN@1": 7,
-			"CQE_COMPRESSION": 1, "SRIOV_EN": 1, "NUM_OF_VFS": 4, "ADVANCED_PCI_SETTINGS": 1, "MAX_ACC_OUT_READ": 44,
+			"BOOT_RETRY_CNT@1": 3, "CQE_COMPRESSION": 1, "SRIOV_EN": 1, "NUM_OF_VFS": 4, "ADVANCED_PCI_SETTINGS": 1, "MAX_ACC_OUT_READ": 44,
 		})
 		h.Run(acctest.Step{
 			Config: port("p", second, reset, "parameters = { CNP_DSCP = 26 }") + adapter("a", first, reset, "num_vfs = 4") +
 				activation("connectx_port_config.p", "connectx_adapter_config.a"),
-			Plan: acctest.Resources{"connectx_port_config.p": {"reset_values": acctest.Texts{"RPG_AI_RATE_P2": "9 -> 5", "BOOT_VLAN": "7 -> 0"}}},
+			Plan: acctest.Resources{"connectx_port_config.p": {"reset_values": acctest.Texts{
+				"RPG_AI_RATE_P2": "9 -> 5", "BOOT_VLAN": "7 -> 0", "BOOT_RETRY_CNT": "_3(3) -> NONE(0)",
+			}}},
 			After: func() {
 				// The first port has no resource, and a link type is never reset.
 				h.wantRunning(0, chip.Values{

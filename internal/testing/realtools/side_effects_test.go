@@ -109,6 +109,25 @@ func TestThePlanRefusesWhatTheToolWould(t *testing.T) {
 	})
 }
 
+// The tools keep four digits of a PCI domain. Given five, some releases open the other card, and 4.21 opens none.
+func TestACardIsNotMistakenForItsLookalike(t *testing.T) {
+	sandboxed(t, func() {
+		const wide = "1" + only
+		h := startHost(t, singlePort, chip.Card{Addresses: []string{wide}})
+		h.Run(acctest.Step{
+			Config:    port("p", wide, `link_type = "ethernet"`),
+			PlanError: wide + " ... was left alone ... " + only + " ... only four digits of a PCI domain",
+			After:     func() { h.wantSets(0) },
+		}, acctest.Step{
+			Config: port("p", only, `link_type = "ethernet"`),
+			After: func() {
+				h.wantChanged(0, chip.NextBoot, chip.Values{"LINK_TYPE_P1": ethernet})
+				h.wantChanged(1, chip.NextBoot, chip.Values{})
+			},
+		})
+	})
+}
+
 var flagThatIsOff = regexp.MustCompile(`(?m)^\s+(\w+)\s+False\(0\)`)
 
 // turnEveryFlagOn also turns on the flags that show only behind others.
@@ -135,6 +154,9 @@ func (h *host) turnEveryFlagOn(card int) chip.Values {
 	return flags
 }
 
+// neverReset is the PCIe topology, and a chip's prerequisite for a parameter that a port's resource may set.
+var neverReset = regexp.MustCompile(`^(PCI_BUS\d_RESTRICT|PCI_SW_LANES|PF_NUM_OF_VF_VALID)`)
+
 // This holds the provider's table of scopes and prerequisites against the tool's database.
 func TestEveryFlagCanBeSetRestoredAndReset(t *testing.T) {
 	sandboxed(t, func() {
@@ -157,7 +179,9 @@ func TestEveryFlagCanBeSetRestoredAndReset(t *testing.T) {
 				adapter("used", first, reset) + port("used", first, reset),
 			After: func() {
 				h.wantChanged(0, chip.NextBoot, flags)
-				h.wantChanged(1, chip.NextBoot, chip.Values{})
+				spared := maps.Clone(flags)
+				maps.DeleteFunc(spared, func(name string, _ uint32) bool { return !neverReset.MatchString(name) })
+				h.wantChanged(1, chip.NextBoot, spared)
 			},
 		}, acctest.Step{
 			Config: acctest.Nothing,

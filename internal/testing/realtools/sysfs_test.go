@@ -45,7 +45,10 @@ func functionFiles(card *chip.Chip, number, function int, current chip.Values) m
 	}
 	net := fmt.Sprintf("net/%ss%df%d/", prefix, number, function)
 	rdma := fmt.Sprintf("infiniband/mlx5_%d/", 2*number+function)
-	guid := func(function int) string { return fmt.Sprintf("0200:0000:%04x:%04x", number+1, function) }
+	guid := func(function int) string {
+		digits := fmt.Sprintf("%016x", card.GUID+uint64(function))
+		return digits[:4] + ":" + digits[4:8] + ":" + digits[8:12] + ":" + digits[12:]
+	}
 	files := map[string]string{
 		"class": class, "numa_node": "0",
 		net + "type": interfaceType, net + "operstate": "up",
