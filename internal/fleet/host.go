@@ -41,7 +41,7 @@ type Host struct {
 	networkErr  error
 
 	mu       sync.Mutex
-	declared map[hostnet.Link]hostnet.Interface
+	declared map[hostnet.Link]declaration
 }
 
 // Run implements remote.Runner.

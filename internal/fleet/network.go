@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -131,6 +132,23 @@ func (p Port) Permit(level impact.Level) error {
 	return nil
 }
 
+// declaration is what one resource wants, and the functions behind its link.
+type declaration struct {
+	want      hostnet.Interface
+	functions []*inventory.Function
+}
+
+func (d declaration) clash(other declaration) error {
+	for _, ours := range d.functions {
+		for _, theirs := range other.functions {
+			if ours.Port != 0 && ours.Port == theirs.Port && ours.Chip.Address() == theirs.Chip.Address() {
+				return errors.Join(d.want.Clash(other.want), d.want.ClashOnPort(other.want))
+			}
+		}
+	}
+	return d.want.Clash(other.want)
+}
+
 // Declare fails if the settings collide with another resource's on this host.
 func (h *Host) Declare(ctx context.Context, claimant Claimant, port Port, want hostnet.Interface) error {
 	if port.own != nil {
@@ -153,18 +171,19 @@ func (h *Host) Declare(ctx context.Context, claimant Claimant, port Port, want h
 		}
 	}
 
+	ours := declaration{want, port.functions}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for link, other := range h.declared {
 		if link != want.Link {
-			if err := want.Clash(other); err != nil {
+			if err := ours.clash(other); err != nil {
 				return err
 			}
 		}
 	}
 	if h.declared == nil {
-		h.declared = map[hostnet.Link]hostnet.Interface{}
+		h.declared = map[hostnet.Link]declaration{}
 	}
-	h.declared[want.Link] = want
+	h.declared[want.Link] = ours
 	return nil
 }

@@ -236,3 +236,24 @@ func TestTwinsMustAgreeOnTheirPort(t *testing.T) {
 		}
 	}
 }
+
+func TestAFurtherPlaneHasNoRDMADevice(t *testing.T) {
+	planes := map[string]string{"NUM_OF_PLANES_P1": "2", "NUM_OF_PF": "2"}
+	n := newNode(t, lab.HostSpec{Model: "connectx-8", LinkType: "ethernet", Settings: planes})
+	const second = "device=0002:03:00.1 mtu=9000 qos=lossless"
+	equal(t, "RDMA devices", n.sh("ls /sys/class/infiniband"), "mlx5_0")
+	equal(t, "notes", n.notes(second), "")
+	testkit.Contains(t, n.notes(second+" addresses=10.77.0.1/31"), "first function, which has mlx5_0")
+
+	plane := n.create(second, impact.None)
+	n.must(n.Reboot())
+	state := n.observe(plane)
+	n.must(state.Verify(plane))
+	equal(t, "boot failure", state.Status(plane.Link).Boot.Failure, "")
+}
+
+func TestAPortWithoutItsRDMADeviceIsNotVerified(t *testing.T) {
+	want := wanted(t, "mtu=9000")
+	testkit.FailsWith(t, reported("kind ethernet", "name eth0").Verify(want), "has no RDMA device")
+	equal(t, "a further plane", reported("kind ethernet", "name eth0", "shared_rdma mlx5_0").Verify(want), nil)
+}

@@ -99,6 +99,7 @@ func (f *function) describe(model nvconfig.Model, guid uint64) netstack.Function
 	}
 	if spec.Gbps, spec.Lanes = f.card.chip.Speed(f.port); f.class == classEthernet {
 		spec.LinkLayer = netstack.Ethernet
+		spec.Plane = f.parent == nil && f.number >= f.card.chip.Ports() && f.card.running("NUM_OF_PLANES", f.port, 0) > 0
 		return spec
 	}
 	if planes := f.card.running("NUM_OF_PLANES", f.port, 0); planes > 0 && f.parent == nil {

@@ -65,7 +65,8 @@ cables: [{from: {host: n1, rails: [0]}, to: {switch: leaf}, module: {type: `+med
 			"switch down": {switching.Port{Down: true}, "", "Polling|2", "Polling|57"},
 			"speed":       {switching.Port{Gbps: 200}, "ethtool -s IF speed 400000", "Polling|39", "Polling|9"},
 			"far FEC":     {switching.Port{FEC: switching.FECOff}, "", "Polling|38", "Polling|13"},
-			"own FEC":     {switching.Port{}, "ethtool --set-fec IF encoding off", "Polling|38", "Polling|9"},
+			"own FEC":     {switching.Port{FEC: switching.FECRS}, "ethtool -s IF speed 25000; ethtool --set-fec IF encoding off", "Polling|38", "Polling|9"},
+			"ignored FEC": {switching.Port{}, "ethtool --set-fec IF encoding off", "Active|0", "Active|0"},
 			"far forced":  {switching.Port{Gbps: 400, Forced: true}, "", "Polling|2", "Active|0"},
 			"own forced":  {switching.Port{}, "ethtool -s IF speed 400000 autoneg off", "Polling|36", "Active|0"},
 		} {

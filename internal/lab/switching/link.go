@@ -94,6 +94,15 @@ func (a *attachment) interrupt() {
 	a.link = Link{}
 }
 
+// fecAt is what the end asks for in a mode. An adapter leaves a mode that lacks its FEC on automatic.
+func (o offer) fecAt(m mode) FEC {
+	lacks := map[FEC]bool{FECOff: m.laneGbps() >= pam4Gbps, FECBaseR: m.laneGbps() >= pam4Gbps || m.gbps >= 100, FECRS: m.laneGbps() < 25}
+	if !o.isSwitch && lacks[o.fec] {
+		return ""
+	}
+	return o.fec
+}
+
 // negotiate trains a link over so many lanes of a cable.
 func negotiate(a, b offer, lanes int, medium ModuleType) Link {
 	common := keep(a.modes, func(m mode) bool { return m.lanes <= lanes && slices.Contains(b.modes, m) })
@@ -125,6 +134,7 @@ func negotiate(a, b offer, lanes int, medium ModuleType) Link {
 			return Link{Reason: FECMismatch}
 		}
 	}
+	a.fec, b.fec = a.fecAt(best), b.fecAt(best)
 	usual := FECRS
 	if best.laneGbps() < 25 {
 		usual = FECOff

@@ -242,3 +242,18 @@ func TestBadNetworkSettingsFailThePlan(t *testing.T) {
 		},
 	)
 }
+
+func TestSocketDirectTwins(t *testing.T) {
+	a := acctest.Start(t, lab.HostSpec{Name: node, Model: "socket-direct", LinkType: "ethernet"})
+	both := func(ours, theirs string) string { return roce(ours) + roceAt("twin", "0000:d8:00.0", theirs) }
+	const paused = `qos = { mode = "lossy", global_pause = true }`
+	a.Run(
+		step{Config: both(lossless, paused), PlanError: "are one physical port, but disagree on"},
+		step{Config: both(lossless, lossless), Plan: resources{theInterface: {"impact": "none"}}},
+		step{
+			Config: both(paused, paused),
+			Plan:   resources{theInterface: {"impact": "link_flap"}},
+			After:  func() { a.ExpectShell(node, "ethtool -a enp216s0np0", "RX: on TX: on") },
+		},
+	)
+}
