@@ -33,7 +33,7 @@ resource "connectx_roce_interface" "tenant" {
 
   speed = "400G"
   fec   = "rs"
-  qos   = { mode = "lossless", ets = { 0 = 20, 3 = 80 }, cable_length = 30 }
+  qos   = { mode = "lossless", ets = { 0 = 20, 3 = 80 } }
 }
 
 # A lab machine without a ConnectX card.
