@@ -27,10 +27,11 @@ func TestLinkWarnings(t *testing.T) {
 		port.SpeedForces = c.speedForces
 		config.Ports["swp1"] = port
 		plan, err := config.Plan("swp1", c.want)
-		var said string
+		var details []string
 		for _, warning := range plan.Warnings {
-			said += warning.Detail
+			details = append(details, warning.Detail)
 		}
+		said := strings.Join(details, " ")
 		if err != nil || !strings.Contains(said, c.says) || c.says == "" && said != "" {
 			t.Errorf("%s: got %q, %v; want %q", name, said, err, c.says)
 		}
