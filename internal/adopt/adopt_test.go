@@ -100,6 +100,18 @@ func TestLeavesOutWhatTheGuardsProtect(t *testing.T) {
 		"Left out on in-band: 0000:3b:00.0", `hosts = ["in-band"] link_types = { "0000:d8:00.0" = var.link_type }`)
 }
 
+func TestTakesEachPortFromItsOwnFunction(t *testing.T) {
+	fleet := startLab(t, `hosts: [{name: mixed, model: gb300, pci: {flash_recovery: ["0012:03:00.0"]}}, {name: untold, model: gb300}]`)
+	run(t, fleet.Host("mixed"), "mlxconfig -y -d 0007:01:00.0 set LINK_TYPE_P2=1")
+	run(t, fleet.Host("untold"), "mlxconfig -y -d 0007:01:00.0 set LINK_TYPE_P1=1 LINK_TYPE_P2=1")
+	if err := fleet.Host("untold").Reboot(); err != nil {
+		t.Fatal(err)
+	}
+	_, files := adoptLab(t, fleet, nil)
+	expect(t, files, `"0007:01:00.0" = "ethernet"`, `"0017:01:00.0" = "infiniband"`,
+		"Left out on mixed: 0012:03:00.0 is a ConnectX-8 in flash recovery", "Left out on untold: cannot tell which port 0017:01:00.0")
+}
+
 func TestTakesAVFCountOnlyWhereItIsSet(t *testing.T) {
 	_, files := adoptLab(t, startLab(t, `hosts:
   - {name: factory, model: socket-direct}

@@ -114,7 +114,7 @@ func TestSysfs(t *testing.T) {
 		"readlink -e " + dir + "/virtfn1/physfn":                         path,
 		"readlink -e " + dir + "/driver":                                 "/sys/bus/pci/drivers/mlx5_core",
 		"ls " + dir + "/infiniband":                                      "mlx5_0\nsmi1",
-		"cat " + dir + "/../device " + dir + "/virtfn0/device":           "0x197b\n0x101e",
+		"cat " + dir + "/../device " + dir + "/virtfn0/device":           "0x197c\n0x101e",
 		"cat /sys/bus/pci/devices/0009:03:00.0/device":                   "0x2100",
 		"exec 2>&1; echo 1 >" + dir + "/sriov_numvfs || echo failed":     "echo: write error: Device or resource busy\nfailed",
 		"exec 2>&1; printf 999 >" + dir + "/sriov_numvfs || echo failed": "printf: write error: Numerical result out of range\nfailed",

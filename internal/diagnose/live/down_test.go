@@ -7,16 +7,15 @@ import (
 	"terraform.local/fabric/connectx/internal/catalog/link"
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/inventory"
-	"terraform.local/fabric/connectx/internal/pci"
 )
 
 func TestSplitAdapterExplainsFourPortsOnTwoWayCable(t *testing.T) {
 	model, _ := catalog.FindEthernetSwitch("SN5600")
 	for name, split := range map[string]bool{"one port": false, "2x200GbE": true} {
 		chip := &inventory.Chip{PartNumber: "MCX715105AS-WEAT"}
-		chip.Functions = []*inventory.Function{{Chip: chip}}
+		chip.Functions = []*inventory.Function{{Chip: chip, Port: 1}}
 		if split {
-			chip.Functions = append(chip.Functions, &inventory.Function{Chip: chip, Address: pci.Address{Function: 1}})
+			chip.Functions = append(chip.Functions, &inventory.Function{Chip: chip, Port: 2})
 		}
 		d := &diagnosis{parts: catalog.Builtin(), port: &Port{Function: chip.Functions[0]}, far: &farPort{ways: 4, model: &model}}
 		d.far.Transceiver = &fabric.Transceiver{PartNumber: "MCP7Y10-N002"}

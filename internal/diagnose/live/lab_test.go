@@ -95,6 +95,7 @@ func TestEachFaultIsRankedFirst(t *testing.T) {
 		"400G for 800G":           {xdr.with("max_gbps: 400"), nil, "degraded below_rated_speed", "transceiver carries 400"},
 		"400G, from the host":     {xdr.with("max_gbps: 400"), func(b *bench) { b.want = live.Want{Gbps: 800} }, "degraded below_rated_speed", "800 is expected"},
 		"800G of a ConnectX-7":    {infiniBand, func(b *bench) { b.want.Gbps = 800 }, "degraded below_rated_speed", "rated for 400"},
+		"PCIe uplink":             {ethernet.with("uplink_width: 4"), nil, "degraded pcie_limited", "only Gen5 x4 on the uplink"},
 		"PCIe":                    {ethernet.with("pcie_generation: 4, pcie_width: 8"), nil, "degraded pcie_limited", "about 100 of the link's 400"},
 		"no v2 GID":               {ethernet.with("no_roce_v2: true"), nil, "degraded no_roce_v2_gid", "10.0.0.1"},
 		"RoCE v1":                 {ethernet, func(b *bench) { b.setCM("default_roce_mode", "IB/RoCE v1") }, "degraded roce_v1_default", "v1"},

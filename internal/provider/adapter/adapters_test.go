@@ -55,15 +55,23 @@ func TestAdaptersThatAreNotOnePortAFunction(t *testing.T) {
 		lab.HostSpec{Name: "cx8", Model: "connectx-8"},
 		lab.HostSpec{Name: "socket", Model: "socket-direct"},
 		lab.HostSpec{Name: "eth", Model: "ethernet-only", Tool: "none"},
+		lab.HostSpec{
+			Name: "gb300", Model: "gb300", PCI: lab.BusSpec{FlashRecovery: []string{"0012:03:00.0"}},
+			Faults: lab.Faults{Ports: []lab.PortFault{{PCI: "0002:03:00.0", UplinkWidth: 8}}},
+		},
 	)
 	a.Run(step{
 		Config: adapters("b200", "b200", "") + adapters("nvswitch", "b200", "filter = { nvswitch_management = true }") +
-			adapters("cx8", "cx8", "") + adapters("socket", "socket", "") + adapters("eth", "eth", ""),
-		Warns: []string{"b200 has an adapter that cannot be fully read"},
+			adapters("cx8", "cx8", "") + adapters("socket", "socket", "") + adapters("eth", "eth", "") + adapters("gb300", "gb300", ""),
+		Warns: []string{"b200 has an adapter that cannot be fully read", "gb300 has a card in flash recovery"},
 		State: resources{
 			"data.connectx_adapters.b200": {
 				"adapters|#": 8, "adapters|0000:18:00.0|part_number": nil, "ports|0000:18:00.0|state": "active",
 				"adapters|0000:40:00.0|part_number": "MCX75310AAS-NEAT",
+			},
+			"data.connectx_adapters.gb300": {
+				"unmanaged|#": 1, "ports|0017:01:00.0|port": 2, "ports|0000:03:00.0|gpu_index": 1, "adapters|0000:03:00.0|pcie|degraded": false,
+				"adapters|0002:03:00.0|pcie|degraded": true, "adapters|0002:03:00.0|pcie|slow_uplink|pci_address": "0002:01:00.0",
 			},
 			"data.connectx_adapters.nvswitch": {"adapters|#": 1, "ports|#": 4},
 			"data.connectx_adapters.cx8":      {"ports|#": 1, "ports|0002:03:00.0|rdma_device": "mlx5_0", "ports|0002:03:00.0|rate_gbps": 800},

@@ -162,6 +162,12 @@ func TestCardsThatAreNotManagedAreNamed(t *testing.T) {
 	}
 }
 
+func TestAGuestsVFGoesByInterface(t *testing.T) {
+	w := workspaceOn(t, lab.HostSpec{Model: "dual-port", LinkType: "ethernet", PCI: lab.BusSpec{Guest: true}}, first)
+	w.apply(config{"connectx_roce_interface.r": {"host": node, "interface": "enp59s0f0np0", "addresses": []string{"192.0.2.0/31"}}})
+	says(t, w.host.Run("ip -o addr show dev enp59s0f0np0").Stdout, "192.0.2.0/31")
+}
+
 func TestVFsThatTheBIOSWithholds(t *testing.T) {
 	const vfs, advice = "connectx_virtual_functions.v", "Turn on SR-IOV and ARI in the BIOS"
 	resources := func() config {

@@ -14,7 +14,8 @@ func card(partNumber string, generation int, upGbps float64, addresses ...string
 	chip := &inventory.Chip{PartNumber: partNumber}
 	for _, address := range addresses {
 		chip.Functions = append(chip.Functions, &inventory.Function{
-			Chip: chip, Address: pci.MustParse(address), RateGbps: upGbps, Link: inventory.PCIeLink{Generation: generation, Width: 16},
+			Chip: chip, Address: pci.MustParse(address), Port: inventory.UsualPort(pci.MustParse(address)),
+			RateGbps: upGbps, Link: inventory.PCIeLink{Generation: generation, Width: 16},
 		})
 	}
 	return port{chip.Functions[0], catalog.Builtin()}
@@ -29,12 +30,15 @@ func expect(t *testing.T, name, got, want string) {
 
 func TestAConversionAgainstTheSlot(t *testing.T) {
 	const a0, a1, a2, a3, b0, b1 = "18:00.0", "18:00.1", "18:00.2", "18:00.3", "98:00.0", "98:00.1"
+	behindSlowUplink := card("MCX75310AAS-NEAT", 5, 0, a0)
+	behindSlowUplink.SlowUplink = &inventory.Uplink{Link: inventory.PCIeLink{Generation: 5, Width: 8}}
 	for name, c := range map[string]struct {
 		port port
 		want string
 	}{
 		"enough":               {card("MCX75310AAS-NEAT", 5, 400, a0), ""},
 		"an old slot":          {card("MCX75310AAS-NEAT", 4, 0, a0), "400 Gb/s, but PCIe Gen4 x16 feeds about 200"},
+		"a slow uplink":        {behindSlowUplink, "The limit is Gen5 x8 on the uplink"},
 		"an unknown slot":      {card("MCX75310AAS-NEAT", 0, 0, a0), ""},
 		"an unknown card":      {card("MCX555A-ECAT", 3, 400, a0, a1), ""},
 		"the other port down":  {card("C8240", 5, 0, a0, a1), ""},
