@@ -52,7 +52,10 @@ func (h *host) releaseAfter(card int, failure string) {
 	h.t.Cleanup(func() { <-released })
 	go func() {
 		defer close(released)
-		for !strings.Contains(h.toolRuns(), failure) && wait.Sleep(h.t.Context(), 20*time.Millisecond) == nil {
+		for !strings.Contains(h.toolRuns(), failure) {
+			if wait.Sleep(h.t.Context(), 20*time.Millisecond) != nil {
+				return
+			}
 		}
 		if err := h.cards[card].Release(); err != nil {
 			h.t.Error(err)

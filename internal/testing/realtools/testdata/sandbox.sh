@@ -5,11 +5,11 @@
 # programs, all read-only. It cannot mount, load a module, make a device or reboot.
 set -eu
 
-if [ $$ != 1 ]; then
-	exec unshare --mount --net --pid --uts --ipc --kill-child sh "$0" "$@"
+if [ "$1" != --unshared ]; then
+	exec unshare --mount --net --pid --uts --ipc --kill-child sh "$0" --unshared "$@"
 fi
-root=$1 cli=$2 test=$3
-shift 3
+root=$2 cli=$3 test=$4
+shift 4
 
 # lend PATH PLACE shows a file or directory of this machine, read-only.
 lend() {
