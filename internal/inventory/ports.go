@@ -48,11 +48,10 @@ func numberPorts(chip *Chip, functions []observed) {
 	for _, f := range functions {
 		f.function.Port = f.likelyPort()
 	}
-	// Port 2 can be function 0 of a second PCIe link, as on a GB300. So can port 1 again, as with Socket Direct.
-	if slices.ContainsFunc(functions, func(f observed) bool { return f.function.Port != 1 && f.namedPort == 0 }) ||
-		slices.ContainsFunc(functions, func(f observed) bool { return f.function.Address.Function != 0 }) {
+	if slices.ContainsFunc(functions, func(f observed) bool { return f.portByNumber() > 1 }) {
 		return
 	}
+	// All are function 0. That of a second PCIe link can serve port 2, as on a GB300, or port 1 again, as with Socket Direct.
 	for _, f := range functions {
 		if f.function.Port == 1 && !f.onFirstLink(len(functions)) {
 			f.function.Port = portOfLaterLink(chip, f, functions)
@@ -62,10 +61,15 @@ func numberPorts(chip *Chip, functions []observed) {
 
 // likelyPort goes by the driver's name for the port, and else by the function's number.
 func (f observed) likelyPort() int {
-	port := UsualPort(f.function.Address)
-	if f.namedPort != 0 && f.namedPort != port {
+	// A name that equals the function's number may be no more than the driver's fallback.
+	if f.namedPort != 0 && f.namedPort != UsualPort(f.function.Address) {
 		return f.namedPort
 	}
+	return f.portByNumber()
+}
+
+func (f observed) portByNumber() int {
+	port := UsualPort(f.function.Address)
 	// A hypervisor makes any function that it passes through function 0. The VPD keeps the real number.
 	if port == 1 {
 		return max(port, plusOne(vpdFunction.FindStringSubmatch(f.vpd.fields["VU"])))

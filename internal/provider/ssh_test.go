@@ -62,9 +62,10 @@ func TestAHostMadeInTheSameRun(t *testing.T) {
 		Config: fmt.Sprintf(`resource "terraform_data" "machine" { input = %q }`, host.Endpoint()) +
 			ethernetPort("gpu-99", "endpoint = terraform_data.machine.output"),
 		Plan: acctest.Resources{
-			"connectx_port_config.p": {"id": "gpu-99/0000:3b:00.0/1", "requires_reboot": acctest.Unknown},
+			"connectx_port_config.p": {"port": acctest.Unknown, "requires_reboot": acctest.Unknown},
 			"connectx_activation.n":  {"impact": acctest.Unknown},
 		},
+		State:       acctest.Resources{"connectx_port_config.p": {"id": "gpu-99/0000:3b:00.0/1"}},
 		BeforeApply: func() { time.AfterFunc(2*time.Second, func() { _ = host.Resume() }) },
 		After:       func() { a.ExpectDone("new", 1, 1) },
 	})

@@ -66,9 +66,9 @@ func (r *portConfig) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 		req.Config.Raw = withAttribute(ctx, tfsdk.State(req.Config), "port", config.Port, &resp.Diagnostics).Raw
 	}
 	// A destroy that leaves the card alone must not need the host.
-	leaves := destroys && prior.OnDestroy.ValueString() == restoreOnDestroy ||
-		!destroys && !(config.Port.Equal(prior.Port) && config.sameFunction(&prior))
-	if exists && leaves && !checked {
+	restores := destroys && prior.OnDestroy.ValueString() == restoreOnDestroy
+	moves := !destroys && (!config.Port.Equal(prior.Port) || !config.sameFunction(&prior))
+	if exists && !checked && (restores || moves) {
 		if host := r.HostToPlan(ctx, prior.HostModel); host != nil {
 			var err error
 			if req.State, err = spareOtherPort(ctx, host, req.State, &resp.Diagnostics); tfx.Failed(&resp.Diagnostics, planAction, host.Name, err) {
