@@ -2,5 +2,7 @@
 // in QEMU. Its tests have the build tag vm, and "make test-vm" runs them.
 //
 // A guest has a real kernel, sshd, sudo, systemd and udev, and Soft-RoCE on
-// virtio cards. It has no ConnectX card, and so no firmware, DCB or SR-IOV.
+// virtio NICs. For the conversion some of those pass for ConnectX-7 cards, with
+// Debian's mstconfig and an emulated chip behind each. There is no mlx5 driver,
+// and so no DCB, SR-IOV or InfiniBand traffic.
 package vm

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A guest's cards are named after their PCI slots, from firstRailSlot on for the rails.
+// A guest's plain NICs are named after their PCI slots, from firstRailSlot on for the rails.
 const (
 	management    = "enp0s2"
 	firstRailSlot = 3
@@ -32,6 +32,7 @@ const patience = 5 * time.Minute
 type guest struct {
 	name     string
 	manager  manager
+	cards    []card
 	endpoint string
 	exited   chan struct{}
 	login    *ssh.ClientConfig
@@ -44,10 +45,15 @@ type guest struct {
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		check(t, err)
 		return value
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -78,12 +84,13 @@ func freeEndpoint(t *testing.T) string {
 }
 
 // startGuest powers on node-NUMBER, on a copy-on-write overlay of the image.
-func startGuest(t *testing.T, number int, manager manager, key ed25519.PrivateKey, rails ...*os.File) *guest {
+func startGuest(t *testing.T, number int, manager manager, key ed25519.PrivateKey, rails []*os.File, cards []card) *guest {
 	image, directory := setting(t, "CONNECTX_VM_IMAGE"), t.TempDir()
 	signer := must(ssh.NewSignerFromKey(key))(t)
 	g := &guest{
 		name:     fmt.Sprintf("node-%d", number),
 		manager:  manager,
+		cards:    cards,
 		endpoint: freeEndpoint(t),
 		exited:   make(chan struct{}),
 		login:    &ssh.ClientConfig{User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)}, HostKeyCallback: ssh.FixedHostKey(hostKey(t))},
@@ -101,12 +108,17 @@ func startGuest(t *testing.T, number int, manager manager, key ed25519.PrivateKe
 		// With restrict=on, the forwarded port is all that joins the guest to this machine.
 		"-netdev", "user,id=management,restrict=on,ipv6=off,hostfwd=tcp:"+g.endpoint+"-:22",
 		"-device", "virtio-net-pci,netdev=management,addr=2,romfile=")
-	for rail := range rails {
-		qemu.Args = append(qemu.Args, "-netdev", fmt.Sprintf("socket,id=rail%d,fd=%d", rail, 3+rail), "-device",
-			fmt.Sprintf("virtio-net-pci,netdev=rail%d,addr=%d,mac=02:00:00:00:%02x:%02x,romfile=", rail, firstRailSlot+rail, rail, number))
+	for rail, end := range rails {
+		addNIC(qemu, fmt.Sprintf("addr=%d,mac=02:00:00:00:%02x:%02x", firstRailSlot+rail, rail, number), end)
+	}
+	for _, card := range cards {
+		// The firmware gives a root port the bus that follows its host bridge's.
+		qemu.Args = append(qemu.Args, "-device", fmt.Sprintf("pxb-pcie,id=bridge%d,bus=pcie.0,bus_nr=%d", card.bus, card.bus-1),
+			"-device", fmt.Sprintf("pcie-root-port,id=port%[1]d,bus=bridge%[1]d,chassis=%[1]d,hotplug=off,io-reserve=0", card.bus))
+		addNIC(qemu, fmt.Sprintf("bus=port%d,mac=02:00:00:01:%02x:%02x", card.bus, card.bus, number), card.cable)
 	}
 	console := must(os.Create(filepath.Join(directory, "console")))(t)
-	qemu.ExtraFiles, qemu.Stdout, qemu.Stderr = rails, console, console
+	qemu.Stdout, qemu.Stderr = console, console
 	qemu.Env = append(os.Environ(), "TMPDIR="+directory)
 	go func() {
 		defer close(g.exited)
@@ -120,6 +132,17 @@ func startGuest(t *testing.T, number int, manager manager, key ed25519.PrivateKe
 		}
 	})
 	return g
+}
+
+// addNIC adds a virtio NIC with these properties. The cable may be nil.
+func addNIC(qemu *exec.Cmd, properties string, cable *os.File) {
+	if cable != nil {
+		descriptor := 3 + len(qemu.ExtraFiles)
+		qemu.ExtraFiles = append(qemu.ExtraFiles, cable)
+		qemu.Args = append(qemu.Args, "-netdev", fmt.Sprintf("socket,id=cable%[1]d,fd=%[1]d", descriptor))
+		properties += fmt.Sprintf(",netdev=cable%d", descriptor)
+	}
+	qemu.Args = append(qemu.Args, "-device", "virtio-net-pci,romfile=,"+properties)
 }
 
 // runTied runs a process that dies with ctx, and with this process even if that is killed.
@@ -197,11 +220,11 @@ func (g *guest) run(t *testing.T, script string) string {
 	return must(g.try(script))(t)
 }
 
-// eventually repeats check until it passes, or returns its last error.
-func eventually(check func() error) error {
+// eventually repeats attempt until it passes, or returns its last error.
+func eventually(attempt func() error) error {
 	deadline := time.Now().Add(patience)
 	for {
-		err := check()
+		err := attempt()
 		if err == nil || time.Now().After(deadline) {
 			return err
 		}

@@ -85,6 +85,23 @@ func (g *guest) managementState(t *testing.T) string {
 ip -o -4 address show dev %[1]s; ip -4 route show default; ip -6 route show default`, management))
 }
 
+// wantNewBoot connects again after a reboot, and starts watching the management link afresh.
+func (g *guest) wantNewBoot(t *testing.T) {
+	t.Helper()
+	g.connect(t)
+	if strings.Contains(g.firstManagementState, g.run(t, "cat /proc/sys/kernel/random/boot_id")) {
+		t.Fatalf("%s has not rebooted", g.name)
+	}
+	g.firstManagementState = g.managementState(t)
+}
+
+func (g *guest) wantRDMAPackets(t *testing.T, device string) {
+	t.Helper()
+	if g.run(t, "cat /sys/class/infiniband/"+device+"/ports/1/hw_counters/rcvd_pkts") == "0" {
+		t.Errorf("%s of %s has received no RDMA packet since the boot", device, g.name)
+	}
+}
+
 // gidIndex is where an address of the first rail is in its GID table.
 func (g *guest) gidIndex(t *testing.T, gid string) string {
 	t.Helper()

@@ -5,6 +5,7 @@ package vm
 import (
 	"crypto/ed25519"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"testing"
@@ -47,6 +48,7 @@ var networkManager = manager{
 type scenario struct {
 	terraform *workspace
 	guests    []*guest
+	key       ed25519.PrivateKey
 }
 
 func TestGuests(t *testing.T) {
@@ -63,6 +65,7 @@ func TestGuests(t *testing.T) {
 		{"manager reload", s.managerReload},
 		{"drift and another address", s.drift},
 		{"destroy", s.destroy},
+		{"conversion", s.conversion},
 	} {
 		passed := t.Run(step.name, func(t *testing.T) {
 			step.run(t)
@@ -84,8 +87,13 @@ func newScenario(t *testing.T) *scenario {
 	}
 	near0, far0 := cable(t)
 	near1, far1 := cable(t)
-	guests := []*guest{startGuest(t, 1, netplan, key, near0, near1), startGuest(t, 2, networkManager, key, far0, far1)}
-	s := &scenario{newWorkspace(t, key, guests), guests}
+	nearCard, farCard := cable(t)
+	guests := []*guest{
+		startGuest(t, 1, netplan, key, []*os.File{near0, near1}, dgxCards(nearCard)),
+		startGuest(t, 2, networkManager, key, []*os.File{far0, far1}, dgxCards(farCard)[:1]),
+	}
+	hosts := map[string]*guest{"node-1": guests[0], "node-2": guests[1]}
+	s := &scenario{newWorkspace(t, key, hosts, map[string][]byte{"main.tf": testdata(t, "main.tf")}), guests, key}
 	for _, g := range guests {
 		g.connect(t)
 		g.run(t, "systemctl is-system-running --wait || systemctl --failed; until ip route show default | grep -q .; do sleep 1; done")
@@ -96,7 +104,7 @@ func newScenario(t *testing.T) *scenario {
 
 func (s *scenario) logJournals(t *testing.T) {
 	for _, g := range s.guests {
-		journal, err := g.try("journalctl --boot --lines=40 --unit='connectx-*' --unit=NetworkManager --unit=systemd-networkd")
+		journal, err := g.try("journalctl --boot --lines=40 --unit='connectx-*' --unit=cards --unit=NetworkManager --unit=systemd-networkd")
 		if err != nil {
 			journal = err.Error()
 		}
@@ -138,15 +146,10 @@ func (s *scenario) apply(t *testing.T) {
 
 // reboot also sends the traffic again, because the tests' triggers hold the boots' ids.
 func (s *scenario) reboot(t *testing.T) {
-	for _, g := range s.guests {
-		g.run(t, "touch /run/first-boot")
-	}
 	s.terraform.Boot++
 	s.terraform.apply(t, "requires_reboot = false -> true", "0 added, 6 changed, 0 destroyed")
 	for _, g := range s.guests {
-		g.connect(t)
-		g.run(t, "test ! -e /run/first-boot")
-		g.firstManagementState = g.managementState(t)
+		g.wantNewBoot(t)
 		// The settings must come from the boot, not from a repair by the activation.
 		wantPhrases(t, g.run(t, "journalctl --boot --output=cat --unit='connectx-*'"), "enp0s3 is set up", "enp0s4 is set up", "enp0s3.100 is set up")
 	}
@@ -258,11 +261,8 @@ func (s *scenario) wantTraffic(t *testing.T) outputs {
 		t.Error("ib_write_bw has no result")
 	}
 	for _, g := range s.guests {
-		for _, device := range []string{"rxe_enp0s3", "rxe_enp0s4"} {
-			if g.run(t, "cat /sys/class/infiniband/"+device+"/ports/1/hw_counters/rcvd_pkts") == "0" {
-				t.Errorf("%s of %s has received no RDMA packet since the boot", device, g.name)
-			}
-		}
+		g.wantRDMAPackets(t, "rxe_enp0s3")
+		g.wantRDMAPackets(t, "rxe_enp0s4")
 	}
 	return results
 }

@@ -17,13 +17,13 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// variables are those of testdata/main.tf.
+// variables are those of testdata/provider.tf and main.tf.
 type variables struct {
 	Endpoints    map[string]string `json:"endpoints"`
 	Persistence  map[string]string `json:"persistence"`
-	Boot         int               `json:"boot"`
-	ExtraAddress bool              `json:"extra_address"`
-	Lossless     bool              `json:"lossless"`
+	Boot         int               `json:"boot,omitempty"`
+	ExtraAddress bool              `json:"extra_address,omitempty"`
+	Lossless     bool              `json:"lossless,omitempty"`
 }
 
 // outputs are those of testdata/main.tf.
@@ -50,18 +50,26 @@ type workspace struct {
 	variables
 }
 
-func newWorkspace(t *testing.T, key ed25519.PrivateKey, guests []*guest) *workspace {
+// newWorkspace takes the guests by the names that the configuration has for them, and the configuration's files by name.
+func newWorkspace(t *testing.T, key ed25519.PrivateKey, hosts map[string]*guest, files map[string][]byte) *workspace {
 	w := &workspace{t.TempDir(), variables{Endpoints: map[string]string{}, Persistence: map[string]string{}}}
 	var knownHosts bytes.Buffer
-	for _, g := range guests {
-		w.Endpoints[g.name], w.Persistence[g.name] = g.endpoint, g.manager.persistence
+	for name, g := range hosts {
+		w.Endpoints[name], w.Persistence[name] = g.endpoint, g.manager.persistence
 		knownHosts.WriteString(knownhosts.Line([]string{g.endpoint}, hostKey(t)) + "\n")
 	}
 	w.write(t, "known_hosts", knownHosts.Bytes())
 	w.write(t, "key", pem.EncodeToMemory(must(ssh.MarshalPrivateKey(key, ""))(t)))
-	w.write(t, "main.tf", must(os.ReadFile("testdata/main.tf"))(t))
+	w.write(t, "provider.tf", testdata(t, "provider.tf"))
+	for name, content := range files {
+		w.write(t, name, content)
+	}
 	w.run(t, "init", "-plugin-dir="+setting(t, "CONNECTX_VM_PLUGINS"))
 	return w
+}
+
+func testdata(t *testing.T, name string) []byte {
+	return must(os.ReadFile(filepath.Join("testdata", name)))(t)
 }
 
 func (w *workspace) write(t *testing.T, name string, content []byte) {

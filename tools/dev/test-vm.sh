@@ -11,6 +11,10 @@ need() {
 
 [ "$(uname -s)" = Linux ] || fail "the VM tests run on Linux only"
 need qemu-system-x86_64 qemu-system-x86
+# The guests' emulated chips are built here.
+need cc gcc
+need sqlite3 sqlite3
+need mstconfig mstflint
 
 recipe=internal/vm/image
 image=$cache/vm/$(cat "$recipe"/* | sha256sum | cut -c 1-16)

@@ -6,7 +6,7 @@ image=$1
 
 packages='linux-image-amd64 tiny-initramfs kmod systemd systemd-sysv udev dbus procps openssh-server sudo
 	iproute2 ethtool pciutils rdma-core ibverbs-providers ibverbs-utils rdmacm-utils perftest iperf3 iputils-ping
-	netplan.io network-manager'
+	netplan.io network-manager mstflint'
 
 # The guest's packages come from wherever this machine gets Debian's.
 # shellcheck disable=SC2016

@@ -4,26 +4,9 @@ terraform {
   }
 }
 
-variable "endpoints" { type = map(string) }
-variable "persistence" { type = map(string) }
-variable "boot" { type = number }
-variable "lossless" { type = bool }
-variable "extra_address" { type = bool }
-
-provider "connectx" {
-  ssh = {
-    user             = "ops"
-    private_key_file = "key"
-    sudo_password    = "correct horse"
-    known_hosts_file = "known_hosts"
-    config_file      = "none"
-    agent            = false
-    connect_timeout  = "2m"
-  }
-  hosts = { for name, endpoint in var.endpoints : name => { endpoint = endpoint } }
-
-  max_unavailable = 2
-}
+variable "boot" { default = 0 }
+variable "lossless" { default = false }
+variable "extra_address" { default = false }
 
 locals {
   nodes = { node-1 = 1, node-2 = 2 }
