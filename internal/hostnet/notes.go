@@ -27,6 +27,7 @@ func (s *State) Notes(want Interface) []string {
 		all.add(true, "%s could not be checked for settings of this interface: %s.", cmp.Or(problem.File, "The host's network configuration"), problem.Reason)
 	}
 	all = append(all, status.lagNotes(want)...)
+	all = append(all, status.portNotes(want)...)
 	wait := status.waiting(want)
 	all.add(wait == WaitDevice && status.Present, "The port has no network interface, so its settings wait for one. Check that mlx5_core drives it.")
 	all.add(wait == WaitFirmware, "The port offers %d virtual functions, so these wait for a reboot with the adapter's num_vfs raised and SR-IOV on in the BIOS. "+
@@ -62,7 +63,7 @@ func (i Interface) notes() notes {
 	return all
 }
 
-// portNotes has what does not depend on an RDMA device.
+// portNotes has what also holds for a port that has yet to run Ethernet.
 func (s Status) portNotes(want Interface) notes {
 	var all notes
 	speedKnown := want.Speed != 0 || slices.ContainsFunc(s.spread(set(keyLinkMode)), func(mode setting) bool { return s.live[mode.key].of("running") != "" })
@@ -79,7 +80,7 @@ func (s Status) portNotes(want Interface) notes {
 }
 
 func (s Status) roceNotes(want Interface) notes {
-	all := s.portNotes(want)
+	var all notes
 	if shared := s.device.sharedRDMA; shared != "" {
 		all.add(len(want.Addresses) > 0, "The function has no RDMA device of its own, as with hardware multiplane, "+
 			"so RoCE cannot use its addresses. Put the rail's address on the card's first function, which has %s.", shared)

@@ -125,6 +125,13 @@ func TestAFECThatTheSpeedLacks(t *testing.T) {
 	testkit.Contains(t, n.sh("ethtool --show-fec "+cardName), "Active FEC encoding: BaseR")
 }
 
+func TestFECOfAPortThatStillRunsInfiniBand(t *testing.T) {
+	state := reported("kind infiniband", "name ib0")
+	_, err := state.Diff(wanted(t, "speed=400000 fec=off"), nil)
+	testkit.FailsWith(t, err, `ignores "off" at 400000`)
+	testkit.Contains(t, strings.Join(state.Notes(wanted(t, "fec=off")), " "), "Set speed")
+}
+
 func TestFECOfARunningLink(t *testing.T) {
 	for _, test := range []struct{ want, mode, fec, cause string }{
 		{"fec=off", "running=100000 lanes=4", "rs active=rs", ""},
