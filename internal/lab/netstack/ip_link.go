@@ -10,16 +10,14 @@ var errNoDevArgument = fail(255, `Not enough information: "dev" argument is requ
 func (c *ipCall) linkSet() error {
 	var name string
 	var up *bool
-	var master *string
+	var master string
+	var noMaster bool
 	var vf *vfRequest
 	mtu := -1
 	err := c.parse(grammar{
 		implied: "dev",
-		flags:   map[string]func(){"up": func() { up = new(true) }, "down": func() { up = new(false) }, "nomaster": func() { master = new("") }},
-		values: map[string]func(string) error{"dev": intoText(&name), "master": func(value string) error {
-			master = &value
-			return nil
-		}, "mtu": func(value string) error {
+		flags:   map[string]func(){"up": func() { up = new(true) }, "down": func() { up = new(false) }, "nomaster": func() { noMaster = true }},
+		values: map[string]func(string) error{"dev": intoText(&name), "master": intoText(&master), "mtu": func(value string) error {
 			number, ok := parseNumber(value, 31)
 			mtu = int(number)
 			return choose(ok, nil, wrongArgument(value, "Invalid \"mtu\" value\n"))
@@ -46,8 +44,8 @@ func (c *ipCall) linkSet() error {
 			return err
 		}
 	}
-	if master != nil {
-		if err := c.setMaster(l, *master); err != nil {
+	if master != "" || noMaster {
+		if err := c.setMaster(l, master); err != nil {
 			return err
 		}
 	}
