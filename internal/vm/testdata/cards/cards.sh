@@ -31,7 +31,10 @@ show_function() {
 	ln -s "$device/vendor" "$device/device" "$device/config" "$device/vpd" "$copy"
 	set --
 	for file in "$real"/*; do
-		[ -e "$copy/${file##*/}" ] || [ "$file" = "$real/driver" ] || set -- "$@" "$file"
+		case ${file##*/} in
+		class | vendor | device | config | driver | virtio*) ;;
+		*) set -- "$@" "$file" ;;
+		esac
 	done
 	ln -s "$@" "$copy"
 	redirect "$function" "$copy"
@@ -47,9 +50,10 @@ probe() {
 
 # The interface is the NIC's, and the RDMA device is Soft-RoCE on it.
 probe_ethernet() {
-	set -- "$function"/virtio*/net/*
+	copy=$(readlink "$function")
+	set -- "/sys${copy#/run/cards}"/virtio*/net/*
 	name=${1##*/}
-	redirect "/sys/class/net/$name/device" "$(readlink "$function")"
+	redirect "/sys/class/net/$name/device" "$copy"
 	ln -s "${1%/*}" "$function/net"
 	rdma link add "$rdma" type rxe netdev "$name"
 	describe_rdma
@@ -77,6 +81,13 @@ describe_rdma() {
 	cp -r "$device/rdma" "$function/infiniband/$rdma"
 }
 
+# replug takes an Ethernet port's interface and RDMA device away, and has the kernel make a new interface.
+replug() {
+	rm -r "$function/net" "$function/infiniband" "$function/driver"
+	echo "$address" >/sys/bus/pci/drivers/virtio-pci/unbind
+	echo "$address" >/sys/bus/pci/drivers/virtio-pci/bind
+}
+
 for_each_card() {
 	number=0
 	for device in "$store"/devices/*; do
@@ -97,5 +108,9 @@ load-driver)
 	udevadm settle
 	for_each_card probe
 	touch /run/cards/ready
+	;;
+reload-driver)
+	for_each_card replug
+	exec sh "$0" load-driver
 	;;
 esac
