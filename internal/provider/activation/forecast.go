@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
 	"terraform.local/fabric/connectx/internal/activation"
+	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
@@ -69,8 +71,29 @@ func (p *planner) forecast(ctx context.Context) (f forecast, err error) {
 			return f, err
 		}
 		f.others = p.observed.Others(p.goal, p.needs, f.Plan, staged)
+		f.unread = p.whyUnread(ctx, f.others)
 	}
 	return f, nil
+}
+
+// whyUnread finds the causes that also_activates leaves out, because they can differ between plan and apply.
+func (p *planner) whyUnread(ctx context.Context, others map[string]string) map[string]string {
+	causes := map[string]string{}
+	for _, function := range p.observed.Inventory.Functions() {
+		key := function.Address.String() + " " + firmware.UnreadKey
+		if others[key] == "" {
+			continue
+		}
+		card, err := firmware.Open(p.observed.Inventory, function)
+		if err == nil {
+			_, err = p.host.AllRows(ctx, card)
+		}
+		if err == nil {
+			err = fmt.Errorf("%s: the query of this function's own parameters failed", function)
+		}
+		causes[key] = err.Error()
+	}
+	return causes
 }
 
 // observe sets what the plan needs, and returns what the host needs now.
@@ -144,12 +167,21 @@ func (p *planner) announce(f forecast, diagnostics *diag.Diagnostics) {
 		}
 		tfx.Warn(diagnostics, host, methodSummaries[f.Steps[0]], detail)
 	}
-	if len(f.others) > 0 {
-		tfx.Warn(diagnostics, host, "will also load what is in no target", "Someone else has staged:"+impact.List(f.others))
+	staged := maps.Clone(f.others)
+	maps.DeleteFunc(staged, func(key, _ string) bool { return f.unread[key] != "" })
+	if len(staged) > 0 {
+		tfx.Warn(diagnostics, host, "will also load what is in no target", "Someone else has staged:"+impact.List(staged))
+	}
+	if len(f.unread) > 0 {
+		tfx.Warn(diagnostics, host, "may load settings that the plan cannot show", "Whatever these cards have staged will be loaded too:\n  "+
+			strings.Join(slices.Sorted(maps.Values(f.unread)), "\n  ")+"\n\nTo see it first, plan again once they answer.")
 	}
 	if len(p.needs.Dormant) > 0 {
-		tfx.Warn(diagnostics, host, "has interfaces for the other link type", fmt.Sprintf(
-			"The targets give their ports the other link type, so %v stay staged and do not run.", p.needs.Dormant))
+		detail := "The targets give their ports the other link type, so these stay staged and do not run:"
+		for _, link := range p.needs.Dormant {
+			detail += "\n  " + link.String()
+		}
+		tfx.Warn(diagnostics, host, "has interfaces for the other link type", detail)
 	}
 	switch {
 	case p.record != nil && p.record.Drained && p.plan.Drain.IsNull():

@@ -123,6 +123,27 @@ resource "connectx_activation" "healthy" {
 	})
 }
 
+func TestThePlanSaysWhyItCannotTellWhatACardHasStaged(t *testing.T) {
+	a := acctest.Start(t, lab.HostSpec{Name: "n0", Model: "connectx-8-quad"})
+	a.Must(a.Host("n0").SetFaults(lab.Faults{Commands: []lab.CommandFault{{
+		Command: "mlxconfig", Args: "-d 0000:40:00.0", Action: lab.Fail, ExitCode: 124,
+	}}}))
+	a.Run(step{
+		Config: `
+resource "connectx_adapter_config" "readable" {
+  host        = "n0"
+  pci_address = "0000:18:00.0"
+  num_vfs     = 2
+}
+resource "connectx_activation" "node" {
+  host    = "n0"
+  targets = [connectx_adapter_config.readable.target]
+}`,
+		Plan:  resources{"connectx_activation.node": {"also_activates": acctest.Texts{"0000:40:00.0 unknown": "its settings could not be read"}}},
+		Warns: []string{"n0 may load settings that the plan cannot show ... 0000:40:00.0 ... did not answer within"},
+	})
+}
+
 func TestFirmwareAndLinkTypeShareOneReboot(t *testing.T) {
 	a := start(t, 1, lab.HostSpec{})
 	chip := a.Host("n0").Chip(card)

@@ -98,6 +98,8 @@ type forecast struct {
 	activation.Plan
 
 	pending, others map[string]string
+	// unread has the cause for each key of others that stands for a card which could not be read.
+	unread map[string]string
 }
 
 func (m *model) predict(f forecast) {
