@@ -72,3 +72,9 @@ func TestToolsShowWhatWasSeeded(t *testing.T) {
 	testkit.Contains(t, run(t, store, "mstflint", "-d", single, "q"), "22.41.1000", "MT_0000000359", "0200000300abcdef")
 	testkit.FailsWith(t, card.Write(chip.NextBoot, chip.Values{"LINK_TYPE_P3": 2}), "no parameter LINK_TYPE_P3")
 }
+
+// Given a PCI address, the tools first look for its node of the mstflint kernel module, such as /dev/0000:5e:00.0_mstconf.
+func TestACommandSeesNoDeviceNodeOfThisMachine(t *testing.T) {
+	store, _, _ := newStore(t)
+	testkit.Equal(t, "/dev", run(t, store, "ls", "-A", "/dev"), "null\nurandom\nzero\n")
+}

@@ -21,7 +21,7 @@ var files embed.FS
 
 // Store is a directory that holds the chips of one host. It can be moved, or copied into a guest.
 //
-//	bin/mstconfig, bin/mstflint  run the system's tools with chip.so preloaded
+//	bin/                         mstconfig, mstflint and mstreg: they run the system's tools with chip.so preloaded
 //	boot, enter, link-type       scripts; each says what it does
 //	devices/ADDRESS/             vendor, device and config, which the tools look for in sysfs
 //	chips/NAME/mailbox           the mailbox, after its semaphore
@@ -53,7 +53,8 @@ func NewStore(ctx context.Context, dir string) (*Store, error) {
 		return nil, err
 	}
 	for name, source := range map[string]string{
-		"bin/mstconfig": "tool.sh", "bin/mstflint": "tool.sh", "boot": "boot.sh", "enter": "enter.sh", "link-type": "link-type.sh", "chip.c": "chip.c",
+		"bin/mstconfig": "tool.sh", "bin/mstflint": "tool.sh", "bin/mstreg": "tool.sh",
+		"boot": "boot.sh", "enter": "enter.sh", "link-type": "link-type.sh", "chip.c": "chip.c",
 	} {
 		text, err := files.ReadFile("files/" + source)
 		if err := errors.Join(err, writeFile(filepath.Join(dir, name), text, 0o755)); err != nil {

@@ -156,8 +156,9 @@ static int access_register(struct function *f, uint32_t id, int writing, uint32_
 static int run_command(struct function *f, uint32_t opcode)
 {
 	uint32_t *data = f->mailbox->data;
-	if (opcode == 0x8400) { /* capabilities: none */
+	if (opcode == 0x8400) { /* capabilities: only access to any register, which mstreg asks for */
 		memset(data, 0, MAILBOX_SIZE);
+		put(data, 0, 1 << 29);
 		return OK;
 	}
 	if (opcode != 0x9001)
