@@ -44,7 +44,7 @@ func (r Rows) covered(reset string, want Values) Values {
 	if !r.Has(reset) {
 		return defaults
 	}
-	spared, want := sparedGates(want), r.WithValidBits(want)
+	spared, want := sparedGates(want), want.WithValidBitsOn()
 	for name, row := range r {
 		if _, managed := want[name]; !managed && !spared[name] && r.resettable(name) && ownedAlike(name, portNumber(reset)) {
 			defaults[name] = row.Default
@@ -131,7 +131,7 @@ func withStrays(want, running Values) Values {
 
 // NotReset gives each stored value, of a whole card's rows, that is not the default and that want neither sets nor resets.
 func (r Rows) NotReset(want Values) Values {
-	left, covered := Values{}, r.Unmanaged(want).With(r.WithValidBits(want))
+	left, covered := Values{}, r.Unmanaged(want).With(want.WithValidBitsOn())
 	for name, row := range r {
 		if _, taken := covered[name]; !taken && r.Has(name) && !row.readOnly && row.Default != Hidden && row.Next != row.Default {
 			left[name] = row.Next

@@ -34,24 +34,19 @@ func (r Rows) writableBit(name string) (string, bool) {
 	return bit, has && r.Has(name) && r.Has(bit) && !r[bit].readOnly
 }
 
-// WithValidBits adds the valid bits that want does not name. A value other than the default needs its bit on.
-// A default leaves the bit as it is stored, so that writing one down restricts nothing.
+// WithValidBits turns on the valid bit of each value other than the default, unless want names the bit.
+// A default needs no bit, so that writing one down restricts nothing.
 func (r Rows) WithValidBits(want Values) Values {
 	bits := Values{}
 	for name, value := range want {
-		bit, writable := r.writableBit(name)
-		switch {
-		case !writable:
-		case value != r[name].Default:
+		if bit, writable := r.writableBit(name); writable && value != r[name].Default {
 			bits[bit] = 1
-		default:
-			bits[bit] = max(bits[bit], r[bit].Next)
 		}
 	}
 	return bits.With(want)
 }
 
-// WithValidBitsOn is WithValidBits for a function that cannot be read yet, because a split has yet to bring it.
+// WithValidBitsOn turns on every valid bit that the values could need. It takes no read of the card.
 func (v Values) WithValidBitsOn() Values {
 	bits := Values{}
 	for name := range v {
@@ -62,15 +57,39 @@ func (v Values) WithValidBitsOn() Values {
 	return bits.With(v)
 }
 
+// Affects reports whether a write of these values sets the parameter, by name or as a valid bit.
+func (v Values) Affects(toolName string) bool {
+	_, affected := v.WithValidBitsOn()[toolName]
+	return affected
+}
+
 // Dropped gives those of originals that want no longer manages, by name or as a valid bit.
 func Dropped(originals, want Values) Values {
 	dropped := originals.With(nil)
-	for name := range want {
-		bit, _ := validBitOf(name)
+	for name := range want.WithValidBitsOn() {
 		delete(dropped, name)
-		delete(dropped, bit)
 	}
 	return dropped
+}
+
+// ToRestore gives the original values that go back when a resource's parameters change from before to want:
+// those of the dropped keys, and that of each valid bit which this change leaves with no value that needs it.
+func (r Rows) ToRestore(originals, before, want Values) Values {
+	originals = r.CompleteOriginals(originals)
+	restore := Dropped(originals, want)
+	changed := restore.With(nil)
+	for name, old := range before {
+		if value, kept := want[name]; !kept || value != old {
+			changed[name] = old
+		}
+	}
+	needed := r.WithValidBits(want)
+	for name, original := range originals {
+		if _, inUse := needed[name]; isValidBit(name) && !inUse && changed.Affects(name) {
+			restore[name] = original
+		}
+	}
+	return restore
 }
 
 // CompleteOriginals adds the valid bits that were not recorded with their parameters' original values.
@@ -87,10 +106,10 @@ func (r Rows) CompleteOriginals(originals Values) Values {
 	return bits.With(originals)
 }
 
-// originalBit works out what a valid bit was before its parameters were written. In doubt it gives
+// originalBit guesses what a valid bit was before its parameters were written. In doubt it gives
 // the default: PCI_BUS0_RESTRICT, left on over a default speed or width, boots the card at Gen1 or x1.
 func (r Rows) originalBit(bit string, originals Values) int64 {
-	var loaded, customized, atDefault bool
+	var writesLoaded, someCustom, someDefault bool
 	for _, name := range governedBy()[bit] {
 		if !r.Has(name) {
 			continue
@@ -100,25 +119,37 @@ func (r Rows) originalBit(bit string, originals Values) int64 {
 			original = r[name].Next
 		}
 		entry, _ := definitionOf(name)
-		loaded = loaded || recorded && r.running(name) != original
-		customized = customized || original != r[name].Default
-		atDefault = atDefault || original == r[name].Default && entry.bits > 1
+		writesLoaded = writesLoaded || recorded && r.running(name) != original
+		someCustom = someCustom || original != r[name].Default
+		// A flag such as ASPM at its default limits nothing.
+		someDefault = someDefault || original == r[name].Default && entry.bits > 1
 	}
 	switch {
 	case r.running(bit) == 0:
-		// A write only ever turned it on.
+		// A write only ever turns the bit on, so it was off.
 		return 0
-	case customized && (!loaded || !atDefault), r[bit].Default == Hidden:
+	case someCustom && !writesLoaded:
+		// The card ran with the bit on before any write of ours.
+		return 1
+	case someCustom && !someDefault:
+		// Someone had set every value, which turned the bit on.
+		return 1
+	case r[bit].Default == Hidden:
 		return 1
 	}
 	return r[bit].Default
 }
 
-// keepValidBits adds to writes each valid bit that must stay off although the tool turns it on.
-func (r Rows) keepValidBits(writes, want Values) Values {
+// keepValidBitsOff adds to writes each valid bit that the tool would turn on, although it is wanted off, or is off and not wanted.
+func (r Rows) keepValidBitsOff(writes, want Values) Values {
 	kept := writes.With(nil)
 	for name := range writes {
-		if bit, writable := r.writableBit(name); writable && want[bit] == 0 {
+		bit, writable := r.writableBit(name)
+		value, wanted := want[bit]
+		if !wanted {
+			value = r[bit].Next
+		}
+		if writable && value == 0 {
 			kept[bit] = 0
 		}
 	}
@@ -131,6 +162,3 @@ func inSetOrder(writes Values) []string {
 	bits := slices.DeleteFunc(writes.Names(), func(name string) bool { return !isValidBit(name) })
 	return slices.Concat(parameters, bits)
 }
-
-// Affects reports whether a write of these values sets the parameter, by name or as a valid bit.
-func (v Values) Affects(toolName string) bool { return len(Dropped(Values{toolName: 0}, v)) == 0 }

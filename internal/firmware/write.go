@@ -33,7 +33,7 @@ const (
 
 // Stage makes the card's Next Boot values the wanted ones. It reads the card,
 // lets approve refuse what it finds, writes only what differs, and reads back.
-// It treats the valid bits that want does not name as WithValidBits says.
+// A valid bit that want does not name goes on if a value needs it, and otherwise stays as it is.
 func (c Card) Stage(ctx context.Context, host remote.Runner, want Values, approve func(Rows) error) (Outcome, error) {
 	var outcome Outcome
 	// Only a reset that a plan has listed is written, and the caller names those.
@@ -52,7 +52,7 @@ func (c Card) Stage(ctx context.Context, host remote.Runner, want Values, approv
 		}
 
 		goal := seen.Rows.WithValidBits(want)
-		writes := seen.Rows.keepValidBits(Differing(goal, seen.Rows.Stored(goal)), goal)
+		writes := seen.Rows.keepValidBitsOff(Differing(goal, seen.Rows.Stored(goal)), goal)
 		outcome.Waiting = nil
 		for _, name := range writes.Names() {
 			if seen.Rows[name].readOnly || outcome.openedInVain(name) {

@@ -26,7 +26,7 @@ func (r *storedResource[M, P]) Create(ctx context.Context, req resource.CreateRe
 		return
 	}
 	common := plan.stored()
-	staged, err := r.stage(ctx, plan, nil, memo{}, &resp.Diagnostics)
+	staged, err := r.stage(ctx, plan, nil, nil, memo{}, &resp.Diagnostics)
 	if tfx.Failed(&resp.Diagnostics, stageAction, common.Host.ValueString(), err) {
 		return
 	}
@@ -48,13 +48,15 @@ func (r *storedResource[M, P]) Update(ctx context.Context, req resource.UpdateRe
 	var staged staging
 	originals, err := prior.stored().originals()
 	if err == nil {
-		staged, err = r.stage(ctx, plan, originals, tfx.LoadMemo[memo](ctx, req.Private), &resp.Diagnostics)
+		port, _ := plan.port()
+		before, _ := prior.stored().parameterValues(port)
+		staged, err = r.stage(ctx, plan, originals, before, tfx.LoadMemo[memo](ctx, req.Private), &resp.Diagnostics)
 	}
 	switch failed := tfx.Failed(&resp.Diagnostics, stageAction, common.Host.ValueString(), err); {
 	case !failed:
-		kept.Restored, kept.Replaced = without(kept.Restored.With(staged.originals), staged.want), nil
+		kept.Restored, kept.Replaced = without(kept.Restored.With(staged.restored), staged.want), nil
 		if common.OriginalValues.IsUnknown() {
-			common.OriginalValues = tfx.StringMap(staged.originals.Only(staged.want).Formatted())
+			common.OriginalValues = tfx.StringMap(staged.originals.Only(staged.want.WithValidBitsOn()).Formatted())
 		}
 	case staged.after == nil:
 		result = prior
@@ -75,11 +77,12 @@ func (r *storedResource[M, P]) Update(ctx context.Context, req resource.UpdateRe
 type staging struct {
 	want      firmware.Values
 	originals firmware.Values
+	restored  firmware.Values
 	after     firmware.Rows
 	guid      string
 }
 
-func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals firmware.Values, kept memo, diagnostics *diag.Diagnostics) (staging, error) {
+func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals, before firmware.Values, kept memo, diagnostics *diag.Diagnostics) (staging, error) {
 	common := plan.stored()
 	host := r.Host(common.HostModel)
 	want, err := wanted(plan)
@@ -91,6 +94,7 @@ func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals 
 	if err != nil {
 		return staging{}, err
 	}
+	restored := seen.rows.ToRestore(originals, before, want)
 	want, originals = seen.rows.WithValidBits(want), seen.rows.CompleteOriginals(originals)
 	if common.BackupPath.IsUnknown() {
 		defer func() { common.BackupPath = backupPath(ctx, host, seen.card.Chip) }()
@@ -99,13 +103,13 @@ func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals 
 	if seen.future {
 		// The settings wait in the target, unless this run's activation has brought the function already.
 		if !host.Rebooted() {
-			return staging{want: want, originals: originals, guid: card.Chip.GUID}, nil
+			return staging{want: want, originals: originals, restored: restored, guid: card.Chip.GUID}, nil
 		}
 		if card, err = host.Card(ctx, card.Address, common.OptIns()); err != nil {
 			return staging{}, err
 		}
 	}
-	back := seen.rows.Resets(want).With(seen.putBack(firmware.Dropped(originals, want), want, kept))
+	back := seen.rows.Resets(want).With(seen.putBack(restored, want, kept))
 
 	outcome, err := host.Stage(ctx, card, back.With(want), func(rows firmware.Rows) error {
 		if err := card.Check(rows, want, back); err != nil {
@@ -124,7 +128,7 @@ func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals 
 	if err == nil {
 		warnStaged(host, card, common.PlannedImpact(), outcome, want, diagnostics)
 	}
-	return staging{want, outcome.Before.Originals(want).With(originals), outcome.After, card.Chip.GUID}, err
+	return staging{want, outcome.Before.Originals(want.WithValidBitsOn()).With(originals), restored, outcome.After, card.Chip.GUID}, err
 }
 
 func warnStaged(host *fleet.Host, card firmware.Card, planned impact.Level, outcome firmware.Outcome, want firmware.Values, diagnostics *diag.Diagnostics) {

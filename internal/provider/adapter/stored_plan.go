@@ -86,6 +86,8 @@ type change struct {
 
 	memo      memo
 	originals firmware.Values
+	// before is what `parameters` held in the prior state.
+	before firmware.Values
 	// dropped holds the original values of keys that have left the configuration.
 	dropped firmware.Values
 	// sameSettings marks an update that writes nothing, such as a respelling or a new on_destroy.
@@ -116,6 +118,7 @@ func (c *change) follow(priorModel model) (err error) {
 	c.sameSettings = unreadable == nil && maps.Equal(shown, now) && common.Target.Equal(prior.Target) && sameTyped(c.plan, priorModel) &&
 		maps.Equal(tfx.Texts(common.PresetParameters), tfx.Texts(prior.PresetParameters))
 
+	c.before = shown
 	c.originals, err = prior.originals()
 	c.dropped = firmware.Dropped(c.originals, c.want)
 	return err
@@ -167,7 +170,7 @@ func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c 
 	if err != nil {
 		return false, err
 	}
-	back, resets := seen.putBack(firmware.Dropped(seen.rows.CompleteOriginals(c.originals), c.want), c.want, c.memo), seen.rows.Resets(c.want)
+	back, resets := seen.putBack(seen.rows.ToRestore(c.originals, c.before, c.want), c.want, c.memo), seen.rows.Resets(c.want)
 	elsewhere, err := seen.claim(ctx, host, c.plan, back.With(c.want), resp)
 	if err != nil {
 		return false, err

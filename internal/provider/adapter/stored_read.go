@@ -53,7 +53,7 @@ func refresh(ctx context.Context, host *fleet.Host, state model, kept *memo, dia
 	if common.replacedBy(seen.card.Chip) {
 		tfx.Warn(diagnostics, host.Name, "has a replaced card", seen.card.String()+" now has GUID "+seen.card.Chip.GUID+
 			", not "+common.CardGUID.ValueString()+". The old card's original_values are discarded.")
-		originals, kept.Restored = visible(seen.rows.Stored(seen.rows.WithValidBits(want.Parameters())), seen.rows), nil
+		originals, kept.Restored = visible(seen.rows.Stored(want.Parameters().WithValidBitsOn()), seen.rows), nil
 		common.BackupPath = types.StringNull()
 		kept.Replaced = kept.Replaced.After(common.CardGUID.ValueString(), seen.card.Chip.GUID)
 	}

@@ -14,6 +14,7 @@ const (
 	restrict = "PCI_BUS0_RESTRICT"
 	speed    = restrict + "_SPEED"
 	width    = restrict + "_WIDTH"
+	aspm     = restrict + "_ASPM"
 )
 
 // forgetOriginal makes the state one that did not record a valid bit.
@@ -28,6 +29,13 @@ func (w *workspace) forgetOriginal(address, name string) {
 	testkit.Must(w.t, err)
 	w.state = maps.Clone(w.state)
 	w.state[address] = instance
+}
+
+func (w *workspace) expectStored(name string, next uint32) {
+	w.t.Helper()
+	if got, _ := w.card.Value(0, name); got.Next != next {
+		w.t.Errorf("%s stores %d, want %d", name, got.Next, next)
+	}
 }
 
 func TestAValidBitIsPlannedActivatedAndRestored(t *testing.T) {
@@ -59,6 +67,45 @@ func TestAValidBitGoesBackWithItsLastParameter(t *testing.T) {
 	if pending, _ := changes[theAdapter].After()["pending_changes"].(direct.Values); pending[restrict] != "True(1) -> False(0)" {
 		t.Errorf("the plan lists %v", pending)
 	}
+	w.expect(restrict, 1, 0)
+}
+
+// Left on over the default speed and width, the bit would boot the card at Gen1 x1.
+func TestAValidBitGoesBackWhenNoValueNeedsIt(t *testing.T) {
+	for name, test := range map[string]struct{ before, after direct.Values }{
+		"the others are dropped":    {direct.Values{speed: "PCI_GEN_4", width: "PCI_X16", aspm: 0}, direct.Values{aspm: 0}},
+		"the values become default": {direct.Values{speed: "PCI_GEN_4", width: "PCI_X16"}, direct.Values{speed: "PCI_GEN_1", width: "PCI_X1"}},
+		"the bit itself is dropped": {direct.Values{aspm: 0, restrict: 1}, direct.Values{aspm: 0}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorkspace(t, lab.HostSpec{})
+			w.apply(storing(theAdapter, test.before))
+			planned := w.apply(storing(theAdapter, test.after))[theAdapter].After()
+			if pending, _ := planned["pending_changes"].(direct.Values); pending[restrict] != "True(1) -> False(0)" {
+				t.Errorf("the plan lists %v", pending)
+			}
+			w.expectStored(restrict, 0)
+		})
+	}
+}
+
+func TestARestoredValueLeavesItsValidBitAsItWas(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{})
+	testkit.Must(t, w.card.SetRunning(0, speed, "PCI_GEN_3"))
+	testkit.Must(t, w.card.SetRunning(0, restrict, "0"))
+	w.apply(storing(theAdapter, direct.Values{speed: "PCI_GEN_1", aspm: 0}))
+	w.apply(storing(theAdapter, direct.Values{aspm: 0}))
+	w.expectStored(speed, 2)
+	w.expectStored(restrict, 0)
+}
+
+func TestADestroyTurnsOnNoValidBitThatWasStoredOff(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{})
+	w.apply(storing(theAdapter, direct.Values{speed: "PCI_GEN_4", width: "PCI_X16"}))
+	w.apply(nil)
+	// The card still runs the restriction.
+	w.apply(config{theAdapter: storing(theAdapter, direct.Values{aspm: 0})[theAdapter]})
+	w.apply(nil)
 	w.expect(restrict, 1, 0)
 }
 
