@@ -38,8 +38,8 @@ func (s *scenario) conversion(t *testing.T) {
 	for _, card := range s.guests[0].cards {
 		wantPhrases(t, plan, `"`+card.address()+` LINK_TYPE_P1" = "IB(1) -> ETH(2)"`)
 	}
-	// A card whose full query failed would also bring this warning.
-	if strings.Contains(plan, "will also load") {
+	// A card whose full query failed would be listed there too.
+	if regexp.MustCompile(`also_activates += \{\n`).MatchString(plan) {
 		t.Errorf("the plan says that the reboot loads more than the targets:\n%s", plan)
 	}
 	for _, cards := range installed {

@@ -177,11 +177,12 @@ func (p *planner) announce(f forecast, diagnostics *diag.Diagnostics) {
 			strings.Join(slices.Sorted(maps.Values(f.unread)), "\n  ")+"\n\nTo see it first, plan again once they answer.")
 	}
 	if len(p.needs.Dormant) > 0 {
-		detail := "The targets give their ports the other link type, so these stay staged and do not run:"
+		var links []string
 		for _, link := range p.needs.Dormant {
-			detail += "\n  " + link.String()
+			links = append(links, link.String())
 		}
-		tfx.Warn(diagnostics, host, "has interfaces for the other link type", detail)
+		tfx.Warn(diagnostics, host, "has interfaces for the other link type",
+			"The targets give their ports the other link type, so these stay staged and do not run: "+strings.Join(links, ", ")+".")
 	}
 	switch {
 	case p.record != nil && p.record.Drained && p.plan.Drain.IsNull():
