@@ -26,6 +26,7 @@ archives:
   - formats: [zip]
     files:
       - README.md
+      - CHANGELOG.md
       - {src: templates/guides/first-run.md, strip_parent: true}
     name_template: "{{ .ProjectName }}_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
 
