@@ -170,8 +170,12 @@ func tooManyTries(err error) bool {
 // hangUp explains a connection that ended in answer to a key or a password.
 // When PAM refuses an account, sshd sends PAM's message, if there is one, and hangs up.
 func (l *login) hangUp() error {
-	if l.reason == "" {
+	switch {
+	case l.reason == "":
 		return unreachablef("%s hung up during the login of %q, as sshd does when PAM refuses an account; see sshd's log", l.hop.address(), l.hop.User)
+	case strings.Contains(l.reason, "System is going down"):
+		// This is systemd's text for pam_nologin, which refuses every account but root's.
+		return unreachablef("%s takes no logins, saying %q; wait until it is back", l.hop.address(), l.reason)
 	}
 	return deniedf("%s refused the account %q, saying %q. Have the host's PAM rules admit it, or set ssh.user to an account that they do",
 		l.hop.address(), l.hop.User, l.reason)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -35,7 +36,7 @@ func (w *walker) proxyCommand(d directive) (ProxyCommand, error) {
 	line := percentToken.ReplaceAllStringFunc(d.rest, func(name string) string {
 		switch value := values[name]; {
 		case name == "%%":
-		case !strings.Contains("%h %k %n %p %r ", name+" "):
+		case !slices.Contains([]string{"%h", "%k", "%n", "%p", "%r"}, name):
 			err = fmt.Errorf("%s: %s takes the tokens %%%%, %%h, %%k, %%n, %%p and %%r, and not %s", d.place(), d.keyword, name)
 		case !shellWord.MatchString(value):
 			err = fmt.Errorf("%s: %s in %s stands for %q, which a shell would not take as plain text; write it out in the command, quoted",
