@@ -60,8 +60,8 @@ func (c *Config) Runs(name string, key Key, value string) bool {
 		return c.spellSplit(port, Settings{key: value})[key] == port.Settings[key]
 	case key == Speed && value == auto && !c.Ethernet():
 		return port.Settings[key] == ""
-	case key == Speed && port.SpeedForces && !port.forced():
-		// The speed may have been held back to keep the port negotiating. If not, the plan sets it.
+	case key == Speed && port.SpeedForces && !port.forced() && c.rateOf(name, port.with(Settings{Speed: value})).top:
+		// The top speed is not written where that would stop the port from negotiating.
 		return true
 	}
 	return port.Value(key) == value

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	fecRS = "rs"
+	fecAdvice = `Set fec to the far end's: "rs", "baser", or "off", which 100GBASE-DR1 modules need`
 	// Lanes that are faster than nrzLaneGbps use PAM4. No NRZ mode has more than nrzLanes.
 	nrzLaneGbps, nrzLanes = 25, 4
 )
@@ -35,7 +35,7 @@ func (p Port) forced() bool { return p.Value(AutoNegotiate) == Off }
 func (p Port) needsFEC() bool { return p.forced() && (p.gbps() == 25 || p.gbps() == 100) }
 
 // LacksFEC reports a port that is forced to a speed at which it needs a FEC, and has none set.
-func (p Port) LacksFEC() bool { return p.needsFEC() && strings.HasSuffix(p.Value(FEC), auto) }
+func (p Port) LacksFEC() bool { return p.needsFEC() && strings.HasSuffix(cmp.Or(p.Value(FEC), auto), auto) }
 
 // rate is what a port's speed means on its model of switch.
 type rate struct {
@@ -62,32 +62,45 @@ func (c *Config) rateOf(name string, port Port) rate {
 	return r
 }
 
-// keepNegotiating holds a speed back where setting it would force a port that has to negotiate.
-// A port that runs that speed already stays forced unless auto_negotiate changes, since its link may depend on that.
-func (c *Config) keepNegotiating(name string, port Port, want Settings) {
+// speedInTheWay reports a speed that would force a port which has to negotiate: because it is told to, or for PAM4.
+// A port that is forced to that speed already stays so unless auto_negotiate changes, since its link may depend on that.
+func (c *Config) speedInTheWay(name string, port Port, want Settings) bool {
 	after := port.with(want)
 	if !port.SpeedForces || !after.hasSpeed() || after.Settings[AutoNegotiate] == Off {
-		return
+		return false
 	}
-	_, dropped := want[AutoNegotiate]
-	changes := want[Speed] != "" && (dropped || want[Speed] != port.Settings[Speed])
-	if r := c.rateOf(name, after); want[AutoNegotiate] == On || changes && r.pam4 && !r.forcedOptics {
-		want[Speed] = auto
-	}
+	_, negotiationGiven := want[AutoNegotiate]
+	changes := want[Speed] != "" && (negotiationGiven || want[Speed] != port.Settings[Speed])
+	r := c.rateOf(name, after)
+	return want[AutoNegotiate] == On || changes && r.pam4 && !r.forcedOptics
 }
 
-// completeFEC gives a port RS when it is forced to a speed that needs a FEC and has none, and takes RS off with that speed.
-// A port that is forced so already is left alone: some modules do their own FEC.
-func completeFEC(port Port, want Settings) {
+// holdsBack reports a speed that is not written, so that the port keeps negotiating.
+// Only the port's top speed can be, since negotiation could exceed any other.
+func (c *Config) holdsBack(name string, port Port, want Settings) bool {
+	return want[Speed] != "" && c.speedInTheWay(name, port, want) && c.rateOf(name, port.with(want)).top
+}
+
+// checkLink refuses settings with which the link would stay down, or run faster than was asked.
+func (c *Config) checkLink(name string, port Port, want Settings) error {
 	after := port.with(want)
-	_, given := want[FEC]
+	speed, inTheWay := after.Settings[Speed], c.speedInTheWay(name, port, want)
 	forces := want[Speed] != "" || want[AutoNegotiate] == Off
+	// Some modules do their own FEC, so a port that runs without one is left alone.
+	lackedFEC := port.LacksFEC() && port.gbps() == after.gbps()
 	switch {
-	case forces && after.needsFEC() && after.Settings[FEC] == "" && (given || !port.needsFEC() || port.gbps() != after.gbps()):
-		want[FEC] = fecRS
-	case port.needsFEC() && !after.needsFEC() && !given && port.Settings[FEC] == fecRS:
-		want[FEC] = ""
+	case c.holdsBack(name, port, want):
+	case inTheWay && want[Speed] == "":
+		return SettingError{AutoNegotiate, fmt.Errorf(`%s is set to %s, and on Cumulus Linux %s a port with a speed does not negotiate; `+
+			`add speed = "auto" to take that off`, name, speed, c.Version)}
+	case inTheWay:
+		return SettingError{Speed, fmt.Errorf("on Cumulus Linux %s a port with a speed does not negotiate, which PAM4 links between NVIDIA devices need, "+
+			"and without one %s could link above %s. Take speed out and limit it at the far end, or set auto_negotiate = false to force it, "+
+			"or upgrade to 5.14", c.Version, name, speed)}
+	case forces && after.needsFEC() && after.Settings[FEC] == "" && !lackedFEC:
+		return SettingError{FEC, fmt.Errorf("%s would be forced to %s, where it does not find its FEC by itself. %s", name, speed, fecAdvice)}
 	}
+	return nil
 }
 
 // planNegotiation covers a port that starts or stops negotiating because its speed changes.
@@ -101,7 +114,7 @@ func (p *Plan) planNegotiation(port Port, want, edit Settings) {
 	}
 }
 
-// linkWarnings says where the link may stay down, or differ from what was requested. After is the port as it will be.
+// linkWarnings says where the link may stay down, or a setting does nothing. After is the port as it will be.
 func (c *Config) linkWarnings(name string, after Port, requested Settings) []Warning {
 	if !c.Ethernet() || cmp.Or(requested[Speed], requested[Lanes], requested[AutoNegotiate], requested[FEC]) == "" {
 		return nil
@@ -113,14 +126,7 @@ func (c *Config) linkWarnings(name string, after Port, requested Settings) []War
 		}
 	}
 	const noLink, noEffect = "may have a link stay down", "will not act on a setting"
-	asked := after
-	if requested[Speed] != "" {
-		asked = after.with(Settings{Speed: requested[Speed]})
-	}
-	r, speed := c.rateOf(name, asked), asked.Settings[Speed]
-	warn(asked.hasSpeed() && !after.hasSpeed() && !r.top, noEffect,
-		"Cumulus Linux %s cannot negotiate with a speed set, so the port offers all of its speeds, and may link above %s. "+
-			"Limit the speed at the far end, upgrade to 5.14, or set auto_negotiate = false at both ends.", c.Version, speed)
+	r, speed := c.rateOf(name, after), after.Settings[Speed]
 	warn(requested[Lanes] != "" && !after.forced(), noEffect,
 		"lanes does nothing while the port negotiates. Limit them with the breakout's lanes_per_port, or set auto_negotiate = false at both ends.")
 	warn(after.forced() && r.pam4, noLink,
@@ -128,6 +134,6 @@ func (c *Config) linkWarnings(name string, after Port, requested Settings) []War
 	warn(!after.forced() && r.forcedOptics && requested[AutoNegotiate] == "", noLink,
 		"This %s links %s optics only at a forced speed. With optics, set auto_negotiate = false.", c.describe(), speed)
 	warn(after.LacksFEC(), noLink,
-		`A port that is forced to %s does not find its FEC by itself. Set fec to the far end's: "rs", "baser" or "off".`, speed)
+		"A port that is forced to %s does not find its FEC by itself. %s.", speed, fecAdvice)
 	return warnings
 }

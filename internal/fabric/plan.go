@@ -46,7 +46,7 @@ func (c *Config) Plan(name string, want Settings) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	if err := c.check(name, port, want); err != nil {
+	if err := cmp.Or(c.check(name, port, want), c.checkLink(name, port, want)); err != nil {
 		return Plan{}, err
 	}
 	requested := want
@@ -102,8 +102,9 @@ func (c *Config) complete(name string, port Port, want Settings) Settings {
 	if !c.Ethernet() && want[Speed] == auto {
 		want[Speed] = ""
 	}
-	c.keepNegotiating(name, port, want)
-	completeFEC(port, want)
+	if c.holdsBack(name, port, want) {
+		want[Speed] = auto
+	}
 	dropStrandedGateways(port, want)
 	// A port is an access port or a trunk, never both.
 	switch {

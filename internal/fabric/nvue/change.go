@@ -222,6 +222,11 @@ func (c *change) subPortEntries(port string) []string {
 func (c *change) beyond(diff document) []path {
 	touched := slices.Concat(c.unset.leaves(), c.set.leaves())
 	for _, edit := range c.edits {
+		toggle := adaptive.to(c.dialect.toggle)
+		if c.dialect.earlyAdaptiveRouting && edit.Values[fabric.AdaptiveRouting] == fabric.On && !c.from.has(toggle) {
+			// NVUE turns it on for the switch along with a port, as the plan has said.
+			touched = append(touched, toggle)
+		}
 		if _, splits := edit.Values[fabric.Breakout]; !splits {
 			continue
 		}
@@ -239,6 +244,27 @@ func (c *change) beyond(diff document) []path {
 			leaf = leaf[:2]
 		}
 		return slices.ContainsFunc(touched, func(ours path) bool { return leaf.within(ours) || ours.within(leaf) })
+	})
+}
+
+// alteredBy reports whether one more key would replace one that is set, or change what a port or the switch runs.
+// A key that only spells out a default does neither.
+func (c *change) alteredBy(at path, value any) bool {
+	if c.from.has(at) {
+		return true
+	}
+	root := document{}
+	for _, part := range []document{c.from, c.set} {
+		for key, members := range part {
+			root.put(path{key}, members)
+		}
+	}
+	planned := c.dialect.config(root, nil)
+	root.put(at, value)
+	actual := c.dialect.config(root, nil)
+	return slices.ContainsFunc(append(slices.Collect(maps.Keys(actual.Ports)), fabric.WholeSwitch), func(name string) bool {
+		was, is := planned.Held(name), actual.Held(name)
+		return slices.ContainsFunc(append(is.Settings.Keys(), fabric.State), func(key fabric.Key) bool { return was.Value(key) != is.Value(key) })
 	})
 }
 

@@ -42,8 +42,8 @@ type transaction struct {
 	others map[string]revision
 
 	id string
-	// extra is what a revision of this change has been seen to hold beyond the change.
-	extra []path
+	// extra is what the revision holds beyond the change, and earlierExtra what an earlier revision of the same change held.
+	extra, earlierExtra []path
 	// objection is why we answer no from now on.
 	objection error
 	// Each is set once that request may have arrived.
@@ -65,7 +65,7 @@ func (d *Driver) commit(ctx context.Context, c *change, mark lastApply, others m
 		return result, err
 	}
 	// Extra keys are NVUE's own only if a fresh revision gets them too. Someone else's apply or edit would not recur.
-	second.extra = first.extra
+	second.earlierExtra = first.extra
 	return second.run(ctx)
 }
 
@@ -162,18 +162,21 @@ func (t *transaction) stage(ctx context.Context) (bool, error) {
 	if err := t.checkUnrivalled(ctx); err != nil {
 		return false, err
 	}
-	return true, t.checkExtra(t.change.beyond(diff))
+	return true, t.checkExtra(diff)
 }
 
-// checkExtra passes keys beyond the change only if they were seen before, and replace nothing that runs.
-func (t *transaction) checkExtra(extra []path) error {
-	if !slices.EqualFunc(extra, t.extra, slices.Equal) {
-		t.extra = slices.Concat(extra, t.extra)
-		return fmt.Errorf("%w: applying would also change %s", fabric.ErrStale, httpx.Printable(t.extra[0].String()))
-	}
-	if i := slices.IndexFunc(extra, t.change.from.has); i >= 0 {
-		return &fabric.RefusedError{Reasons: []fabric.Reason{{Message: fmt.Sprintf(
-			"NVUE would also change %s, which the plan does not list; change or unset that on the switch first", httpx.Printable(extra[i].String()))}}}
+// checkExtra passes keys beyond the change only if an earlier revision had them too, and they alter no setting.
+func (t *transaction) checkExtra(diff document) error {
+	t.extra = t.change.beyond(diff)
+	for _, at := range t.extra {
+		name := httpx.Printable(at.String())
+		if !slices.ContainsFunc(t.earlierExtra, func(earlier path) bool { return slices.Equal(earlier, at) }) {
+			return fmt.Errorf("%w: applying would also change %s", fabric.ErrStale, name)
+		}
+		if t.change.alteredBy(at, diff.get(at)) {
+			return &fabric.RefusedError{Reasons: []fabric.Reason{{Message: fmt.Sprintf(
+				"NVUE would also change %s, which the plan does not list; make that change on the switch first", name)}}}
+		}
 	}
 	return nil
 }

@@ -83,14 +83,12 @@ func TestASpeedLeavesTheLinkUp(t *testing.T) {
 		"forced already": {"SN5600", "5.13.1", optical, `{"link": {"speed": "400G"}}`, settings{speed: "400G"}, 400, nil},
 		"optics that need forcing": {"SN4700", "5.13.1", optical, `{}`, settings{speed: "400G"}, 400,
 			map[string]string{"speed": "auto -> 400G", "auto_negotiate": "true -> false"}},
-		"100G on 5.13": {"SN3700", "5.13.1", optical, `{}`, settings{speed: "100G"}, 100,
+		"100G on 5.13": {"SN3700", "5.13.1", optical, `{}`, settings{speed: "100G", fabric.FEC: "rs"}, 100,
 			map[string]string{"speed": "auto -> 100G", "auto_negotiate": "true -> false", "fec": "auto -> rs"}},
-		"25G forced on 5.15": {"SN3700", "5.15.0", optical, `{}`, settings{speed: "25G", negotiate: fabric.Off}, 25,
+		"25G forced on 5.15": {"SN3700", "5.15.0", optical, `{}`, settings{speed: "25G", negotiate: fabric.Off, fabric.FEC: "rs"}, 25,
 			map[string]string{"speed": "auto -> 25G", "auto_negotiate": "true -> false", "fec": "auto -> rs"}},
 		"with a FEC of its own": {"SN3700", "5.13.1", optical, `{"link": {"fec": "off"}}`, settings{speed: "100G"}, 100,
 			map[string]string{"speed": "auto -> 100G", "auto_negotiate": "true -> false"}},
-		"the FEC goes with the speed": {"SN3700", "5.13.1", optical, `{"link": {"speed": "100G", "fec": "rs"}}`, settings{speed: "40G"}, 40,
-			map[string]string{"speed": "100G -> 40G", "fec": "rs -> auto"}},
 	}, func(t *testing.T, c link) {
 		b := toPeer(t, c.model, c.version, c.medium, c.has)
 		equal(t, "pending", b.converge("swp1", c.want).Pending, c.pending)
@@ -115,6 +113,7 @@ func TestThePlanKnowsWhetherSwitchdRestarts(t *testing.T) {
 			plan := b.plan("swp1", settings{fabric.AdaptiveRouting: value})
 			b.must(b.Apply(t.Context(), b.read(), plan.Edits, fabric.Consent{RestartSwitchd: true}))
 			equal(t, "restarts", b.server.Stats().SwitchdRestarts, restarts)
+			equal(t, "revisions", b.server.Stats().Revisions, 1)
 			equal(t, "a restart was planned", plan.Pending["switchd"] != "", restarts > 0)
 			equal(t, "it needs consent", plan.CheckConsent(fabric.Consent{}) != nil, restarts > 0)
 			b.expectTidy()
@@ -145,13 +144,23 @@ func TestTurningAdaptiveRoutingOffNamesBGP(t *testing.T) {
 
 func TestKeysThatNVUEAddsAreNotSomeoneElses(t *testing.T) {
 	t.Parallel()
-	b := start(t, cumulusSwitch("", nvued.Options{Adds: parse(t, `{"system": {"wjh": {"enable": "on"}}}`)}))
+	b := start(t, cumulusSwitch("", nvued.Options{Adds: parse(t, `{"system": {"wjh": {"enable": "on"}}, "interface": {"swp1": {"link": {"fec": "auto"}}}}`)}))
 	b.apply(jumbo)
 	b.expectJSON("interface.swp1.link.mtu", "9000")
+}
 
-	b = start(t, cumulusSwitch("", nvued.Options{Adds: parse(t, `{"system": {"hostname": "other"}}`)}))
-	expectError(t, errorAs[*fabric.RefusedError](t, b.try(t.Context(), jumbo)), nil, "NVUE would also change system.hostname")
-	b.expectUntouched()
+func TestKeysThatNVUEAddsMayChangeNoSetting(t *testing.T) {
+	type added struct{ keys, named string }
+	each(t, map[string]added{
+		"a key that is set":    {`{"system": {"hostname": "other"}}`, "system.hostname"},
+		"the port's FEC":       {`{"interface": {"swp1": {"link": {"fec": "off"}}}}`, "interface.swp1.link.fec"},
+		"another port":         {`{"interface": {"swp9": {"type": "swp"}}}`, "interface.swp9.type"},
+		"a switch-wide option": {`{"router": {"adaptive-routing": {"enable": "on"}}}`, "router.adaptive-routing.enable"},
+	}, func(t *testing.T, c added) {
+		b := start(t, cumulusSwitch("", nvued.Options{Adds: parse(t, c.keys)}))
+		expectError(t, errorAs[*fabric.RefusedError](t, b.try(t.Context(), jumbo)), nil, "NVUE would also change "+c.named)
+		b.expectUntouched()
+	})
 }
 
 func TestAFirstApplyNeedsOneConsent(t *testing.T) {

@@ -1,6 +1,7 @@
 package switches_test
 
 import (
+	"strings"
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab"
@@ -47,6 +48,23 @@ resource "connectx_switch_port" "rail" {
 				"pending_changes|adaptive_routing of the switch": "false -> true",
 			}},
 			After: expect(1),
+		},
+		acctest.Step{
+			Config:    strings.Replace(rail("adaptive_routing = true\nallow_switchd_restart = true"), `"2x"`, `"1x"`, 1),
+			PlanError: "this change would reset every port",
+		},
+		acctest.Step{Config: rail("adaptive_routing = false\nallow_switchd_restart = true"), After: expect(1)},
+	)
+}
+
+func TestAForcedSpeedWaitsForAnUnknownFEC(t *testing.T) {
+	a := startSwitches(t, newDialect)
+	const forced = "speed = \"100G\"\nauto_negotiate = false\n"
+	a.Run(
+		acctest.Step{Config: onePort("a", forced), PlanError: "does not find its FEC"},
+		acctest.Step{
+			Config: onePort("a", forced+"fec = terraform_data.fec.output") + `resource "terraform_data" "fec" { input = "rs" }`,
+			State:  acctest.Resources{"connectx_switch_port.a": {"fec": "rs"}},
 		},
 	)
 }

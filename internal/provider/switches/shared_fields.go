@@ -58,6 +58,8 @@ func (f fields) settings() (fabric.Settings, error) {
 	return settings, nil
 }
 
+func (f fields) unknown(key fabric.Key) bool { return f[key] != nil && f[key].IsUnknown() }
+
 // dropped takes off the switch what was set and is null now.
 func (f fields) dropped(prior fields) fabric.Settings {
 	settings := fabric.Settings{}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -139,6 +140,11 @@ func predictUnknown(c change, device *fleet.Switch, config *fabric.Config, locat
 	if _, splits := c.plan.fields()[fabric.Breakout]; err != nil || splits && want[fabric.Breakout] == "" {
 		return err
 	}
+	// These are judged together: a forced speed, for one, is refused without its FEC.
+	linkKeys := []fabric.Key{fabric.Speed, fabric.Lanes, fabric.FEC, fabric.AutoNegotiate}
+	if slices.ContainsFunc(linkKeys, c.plan.fields().unknown) {
+		maps.DeleteFunc(want, func(key fabric.Key, _ string) bool { return slices.Contains(linkKeys, key) })
+	}
 	if _, err := planOn(device, config, c.plan, want); err != nil {
 		return err
 	}
@@ -152,15 +158,7 @@ func planOn(device *fleet.Switch, config *fabric.Config, m model, want fabric.Se
 		config = device.AfterSplits(config)
 	}
 	plan, err := config.Plan(portOf(m), want)
-	return plan.Allowing(m.common().consent()), cmp.Or(err, checkConsent(m, plan))
-}
-
-// checkConsent leaves a split to the check before its write: the ports' own resources may turn their adaptive routing off first.
-func checkConsent(m model, plan fabric.Plan) error {
-	if _, splits := m.fields()[fabric.Breakout]; splits {
-		return nil
-	}
-	return plan.CheckConsent(m.common().consent())
+	return plan.Allowing(m.common().consent()), cmp.Or(err, plan.CheckConsent(m.common().consent()))
 }
 
 func (r *switchResource[M, P]) predict(c change, device *fleet.Switch, config *fabric.Config, diagnostics *diag.Diagnostics) error {
@@ -273,7 +271,7 @@ func (r *switchResource[M, P]) planDestroy(ctx context.Context, prior model, dia
 	}
 	plan, err := config.PlanRemoval(portOf(prior), removal(prior))
 	if plan = plan.Allowing(common.consent()); err == nil {
-		err = cmp.Or(checkConsent(prior, plan), r.Fleet.Permit(plan.Impact))
+		err = cmp.Or(plan.CheckConsent(common.consent()), r.Fleet.Permit(plan.Impact))
 	}
 	if tfx.Failed(diagnostics, resetAction, common.Switch.ValueString(), err) {
 		return
