@@ -12,7 +12,8 @@ import (
 )
 
 // The tools keep a PCI domain in 16 bits, and Linux numbers the domains behind Intel VMD from 0x10000.
-// Given such an address, a tool opens no card, or the one whose address lacks the fifth digit.
+// Given such an address, mstflint 4.6 to 4.36 open no card unless their kernel module is loaded.
+// MFT's source is closed, and it could open the card whose address lacks the fifth digit.
 const toolDomainMask = 0xffff
 
 const wideDomainAdvice = "The tools keep only four digits of a PCI domain. Use a kernel with fwctl and tools from 4.29 on, " +
@@ -53,8 +54,8 @@ func (c Card) confirmIdentity(ctx context.Context, host remote.Runner) error {
 
 var baseGUID = regexp.MustCompile(`(?m)^Base GUID:[ \t]*([0-9a-f]{16})\b`)
 
-// checkIdentity judges flint's query. A GUID that is merely not the driver's proves nothing,
-// since firmware can give a function another. So only a card with a lookalike must match.
+// checkIdentity fails if flint's query shows another of the host's cards. A GUID of no known card passes, because
+// firmware can give the driver another. A card with a lookalike must be told from it, by GUID or else by PSID.
 func (c Card) checkIdentity(report remote.Report) error {
 	guid := ""
 	if parts := baseGUID.FindStringSubmatch(report.Output); parts != nil {

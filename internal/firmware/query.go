@@ -136,7 +136,8 @@ type query struct {
 	answer       Answer
 }
 
-// begin keeps a card that may be mistaken for another out of the rounds.
+// begin starts the query once the card is known to be the right one. That check
+// costs a command for a card with a lookalike, so such a card is not read ahead.
 func (q *query) begin(ctx context.Context, host remote.Runner, ahead []string) error {
 	if len(q.needed) == 0 && q.card.lookalike() != nil {
 		q.start(nil)

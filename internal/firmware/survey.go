@@ -97,7 +97,7 @@ func (c Card) runSurvey(ctx context.Context, host remote.Runner, script remote.S
 			return Survey{}, result, err
 		}
 		survey := c.parseSurvey(result)
-		// Flint says the same of a flash that it does not know, so that gets one more try only.
+		// Flint has one error for a held card and for a flash that it does not know, so it is retried only once.
 		if again := survey.held || survey.flashHeld && try == 0; !again || try == len(retryPauses) {
 			return survey, result, nil
 		}
@@ -138,7 +138,7 @@ case $said in *"doesn't support"*) ask whole-%[1]s %[2]s ;; esac
 `, function.Address, c.at(i+1).queryCommand(nil))
 		}
 	}
-	// Flint would wait 45 s more for a card that is held.
+	// Flint is skipped for a card that is held, since it would wait another 45 s.
 	fmt.Fprintf(&script, "case $all in *'%s'*) ;; *) ask flint %s ;; esac\n", configHeld, c.at(0).flintQuery())
 	return script.String()
 }

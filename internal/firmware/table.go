@@ -52,8 +52,8 @@ type definition struct {
 	// olderMax is the limit of the tools before release 4.widenedIn, if that is set.
 	widenedIn int
 	olderMax  int64
-	// usualMax, if set, is a limit that only firmware with a certain capability lifts.
-	usualMax int64
+	// narrowMax, if set, is the limit on firmware that lacks 32-bit rates.
+	narrowMax int64
 }
 
 var boolLabels = []label{{"False", 0}, {"True", 1}}
@@ -120,8 +120,8 @@ func (d *definition) takeOption(option string) {
 		d.max = tableNumber(text)
 	case "before":
 		d.widenedIn, d.olderMax = int(tableNumber(subject)), tableNumber(values)
-	case "usual":
-		d.usualMax = tableNumber(text)
+	case "narrow":
+		d.narrowMax = tableNumber(text)
 	default:
 		panic("parameters.txt: unknown option " + option)
 	}

@@ -22,12 +22,8 @@ var busRestriction = regexp.MustCompile(`^(PCI_BUS\d_RESTRICT)(_\w+)?$`)
 func Warnings(values Values) map[string]string {
 	warnings := map[string]string{}
 	for name, value := range values {
-		entry, _ := definitionOf(name)
 		if risk, risky := risksWhenOn[name]; risky && value > 0 {
 			warnings[name] = risk
-		}
-		if entry.usualMax != 0 && value > entry.usualMax {
-			warnings[name] = fmt.Sprintf("is above %d, which only some firmware takes. Other firmware refuses it during apply, and stores nothing of it", entry.usualMax)
 		}
 		if parts := busRestriction.FindStringSubmatch(name); parts != nil && value > 0 {
 			if unset := unsetLimits(parts[1], values); unset != "" {

@@ -21,7 +21,7 @@ const (
 
 func namesFwctl(device string) bool { return strings.Contains(device, "fwctl") }
 
-// firmwareTool is mlxconfig, mlxprivhost, flint, mlxfwreset and their mstflint twins.
+// firmwareTool is mlxconfig, mlxprivhost, flint, mlxfwreset, mlxreg and their mstflint twins.
 func (h *Host) firmwareTool(ctx context.Context, p *shell.Process) int {
 	k := h.kernel.Load()
 	tool := nvconfig.Tool{Program: p.Name(), Version: h.spec.ToolVersion}

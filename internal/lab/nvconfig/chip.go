@@ -1,5 +1,5 @@
 // Package nvconfig simulates the settings and firmware that a ConnectX chip stores, and
-// mlxconfig, mlxprivhost, flint, mlxfwreset and their mstflint twins, which reach them.
+// mlxconfig, mlxprivhost, flint, mlxfwreset, mlxreg and their mstflint twins, which reach them.
 // It touches no file, process or network, and is safe for concurrent use.
 package nvconfig
 

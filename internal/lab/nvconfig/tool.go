@@ -90,9 +90,9 @@ var versionText = regexp.MustCompile(`^4\.(\d{1,2})(?:\.(\d{1,2}))?(-\d+)?$`)
 // Programs lists what is installed together with mlxconfig, or else with mstconfig.
 func Programs(config string) []string {
 	if config == "mlxconfig" {
-		return []string{"mlxconfig", "mlxprivhost", "flint", "mlxfwreset"}
+		return []string{"mlxconfig", "mlxprivhost", "flint", "mlxfwreset", "mlxreg"}
 	}
-	return []string{"mstconfig", "mstprivhost", "mstflint", "mstfwreset"}
+	return []string{"mstconfig", "mstprivhost", "mstflint", "mstfwreset", "mstreg"}
 }
 
 func (t Tool) release() (release, error) {
@@ -170,6 +170,8 @@ func (t Tool) Run(args []string, stdin io.Reader, stdout, stderr io.Writer, env 
 		return c.flint(args)
 	case strings.HasSuffix(t.Program, "fwreset"):
 		return c.fwreset(args)
+	case strings.HasSuffix(t.Program, "reg"):
+		return c.reg(args)
 	}
 	if c.options, err = parseOptions(t.Program, r, args); err != nil {
 		c.report(err)

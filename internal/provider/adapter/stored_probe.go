@@ -57,7 +57,7 @@ func readCard(ctx context.Context, host *fleet.Host, m *storedModel, values firm
 // check judges a future port by the card's first, so that a mistake does not wait for the power cycle to show.
 func (p probe) check(ctx context.Context, host *fleet.Host, m *storedModel, want, elsewhere firmware.Values) error {
 	if !p.future {
-		return p.card.Check(p.rows, want, elsewhere)
+		return checkCard(ctx, host, p.card, p.rows, want, elsewhere)
 	}
 	card, err := host.Card(ctx, p.card.Address.Slot(), m.OptIns())
 	if err != nil {
@@ -68,10 +68,17 @@ func (p probe) check(ctx context.Context, host *fleet.Host, m *storedModel, want
 	if err != nil {
 		return err
 	}
-	if err := card.Check(rows[0], alike, elsewhere); err != nil {
+	if err := checkCard(ctx, host, card, rows[0], alike, elsewhere); err != nil {
 		return fmt.Errorf("%s exists only after the split, and the card's first port would refuse its settings: %w", p.card, err)
 	}
 	return nil
+}
+
+func checkCard(ctx context.Context, host *fleet.Host, card firmware.Card, rows firmware.Rows, want, elsewhere firmware.Values) error {
+	if err := card.Check(rows, want, elsewhere); err != nil {
+		return err
+	}
+	return card.CheckWideRates(ctx, host, rows, want)
 }
 
 func (p probe) assess(goal, running firmware.Values) firmware.Assessment {

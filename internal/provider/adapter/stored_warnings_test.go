@@ -44,20 +44,20 @@ func TestThePlanWarnsOfHalfAPCIeRestriction(t *testing.T) {
 }
 
 func TestThePlanRefusesAValueOutOfRange(t *testing.T) {
-	for _, test := range []struct{ tool, name, value, refusal, risk string }{
-		{"4.21", "RPG_MIN_DEC_FAC", "0", "0 is too small for RPG_MIN_DEC_FAC_P1, which takes 1 to 100", ""},
-		{"4.36", "RPG_MIN_DEC_FAC", "101", "101 is too large", ""},
-		{"4.36", "RPG_MAX_RATE", "0xFFFFFFFF", "takes 0 to 4294967294", ""},
-		{"4.32", "RPG_AI_RATE", "200000", "mstconfig 4.32 takes at most 131071", ""},
-		{"4.32", "RPG_AI_RATE", "131071", "", ""},
-		{"4.33", "RPG_AI_RATE", "200000", "", "only some firmware takes"},
+	for _, test := range []struct{ tool, name, value, refusal string }{
+		{"4.21", "RPG_MIN_DEC_FAC", "0", "0 is too small for RPG_MIN_DEC_FAC_P1, which takes 1 to 100"},
+		{"4.36", "RPG_MIN_DEC_FAC", "101", "101 is too large"},
+		{"4.36", "RPG_MAX_RATE", "0xFFFFFFFF", "takes 0 to 4294967294"},
+		{"4.32", "RPG_AI_RATE", "200000", "mstconfig 4.32 takes at most 131071"},
+		{"4.32", "RPG_AI_RATE", "131071", ""},
+		{"", "RPG_AI_RATE", "200000", "takes at most 131071"},
+		{"", "RPG_MIN_DEC_FAC", "0", "0 is too small"},
 	} {
 		t.Run(fmt.Sprint(test.tool, " ", test.name, "=", test.value), func(t *testing.T) {
 			w := newWorkspace(t, lab.HostSpec{ToolVersion: test.tool})
-			plan, err := w.plan(storing(thePort, direct.Values{test.name: test.value}))
+			_, err := w.plan(storing(thePort, direct.Values{test.name: test.value}))
 			if test.refusal == "" {
 				testkit.Must(t, err)
-				w.expectRisk(plan.Changes[thePort], test.risk)
 			} else if !strings.Contains(fmt.Sprint(err), test.refusal) {
 				t.Errorf("got %v, want %q", err, test.refusal)
 			}

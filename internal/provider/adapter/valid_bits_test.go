@@ -17,13 +17,14 @@ const (
 	aspm     = restrict + "_ASPM"
 )
 
-// forgetOriginal makes the state one that did not record a valid bit.
-func (w *workspace) forgetOriginal(address, name string) {
+// ageState makes the state like an earlier release's, which has neither warnings nor a valid bit's original value.
+func (w *workspace) ageState(address, bit string) {
 	w.t.Helper()
 	instance := w.state[address]
 	values := instance.Values()
 	originals, _ := values["original_values"].(direct.Values)
-	delete(originals, name)
+	delete(originals, bit)
+	delete(values, "warnings")
 	var err error
 	instance.Attributes, err = json.Marshal(values)
 	testkit.Must(w.t, err)
@@ -173,6 +174,18 @@ func TestTheValidBitOfAFunctionThatASplitBrings(t *testing.T) {
 	}
 }
 
+func TestAnEarlierReleasesStatePlansNoChange(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{})
+	resources := storing(theAdapter, direct.Values{speed: "PCI_GEN_4", "ADVANCED_POWER_SETTINGS": 1})
+	w.apply(resources)
+	w.ageState(theAdapter, restrict)
+	plan, err := w.plan(resources)
+	testkit.Must(t, err)
+	if changed := plan.Changed(); len(changed) > 0 {
+		t.Errorf("the plan changes %v", changed)
+	}
+}
+
 func TestAStateWithoutTheValidBitRestoresSafely(t *testing.T) {
 	for name, test := range map[string]struct {
 		before   map[string]string
@@ -190,7 +203,7 @@ func TestAStateWithoutTheValidBitRestoresSafely(t *testing.T) {
 				testkit.Must(t, w.card.SetRunning(0, name, value))
 			}
 			w.apply(storing(theAdapter, direct.Values{speed: "PCI_GEN_4", width: "PCI_X16"}))
-			w.forgetOriginal(theAdapter, restrict)
+			w.ageState(theAdapter, restrict)
 			w.apply(test.then)
 			w.expect(restrict, 1, test.restored)
 		})

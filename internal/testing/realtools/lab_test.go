@@ -146,6 +146,9 @@ func TestTheLabsToolBehavesLikeTheRealOne(t *testing.T) {
 	testkit.Equal(t, "the lab's flint", flashIdentity.FindAllString(lab.Stdout, -1), flashIdentity.FindAllString(actual.Stdout, -1))
 	testkit.Contains(t, actual.Stdout, pair.emulated.PSID)
 
+	lab, actual = pair.run("mstreg", "-d F0 --reg_id 0x9024 --reg_len 0x10 --indexes 0x0.0:9=4,0x4.0:32=0x11a --get")
+	testkit.Equal(t, "the lab's capability for congestion control", lab, actual)
+
 	// The lab knows fewer parameters, so its rows must be among the real ones, in the same order.
 	lab, actual = pair.run("mstconfig", "-d F1 -e q")
 	labLines := strings.Split(lab.Stdout, "\n")

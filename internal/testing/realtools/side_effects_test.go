@@ -112,7 +112,7 @@ func TestThePlanRefusesWhatTheToolWould(t *testing.T) {
 	})
 }
 
-// The tools keep four digits of a PCI domain. Given five, some releases open the other card, and 4.21 opens none.
+// The tools keep four digits of a PCI domain. Given five, 4.21 opens no card.
 func TestACardIsNotMistakenForItsLookalike(t *testing.T) {
 	sandboxed(t, func() {
 		const wide = "1" + only
