@@ -180,12 +180,9 @@ func (d *diagnosis) checkFEC(gbps float64) {
 	fixed := func(fec string) bool { return fec != "" && fec != "auto" }
 	tooWeak := func(fec string) bool { return gbps >= alwaysPAM4 && (fec == "off" || fec == "baser") }
 	switch {
-	case fixed(ours) && fixed(theirs) && ours != theirs:
+	// mlx5 leaves a speed that lacks the configured FEC on auto, so too weak a one at the adapter does no harm.
+	case fixed(ours) && !tooWeak(ours) && fixed(theirs) && ours != theirs:
 		d.add(link.CodeFECMismatch, link.NoLink, cureFEC, "FEC is %s at the adapter and %s at %s.", ours, theirs, d.farEnd())
-	case tooWeak(ours) && tooWeak(theirs):
-		d.add(link.CodeFECRequired, link.NoLink, cureFEC, "FEC is %s at both ends, and a link of %g Gb/s needs rs.", ours, gbps)
-	case tooWeak(ours):
-		d.add(link.CodeFECMismatch, link.NoLink, cureFEC, "FEC is %s at the adapter, and a link of %g Gb/s runs rs.", ours, gbps)
 	case tooWeak(theirs):
 		d.add(link.CodeFECMismatch, link.NoLink, cureFEC, "FEC is %s at %s, and a link of %g Gb/s runs rs.", theirs, d.farEnd(), gbps)
 	case d.far != nil && d.far.config != nil && d.far.config.LacksFEC():
