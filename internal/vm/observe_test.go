@@ -109,7 +109,8 @@ func (g *guest) gidIndex(t *testing.T, gid string) string {
 }
 
 // watchAddresses returns a function that lists the addresses deleted since. A
-// GID table alone would hide one that came back to the same slot.
+// GID table alone would hide one that came back to the same slot. It passes over
+// the unconfigured cards, on which NetworkManager keeps trying DHCP.
 func (g *guest) watchAddresses(t *testing.T) func() []string {
 	t.Helper()
 	// The marks on lo show that the monitor has started, and that it has caught up.
@@ -119,7 +120,7 @@ func (g *guest) watchAddresses(t *testing.T) func() []string {
 	pid := g.run(t, ": >/run/address-events; ip -o monitor address >>/run/address-events 2>&1 </dev/null & echo $!\n"+mark("127.0.0.2/32"))
 	return func() []string {
 		return strings.Fields(g.run(t, mark("127.0.0.3/32")+"kill "+pid+`
-awk '$1 == "Deleted" && $3 != "lo" { print $5 }' /run/address-events`))
+awk '$1 == "Deleted" && $3 ~ /^enp0s/ { print $5 }' /run/address-events`))
 	}
 }
 
