@@ -68,6 +68,8 @@ type Function struct {
 	Address pci.Address
 	// Port counts from 1, and is 0 when it cannot be told. KnownPort says why.
 	Port int
+	// PortInferred says that neither the driver nor the function's number gives Port, so a write should ask the firmware first.
+	PortInferred bool
 	// NUMANode is -1 when the platform does not say.
 	NUMANode      int
 	Link, MaxLink PCIeLink

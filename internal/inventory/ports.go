@@ -18,10 +18,15 @@ func UsualPort(address pci.Address) int { return int(address.Function) + 1 }
 // KnownPort is the port that the function serves, or why that cannot be told.
 func (f *Function) KnownPort() (int, error) {
 	if f.Port == 0 {
-		return 0, fmt.Errorf("cannot tell which port %s serves: it is the only function on one of the card's PCIe links, which may carry "+
-			"port 2 or repeat port 1, and the driver tells them apart only on Ethernet, from Linux 5.16", f)
+		return 0, f.UnknownPortError()
 	}
 	return f.Port, nil
+}
+
+// UnknownPortError explains why the function's port cannot be told.
+func (f *Function) UnknownPortError() error {
+	return fmt.Errorf("cannot tell which port %s serves: alone on a second PCIe link or in a guest, a function may serve "+
+		"port 1 or port 2, and the driver names the port only on Ethernet, from Linux 5.16", f)
 }
 
 var (
@@ -43,63 +48,56 @@ func plusOne(match []string) int {
 	return number + 1
 }
 
+// vpdPort goes by the card's own number for the function, which a hypervisor does not change. It is 0 without one.
+func (f observed) vpdPort() int { return plusOne(vpdFunction.FindStringSubmatch(f.vpd.fields["VU"])) }
+
 // numberPorts sets the Port of each function of one chip.
+//
+// Where every function has the number 0, one of them may still serve port 2: that of a GB300's second PCIe link does,
+// and a hypervisor gives that number to any function. With Socket Direct, the second link serves port 1 again.
 func numberPorts(chip *Chip, functions []observed) {
+	allZero := !slices.ContainsFunc(functions, func(f observed) bool { return f.function.Address.Function != 0 })
 	for _, f := range functions {
-		f.function.Port = f.likelyPort()
-	}
-	if slices.ContainsFunc(functions, func(f observed) bool { return f.portByNumber() > 1 }) {
-		return
-	}
-	// All are function 0. That of a second PCIe link can serve port 2, as on a GB300, or port 1 again, as with Socket Direct.
-	for _, f := range functions {
-		if f.function.Port == 1 && !f.onFirstLink(len(functions)) {
-			f.function.Port = portOfLaterLink(chip, f, functions)
+		switch usual := UsualPort(f.function.Address); {
+		case f.namedPort != 0 && f.namedPort != usual:
+			// A name that equals the function's number may be no more than the driver's fallback.
+			f.function.Port = f.namedPort
+		case !allZero || f.isFirst(len(functions)):
+			f.function.Port = usual
+		default:
+			f.function.Port, f.function.PortInferred = inferPort(chip, f, functions), true
 		}
 	}
 }
 
-// likelyPort goes by the driver's name for the port, and else by the function's number.
-func (f observed) likelyPort() int {
-	// A name that equals the function's number may be no more than the driver's fallback.
-	if f.namedPort != 0 && f.namedPort != UsualPort(f.function.Address) {
-		return f.namedPort
-	}
-	return f.portByNumber()
-}
-
-func (f observed) portByNumber() int {
-	port := UsualPort(f.function.Address)
-	// A hypervisor makes any function that it passes through function 0. The VPD keeps the real number.
-	if port == 1 {
-		return max(port, plusOne(vpdFunction.FindStringSubmatch(f.vpd.fields["VU"])))
-	}
-	return port
-}
-
-// onFirstLink reports the function with the chip's own GUID. The VPD marks a link as "-Prime" or "-Aux[1]".
-func (f observed) onFirstLink(functionsOfChip int) bool {
+// isFirst reports the card's own function 0, which has the chip's GUID. The VPD marks a PCIe link as "-Prime" or "-Aux[1]".
+func (f observed) isFirst(functionsOfChip int) bool {
+	alone := functionsOfChip == 1
 	switch {
+	case f.vpdPort() > 1:
+		return false
 	case strings.Contains(f.vpd.product, "-Aux["):
-		return functionsOfChip == 1 && cagesIn(f.vpd.product) != 2
-	case functionsOfChip == 1, strings.HasSuffix(f.vpd.product, "-Prime"):
+		// On a board with two chips, this marks the second chip.
+		return alone && cagesIn(f.vpd.product) != 2
+	case strings.HasSuffix(f.vpd.product, "-Prime"), alone && f.vpdPort() == 1:
 		return true
+	case f.identity.nodeGUID == "" || f.identity.guid == "":
+		return alone
 	}
-	return f.identity.nodeGUID != "" && f.identity.nodeGUID == f.identity.guid
+	return f.identity.nodeGUID == f.identity.guid
 }
 
-// portOfLaterLink is 0 when nothing shows whether the function has a port of its own.
-func portOfLaterLink(chip *Chip, f observed, functions []observed) int {
-	if len(functions) == 2 {
-		twin := functions[0]
-		if twin.function == f.function {
-			twin = functions[1]
-		}
-		ours, theirs := f.function.LinkType, twin.function.LinkType
+// inferPort is 0 when nothing shows whether the function has a port of its own.
+func inferPort(chip *Chip, f observed, functions []observed) int {
+	if f.vpdPort() > 1 {
+		return f.vpdPort()
+	}
+	for _, other := range functions {
+		ours, theirs := f.function.LinkType, other.function.LinkType
 		switch {
-		case twin.namedPort == 2:
+		case other.namedPort == 2 || other.vpdPort() == 2:
 			return 1
-		case ours != "" && theirs != "" && ours != theirs && twin.onFirstLink(len(functions)):
+		case ours != "" && theirs != "" && ours != theirs && other.isFirst(len(functions)):
 			return 2 // one port cannot run two protocols
 		}
 	}

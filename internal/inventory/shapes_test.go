@@ -33,6 +33,9 @@ func TestPortNumbers(t *testing.T) {
 		},
 		"both passed through to a guest": {dual, []function{{"07:00.0", "", "F0"}, {"08:00.0", "", "F1"}}, []int{1, 2}},
 		"one passed through to a guest":  {dual, []function{{"08:00.0", "p0", "F1"}}, []int{2}},
+		"Socket Direct that counts on in its VPD": {
+			dual, []function{{"07:00.0", "", "F0"}, {"07:00.1", "", "F1"}, {"17:00.0", "", "F2"}, {"17:00.1", "", "F3"}}, []int{1, 2, 1, 2},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t)
@@ -49,6 +52,17 @@ func TestPortNumbers(t *testing.T) {
 				got = append(got, find(t, host, f.address).Port)
 			}
 			testkit.Equal(t, "ports", got, test.want)
+		})
+	}
+}
+
+func TestALoneFunctionWhoseVPDHasNoNumber(t *testing.T) {
+	for nodeGUID, want := range map[string]int{"0010": 1, "0011": 0} {
+		t.Run(nodeGUID, func(t *testing.T) {
+			m := newMachine(t)
+			m.plug("08:00.0", "class:0x020700", "infiniband/mlx5/sys_image_guid:0200:0000:0000:0010", "infiniband/mlx5/node_guid:0200:0000:0000:"+nodeGUID)
+			m.write(at("08:00.0")+"vpd", encodeVPD("EDR IB, dual-port QSFP28", "PNpart"))
+			testkit.Equal(t, "port", find(t, m.read(), "08:00.0").Port, want)
 		})
 	}
 }

@@ -138,6 +138,11 @@ var platforms = map[string]func() platform{
 	"connectx-8-quad": connectX8Quad,
 	"gb300":           gb300,
 	"c8240":           c8240,
+	"port-per-link": func() platform { // unverified: no such single-cage card has been seen
+		p := server(nvconfig.CX8C8180, onBus(0x3b), onBus(0xd8))
+		p.slots[0].portPerBus = true
+		return p
+	},
 	"in-band": func() platform {
 		p := server(nvconfig.CX7, onBus(0xd8))
 		p.plug(nvconfig.CX7DGXStorage, inBand, onBus(0x3b))

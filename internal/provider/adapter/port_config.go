@@ -54,7 +54,8 @@ func (*portConfig) Schema(_ context.Context, _ resource.SchemaRequest, resp *res
 				"port": schema.Int64Attribute{
 					Optional: true, Computed: true,
 					MarkdownDescription: "The port's number, from 1. It defaults to the port that the PCI function serves, which the plan reads from the host. " +
-						"Where the host cannot tell, the plan fails and asks for it.",
+						"Where the host cannot tell, the plan fails and asks for it. " +
+						"For a new resource on a host that cannot be reached yet, the default is known after apply, and so are `id` and `target`.",
 					Validators: []validator.Int64{int64validator.Between(1, maxPort)},
 				},
 				"link_type": schema.StringAttribute{

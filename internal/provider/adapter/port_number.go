@@ -1,9 +1,11 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -11,10 +13,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/impact"
 	"terraform.local/fabric/connectx/internal/inventory"
-	"terraform.local/fabric/connectx/internal/pci"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
 
@@ -86,40 +88,48 @@ func (r *portConfig) defaultPort(ctx context.Context, config, prior *portModel, 
 		recorded = prior.Port
 	}
 	host := r.HostToPlan(ctx, config.HostModel)
-	address, unparsed := config.Address()
-	if host == nil || unparsed != nil {
+	if _, unparsed := config.Address(); host == nil || unparsed != nil {
 		return recorded, nil //nolint:nilerr // the shared plan explains a bad address
 	}
-	function, err := functionAt(ctx, host, address)
+	function, port, err := servedPort(ctx, host, config)
 	switch {
 	case err != nil:
 		return recorded, err
-	case !recorded.IsUnknown() && (function == nil || function.Port == 0 && checked):
+	case !recorded.IsUnknown() && (function == nil || port == 0 && checked):
 		return recorded, nil
+	case port == 0:
+		return recorded, tfx.At(path.Root("port"), fmt.Errorf("%w. Set port to the number on the card's bracket", function.UnknownPortError()))
 	}
-	port, err := servedPort(function, address)
-	if err != nil {
-		err = tfx.At(path.Root("port"), fmt.Errorf("%w. Set port to the number on the card's bracket", err))
-	}
-	return port, err
+	return types.Int64Value(int64(port)), nil
 }
 
-// functionAt is nil where the host has no such function. The shared life cycle says why, or finds that a split will bring it.
-func functionAt(ctx context.Context, host *fleet.Host, address pci.Address) (*inventory.Function, error) {
+// servedPort is 0 when the host cannot tell. For a function that the host lacks it gives nil and
+// the usual port: the shared life cycle says why it is missing, or finds that a split will bring it.
+func servedPort(ctx context.Context, host *fleet.Host, m *portModel) (function *inventory.Function, port int, err error) {
 	seen, err := host.Inventory(ctx)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	function, _ := seen.Function(address)
-	return function, nil
-}
-
-func servedPort(function *inventory.Function, address pci.Address) (types.Int64, error) {
-	if function == nil {
-		return types.Int64Value(int64(inventory.UsualPort(address))), nil
+	address, _ := m.Address()
+	if function, _ = seen.Function(address); function == nil {
+		return nil, inventory.UsualPort(address), nil
 	}
-	port, err := function.KnownPort()
-	return types.Int64Value(int64(port)), err
+	if !function.PortInferred {
+		return function, function.Port, nil
+	}
+	// Only the firmware knows whether a single cage is split. Every kind of card has this parameter for each port.
+	const perPort = "KEEP_ETH_LINK_UP"
+	one, two := firmware.PortName(perPort, 1), firmware.PortName(perPort, 2)
+	read, err := readCard(ctx, host, m.stored(), firmware.Values{one: 0, two: 0})
+	switch {
+	case err != nil:
+		return function, 0, err
+	case read.rows.Has(one) && !read.rows.Has(two):
+		return function, 1, nil
+	case !slices.ContainsFunc(function.Chip.Functions, func(each *inventory.Function) bool { return each.Port > 1 }):
+		return function, 0, nil // no function is known to serve port 2, so this one may
+	}
+	return function, function.Port, nil
 }
 
 // importPort is for an import id that ends at the PCI address.
@@ -128,16 +138,11 @@ func (r *portConfig) importPort(ctx context.Context, state *portModel) (types.In
 	if host == nil {
 		return state.Port, tfx.ErrUnconfigured
 	}
-	address, _ := state.Address()
-	function, err := functionAt(ctx, host, address)
-	if err != nil {
-		return state.Port, err
+	function, port, err := servedPort(ctx, host, state)
+	if err == nil && port == 0 {
+		err = fmt.Errorf("%w. End the import id with the port's number, and set port", function.UnknownPortError())
 	}
-	port, err := servedPort(function, address)
-	if err != nil {
-		err = fmt.Errorf("%w. End the import id with the port's number, and set port", err)
-	}
-	return port, err
+	return types.Int64Value(int64(port)), err
 }
 
 func (m *portModel) sameFunction(other *portModel) bool {
@@ -148,6 +153,15 @@ func (m *portModel) sameFunction(other *portModel) bool {
 
 // Create marks the port as checked.
 func (r *portConfig) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	var plan portModel
+	if resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...); resp.Diagnostics.HasError() {
+		return
+	}
+	if host := r.Host(plan.HostModel); host != nil && plan.Port.IsUnknown() {
+		// The host has answered neither the plan nor the plan during apply.
+		tfx.Failed(&resp.Diagnostics, stageAction, host.Name, cmp.Or(host.Down(ctx), errUnknown))
+		return
+	}
 	if r.storedResource.Create(ctx, req, resp); !resp.Diagnostics.HasError() {
 		resp.Diagnostics.Append(resp.Private.SetKey(ctx, portCheckedKey, []byte("true"))...)
 	}
@@ -175,28 +189,48 @@ func (r *portConfig) Delete(ctx context.Context, req resource.DeleteRequest, res
 	r.storedResource.Delete(ctx, req, resp)
 }
 
-// spareOtherPort takes on_destroy out of an unchecked state whose port is "function + 1", unless the function does serve that port.
+// spareOtherPort is for an unchecked state whose port is "function + 1". If the function does not serve that port,
+// it warns, and takes on_destroy out of the state unless a restore would only take back what has not loaded yet.
 func spareOtherPort(ctx context.Context, host *fleet.Host, state tfsdk.State, diagnostics *diag.Diagnostics) (tfsdk.State, error) {
 	var m portModel
 	diagnostics.Append(state.Get(ctx, &m)...)
 	address, _ := m.Address()
-	port, _ := m.port()
-	if port != inventory.UsualPort(address) {
+	recorded, _ := m.port()
+	if recorded != inventory.UsualPort(address) {
 		return state, nil
 	}
-	function, err := functionAt(ctx, host, address)
-	if function == nil || function.Port == port {
+	function, port, err := servedPort(ctx, host, &m)
+	if err != nil || port == recorded {
 		return state, err
 	}
-	serves := fmt.Sprintf("serves port %d", function.Port)
-	if function.Port == 0 {
+	serves := fmt.Sprintf("serves port %d", port)
+	if port == 0 {
 		serves = "may serve another"
 	}
-	tfx.Warn(diagnostics, host.Name, "has state for another port", fmt.Sprintf(
-		"The state of %s is for port %d, but %s %s. Port %[2]d may be in use, so nothing is restored on it. It held these values before this resource wrote to it:%[5]s\n\n"+
+	const summary = "has state for another port"
+	mistake := fmt.Sprintf("The state of %s is for port %d, but %s %s.", m.ID.ValueString(), recorded, function, serves)
+	if m.OnDestroy.ValueString() == restoreOnDestroy {
+		if harmless, err := runsOriginals(ctx, host, m.stored()); err != nil {
+			return state, err
+		} else if harmless {
+			tfx.Warn(diagnostics, host.Name, summary, mistake+" What was staged on that port has not loaded, and is taken back.")
+			return state, nil
+		}
+	}
+	tfx.Warn(diagnostics, host.Name, summary, fmt.Sprintf(
+		"%s Port %d may be in use, so nothing is restored on it. It held these values before this resource wrote to it:%s\n\n"+
 			"What was written there stays, and loads at the next boot if it has not yet. To put a value back, give port %[2]d a connectx_port_config of its own.",
-		m.ID.ValueString(), port, function, serves, impact.List(tfx.Texts(m.OriginalValues))))
+		mistake, recorded, impact.List(tfx.Texts(m.OriginalValues))))
 	return withAttribute(ctx, state, "on_destroy", types.StringNull(), diagnostics), nil
+}
+
+func runsOriginals(ctx context.Context, host *fleet.Host, m *storedModel) (bool, error) {
+	originals, err := m.originals()
+	if err != nil {
+		return false, err
+	}
+	seen, err := readCard(ctx, host, m, originals)
+	return err == nil && len(assessRestore(originals, seen.rows).Pending) == 0, err
 }
 
 func withAttribute(ctx context.Context, object tfsdk.State, name string, value any, diagnostics *diag.Diagnostics) tfsdk.State {

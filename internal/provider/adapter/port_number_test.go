@@ -97,11 +97,11 @@ func TestAPortThatCannotBeTold(t *testing.T) {
 	w.storesLinkTypes("IB ETH")
 }
 
-// recordPortOne leaves the state of a release that took the second link for port 1, and converted that.
-func (w *workspace) recordPortOne() {
+// recordPortOne leaves the state of a release that took the second link for port 1, and staged InfiniBand on that.
+func (w *workspace) recordPortOne(onDestroy string) {
 	w.t.Helper()
 	mistaken := converting(secondLink, "infiniband")
-	mistaken["port"] = 1
+	mistaken["port"], mistaken["on_destroy"] = 1, onDestroy
 	w.apply(config{thePort: mistaken})
 	instance := w.state[thePort]
 	var private map[string]json.RawMessage
@@ -111,24 +111,67 @@ func (w *workspace) recordPortOne() {
 	w.state[thePort] = instance
 }
 
-func TestAStateWithTheWrongPortNeverWritesToIt(t *testing.T) {
+func TestAStateWithTheWrongPortNeverDisturbsIt(t *testing.T) {
+	kept := config{thePort: converting(secondLink, "infiniband")}
 	for name, test := range map[string]struct {
 		resources config
+		loaded    bool
 		action    direct.Action
 		stored    string
 	}{
-		"kept":      {config{thePort: converting(secondLink, "infiniband")}, direct.Replace, "IB IB"},
-		"destroyed": {config{}, direct.Delete, "IB ETH"},
+		"kept":                   {kept, true, direct.Replace, "IB IB"},
+		"destroyed":              {config{}, true, direct.Delete, "IB ETH"},
+		"kept while staged":      {kept, false, direct.Replace, "ETH IB"},
+		"destroyed while staged": {config{}, false, direct.Delete, "ETH ETH"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := gb300(t)
-			w.recordPortOne()
+			w.recordPortOne("restore")
+			if test.loaded {
+				testkit.Must(t, w.host.Reboot())
+			}
 			change := w.apply(test.resources)[thePort]
 			testkit.Equal(t, "action", change.Action, test.action)
 			says(t, change.Warnings, "is for port 1, but "+secondLink+" (MCX755106AS-HEAT) serves port 2")
 			w.storesLinkTypes(test.stored)
 		})
 	}
+}
+
+func TestTheActivationShowsWhatStaysStagedOnTheWrongPort(t *testing.T) {
+	w := gb300(t)
+	w.recordPortOne("keep")
+	plan, err := w.plan(config{thePort: converting(secondLink, "infiniband"), theActivation: activating(thePort)})
+	testkit.Must(t, err)
+	w.expectPlanned(plan.Changes[theActivation], "also_activates", direct.Values{firstLink + " LINK_TYPE_P1": "ETH(2) -> IB(1)"})
+}
+
+func TestASingleCageThatIsSplitOverTwoLinks(t *testing.T) {
+	const otherLink = "0000:d8:00.0"
+	w := workspaceOn(t, lab.HostSpec{Model: "port-per-link", Settings: map[string]string{
+		"NUM_OF_PF": "2", "NUM_OF_PLANES_P1": "0", "MODULE_SPLIT_M0[4..7]": "2", "LINK_TYPE_P1": "IB", "LINK_TYPE_P2": "IB",
+	}}, first)
+	second := converting(otherLink, "ethernet")
+	_, err := w.plan(config{thePort: second})
+	says(t, err, "cannot tell which port "+otherLink)
+
+	second["port"] = 2
+	w.apply(config{thePort: second})
+	w.storesLinkTypes("IB ETH")
+}
+
+func TestSocketDirectNeedsNoPort(t *testing.T) {
+	w := workspaceOn(t, lab.HostSpec{Model: "socket-direct"}, first)
+	w.expectPlanned(w.apply(config{thePort: converting("d8:00.0", "ethernet")})[thePort], "id", node+"/0000:d8:00.0/1")
+}
+
+func TestANewPortOnAHostThatStaysDown(t *testing.T) {
+	w := gb300(t)
+	w.provider["hosts"] = direct.Values{node: direct.Values{"offline": true}}
+	plan, err := w.plan(config{thePort: converting(secondLink, "infiniband")})
+	testkit.Must(t, err)
+	_, err = plan.Apply(t.Context())
+	says(t, err, "offline = true")
 }
 
 func TestANamedPortIsRestoredThroughAnotherFunction(t *testing.T) {

@@ -166,7 +166,7 @@ func wanted(m model) (firmware.Values, error) {
 	return presets.With(values).With(typed), nil
 }
 
-// identify sets id, target, preset_parameters and warnings, which depend on the configuration alone.
+// identify sets id, target, preset_parameters and warnings, which depend only on the configuration and the port.
 func identify(m model) {
 	common := m.stored()
 	common.ID, common.Target, common.PresetParameters = types.StringUnknown(), types.StringUnknown(), presetParameters(m)

@@ -50,7 +50,7 @@ func DeviceAttributes(id, pending string, own map[string]schema.Attribute) map[s
 		},
 		"target": schema.StringAttribute{
 			Computed:            true,
-			MarkdownDescription: "These settings, for the `targets` of a `connectx_activation`. It depends on the configuration alone.",
+			MarkdownDescription: "These settings, for the `targets` of a `connectx_activation`. It says what is wanted, whatever the host runs.",
 		},
 	}
 	maps.Copy(attributes, own)
