@@ -97,7 +97,8 @@ func (r *run) restageOthers(ctx context.Context, others []hostnet.Interface) err
 	}
 	present := network.Staged()
 	for _, other := range others {
-		if hasLink(present, other.Link) {
+		// Terraform can destroy such an interface while the host reboots. Its file is then gone, and not lost.
+		if hasLink(present, other.Link) || r.Destroyed != nil && r.Destroyed(other.Link) {
 			continue
 		}
 		if _, err := hostnet.Stage(ctx, r.host, other); err != nil {

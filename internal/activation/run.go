@@ -54,6 +54,8 @@ type Request struct {
 	MaxHeld int
 	// StagedSince gives what others have staged on the host since the plan read it. It may be nil.
 	StagedSince func(context.Context, *inventory.Host) (map[pci.Address]map[string]string, error)
+	// Destroyed reports an interface whose resource this run is destroying, or has. It may be nil.
+	Destroyed func(hostnet.Link) bool
 	// Heartbeat defaults to DefaultHeartbeat.
 	Heartbeat time.Duration
 }

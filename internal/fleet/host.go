@@ -40,8 +40,9 @@ type Host struct {
 	network     *hostnet.State
 	networkErr  error
 
-	mu       sync.Mutex
-	declared map[hostnet.Link]declaration
+	mu        sync.Mutex
+	declared  map[hostnet.Link]declaration
+	destroyed []hostnet.Link
 }
 
 // Run implements remote.Runner.

@@ -118,6 +118,7 @@ func (r *linkResource[M, P]) remove(ctx context.Context, state model) error {
 		return err
 	}
 	_, err = host.Release(ctx, planned.claim, func() error {
+		host.NoteDestroy(planned.have.Link)
 		if state.common().deferred() {
 			return hostnet.Unstage(ctx, host, planned.have.Link)
 		}
