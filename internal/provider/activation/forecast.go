@@ -32,9 +32,10 @@ type planner struct {
 	record   *activation.Record
 	observed activation.Observation
 	needs    activation.Needs
-	// unfinished marks a host with a record, or with our mark in its scheduler. unasked is why the scheduler did not tell.
+	// unfinished marks a host with a record, or with our mark in its scheduler.
 	unfinished bool
-	unasked    error
+	// drainDoubt says why the host may be drained although neither shows it.
+	drainDoubt string
 }
 
 const unfinishedKey = "activation"
@@ -59,9 +60,7 @@ func (p *planner) forecast(ctx context.Context) (f forecast, err error) {
 	if err := p.check(ctx, f.Plan); err != nil {
 		return f, err
 	}
-	if p.unfinished = p.record != nil; !p.unfinished && (!p.unchanged || p.kept.MayBeDrained || len(f.Steps) > 0) {
-		p.unfinished, p.unasked = p.plan.markedByUs(ctx, p.host)
-	}
+	p.findUnfinished(ctx, f.Plan)
 	if f.pending = p.needs.Pending; p.unfinished {
 		f.pending[unfinishedKey] = "unfinished -> finished"
 	}

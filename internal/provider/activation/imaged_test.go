@@ -55,12 +55,17 @@ func (c *conversion) plan() *direct.Plan {
 	return plan
 }
 
-// finish applies a plan, and checks that the node works, is in service and has nothing left to do.
-func (c *conversion) finish(plan *direct.Plan) {
+func (c *conversion) apply(plan *direct.Plan) {
 	c.t.Helper()
 	var err error
 	c.state, err = plan.Apply(c.t.Context())
 	testkit.Must(c.t, err)
+}
+
+// finish applies a plan, and checks that the node works, is in service and has nothing left to do.
+func (c *conversion) finish(plan *direct.Plan) {
+	c.t.Helper()
+	c.apply(plan)
 	c.expectShell("ip addr show dev enp59s0f0np0", "inet 10.0.0.0/31")
 	if left, out := c.plan().Changed(), c.fleet.Unavailable(); len(left) > 0 || len(out) > 0 {
 		c.t.Errorf("%v are left to do, and %v are out of service", left, out)
@@ -184,10 +189,27 @@ func TestARerunLeavesAnImagedNodeThatOthersHaveDrained(t *testing.T) {
 	testkit.Equal(t, "out of service", c.fleet.Unavailable(), []string{"n0"})
 }
 
-func TestAnInterruptedRebootSaysThatACommandDrainCanBeForgotten(t *testing.T) {
-	c := newConversion(t, lab.HostSpec{Imaged: true})
-	c.Resources[nodeAddress]["drain"] = direct.Values{"command": direct.Values{"drain": []string{"true"}, "resume": []string{"true"}}}
-	testkit.FailsWith(t, c.interruptReboot(), "run the resume command yourself")
+func TestARerunSaysThatACommandDrainMayBeForgotten(t *testing.T) {
+	for name, before := range map[string]func(*conversion){
+		"a create": func(*conversion) {},
+		"an update": func(c *conversion) {
+			c.apply(c.plan())
+			c.Resources[portConfig]["parameters"] = direct.Values{"CNP_DSCP": "46"}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const advice = "run the resume command yourself"
+			c := newConversion(t, lab.HostSpec{Imaged: true})
+			c.Resources[nodeAddress]["drain"] = direct.Values{"command": direct.Values{"drain": []string{"true"}, "resume": []string{"true"}}}
+			advises := func() bool { return strings.Contains(fmt.Sprint(c.plan().Changes[nodeAddress].Warnings), advice) }
+			before(c)
+			testkit.Equal(t, "the first plan advises", advises(), false)
+			testkit.FailsWith(t, c.interruptReboot(), advice)
+			testkit.Equal(t, "the rerun advises", advises(), true)
+			c.apply(c.plan())
+			testkit.Equal(t, "the plan after advises", advises(), false)
+		})
+	}
 }
 
 func TestAPlanWithNoChangeAsksTheSchedulerOnlyAfterAReboot(t *testing.T) {

@@ -54,8 +54,8 @@ func (r *activationResource) ModifyPlan(ctx context.Context, req resource.Modify
 	if tfx.Failed(&resp.Diagnostics, "plan the activation", host.Name, err) {
 		return
 	}
-	if p.unasked != nil {
-		tfx.Warn(&resp.Diagnostics, host.Name, "may still be drained", "If an earlier activation left it drained, this apply may not resume it: "+p.unasked.Error())
+	if p.drainDoubt != "" {
+		tfx.Warn(&resp.Diagnostics, host.Name, "may still be drained", p.drainDoubt)
 	}
 	if unchanged && len(needed.Steps) == 0 && !p.unfinished {
 		return

@@ -12,6 +12,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/activation"
 	"terraform.local/fabric/connectx/internal/catalog"
+	"terraform.local/fabric/connectx/internal/drain"
 	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
@@ -31,7 +32,7 @@ type activationResource struct {
 type memo struct {
 	activation.Sighting
 
-	// MayBeDrained is set by a reboot or a failed update, until the scheduler is seen to have no mark of ours.
+	// MayBeDrained is set by a reboot or a failed update, until an apply succeeds or the scheduler shows no mark of ours.
 	// Without it, a plan with no change leaves the scheduler alone.
 	MayBeDrained bool `json:"may_be_drained,omitempty"`
 }
@@ -72,8 +73,8 @@ func (r *activationResource) Read(ctx context.Context, req resource.ReadRequest,
 			kept.Sighting = observed.Sight(goal)
 		}
 		if kept.MayBeDrained {
-			marked, err := state.markedByUs(ctx, host)
-			kept.MayBeDrained = marked || err != nil
+			held, err := state.askScheduler(ctx, host)
+			kept.MayBeDrained = err != nil || held == drain.HeldByUs || held == drain.Unknown
 		}
 	}
 	state.predict(forecast{})
