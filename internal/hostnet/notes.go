@@ -96,7 +96,7 @@ func (s Status) roceNotes(want Interface) notes {
 		return all
 	}
 	all.add(slices.ContainsFunc(s.Functions, func(member pci.Address) bool { return member.Slot() != s.Functions[0].Slot() }),
-		"The bond spans several cards, and the RDMA-CM settings and traffic_class reach only %s.", s.RDMADevice)
+		"The bond's members are on several PCIe links. If they have an RDMA device each, the RDMA-CM settings and traffic_class reach only %s.", s.RDMADevice)
 	lacks := func(key string) bool {
 		return slices.ContainsFunc(s.spread(set(key)), func(part setting) bool { return s.lacks(part.key) })
 	}
