@@ -38,6 +38,7 @@ func TestModelsAreDiscovered(t *testing.T) {
 		"gb300":           {5, 6, "0017:01:00.0", "MCX755106AS-HEAT ethernet down 0 enP23p1s0np1 mlx5_5"},
 		"c8240":           {1, 2, "3b:00.1", "900-9X81Q-00CN-ST0 ethernet down 0 enp59s0f1np1 mlx5_1"},
 		"socket-direct":   {1, 2, "d8:00.0", "MCX75310AAS-NEAT infiniband active 400 ibp216s0 ibp216s0"},
+		"port-per-link":   {1, 1, "3b:00.0", "900-9X81E-00EX-ST0 infiniband active 800 ibp59s0 ibp59s0"},
 		"in-band":         {2, 3, "d8:00.0", "MCX75310AAS-NEAT infiniband active 400 ibp216s0 ibp216s0"},
 		"bluefield":       {1, 2, card, "900-9D3B6-00CN-PA0 infiniband active 400 ibp59s0f0 mlx5_0"},
 	}
