@@ -35,7 +35,9 @@ func (p Port) forced() bool { return p.Value(AutoNegotiate) == Off }
 func (p Port) needsFEC() bool { return p.forced() && (p.gbps() == 25 || p.gbps() == 100) }
 
 // LacksFEC reports a port that is forced to a speed at which it needs a FEC, and has none set.
-func (p Port) LacksFEC() bool { return p.needsFEC() && strings.HasSuffix(cmp.Or(p.Value(FEC), auto), auto) }
+func (p Port) LacksFEC() bool {
+	return p.needsFEC() && strings.HasSuffix(cmp.Or(p.Value(FEC), auto), auto)
+}
 
 // rate is what a port's speed means on its model of switch.
 type rate struct {
