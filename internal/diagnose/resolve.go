@@ -253,7 +253,7 @@ func (s *side) findRoCE() (*rdmaPort, error) {
 		}
 	}
 	return nil, notYet("%s has no RDMA device; on a ConnectX check that mlx5_ib is loaded and RoCE is enabled, "+
-		"and on another card set soft_roce", s.Interface)
+		"or with hardware multiplane test the card's first function; on another card set soft_roce", s.Interface)
 }
 
 func (s *side) findPartition() (*rdmaPort, error) {

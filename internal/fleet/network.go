@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -139,14 +138,17 @@ type declaration struct {
 }
 
 func (d declaration) clash(other declaration) error {
+	if err := d.want.Clash(other.want); err != nil {
+		return err
+	}
 	for _, ours := range d.functions {
 		for _, theirs := range other.functions {
 			if ours.Port != 0 && ours.Port == theirs.Port && ours.Chip.Address() == theirs.Chip.Address() {
-				return errors.Join(d.want.Clash(other.want), d.want.ClashOnPort(other.want))
+				return d.want.ClashOnPort(other.want)
 			}
 		}
 	}
-	return d.want.Clash(other.want)
+	return nil
 }
 
 // Declare fails if the settings collide with another resource's on this host.

@@ -3,7 +3,6 @@ package hostnet
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/impact"
@@ -56,7 +55,7 @@ func (s Status) describe(pending []setting) Changes {
 		for _, change := range s.spell(want, have) {
 			change.Key += want.memberSuffix()
 			change.Impact = disturbs
-			if twins := s.busyTwins(want); disturbs > impact.None && slices.Contains(physicalKeys, want.name()) && len(twins) > 0 {
+			if twins := s.busyTwins(want); disturbs > impact.None && len(twins) > 0 {
 				change.To += fmt.Sprintf(" (also interrupts %s, on the same port)", strings.Join(twins, ", "))
 			}
 			changes = append(changes, change)
@@ -98,6 +97,10 @@ func (s Status) spell(want setting, have value) Changes {
 	case keyTrafficClass:
 		if portBusy, _ := s.busy(); portBusy && changesDSCP(have, want.value) {
 			change.To += " (also for running queue pairs)"
+		}
+	case keyGlobalPause:
+		if len(want.value) == 0 {
+			change.To += " (set qos.global_pause = true to keep it)"
 		}
 	case keyPortMTU:
 		change.To += " (raised for the VLAN)"
@@ -141,7 +144,7 @@ func (s Status) busy() (port, link bool) {
 
 func (s Status) impactOf(want setting, have value) impact.Level {
 	portBusy, linkBusy := s.busy()
-	portBusy = portBusy || slices.Contains(physicalKeys, want.name()) && len(s.busyTwins(want)) > 0
+	portBusy = portBusy || len(s.busyTwins(want)) > 0
 	loses := len(have.minus(want.value)) > 0
 	flaps := false
 	switch want.name() {
@@ -152,7 +155,7 @@ func (s Status) impactOf(want setting, have value) impact.Level {
 	case keyLinkMode, keyFEC, keyRings, keyPFC, keyPortMTU:
 		flaps = portBusy
 	case keyGlobalPause:
-		// The driver does not toggle the link for it, but whether the firmware does is unverified.
+		// The driver does not restart the link for it, but running traffic that relies on pause frames starts to lose packets.
 		flaps = portBusy
 	case keyTrafficClass:
 		flaps = portBusy && changesDSCP(have, want.value)

@@ -79,10 +79,12 @@ func (s Status) checkMaster(want Interface) error {
 	}
 	kind, name, _ := strings.Cut(s.live[keyMaster][0], ":")
 	member := fmt.Sprintf("%s is a member of %s %s", s.Name, kind, name)
+	advice := fmt.Sprintf("set them in a resource with interface = %q, or take the member out", name)
 	if kind == "openvswitch" {
+		// The kernel names the datapath, ovs-system, and not the bridge.
 		member = s.Name + " is a port of an Open vSwitch bridge"
+		advice = "set them in a resource whose interface is that bridge, or take the port out"
 	}
-	const advice = "set them on that device, in a resource with interface, or take the member out"
 	switch {
 	case len(want.Addresses) > 0:
 		return fmt.Errorf("addresses: %s, which takes its traffic, so they would not work; %s", member, advice)

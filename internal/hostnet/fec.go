@@ -47,7 +47,8 @@ func (s Status) checkRunningFEC(want Interface, fec setting) error {
 	if usable := encodingsAt(speed, lanes); !slices.Contains(usable, want.FEC) {
 		return fmt.Errorf("fec: the link runs at %d Mb/s, where the port ignores %q; use one of %q, or set a speed that has it", speed, want.FEC, usable)
 	}
-	// Not every driver reports lanes. An active "off" proves nothing, since a link that has just dropped shows it too.
+	// Without the lanes, which not every driver reports, only the active encoding shows that the configured one is ignored.
+	// An active "off" proves nothing, since a link that has just dropped shows it too.
 	if active := FEC(s.live[fec.key].of("active")); !s.differs(fec) && !slices.Contains([]FEC{"", "off", want.FEC}, active) {
 		return fmt.Errorf("fec: %q is configured, but at %d Mb/s the link runs %q; use that or \"auto\", or set another speed", want.FEC, speed, active)
 	}

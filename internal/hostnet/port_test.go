@@ -38,7 +38,7 @@ func TestAMemberOfAMasterGetsNoAddress(t *testing.T) {
 	n.sh("ip link add br0 type bridge; ip link add team0 type team; ip link add red type vrf table 10")
 
 	n.sh("ip link set " + cardName + " master br0")
-	n.refuses("addresses=10.77.0.1/31", card, "addresses: "+cardName+" is a member of bridge br0")
+	n.refuses("addresses=10.77.0.1/31", card, "addresses: "+cardName+" is a member of bridge br0", `interface = "br0"`)
 	n.refuses("routes=10.8.0.0/16@10.77.0.0@0", "routes:", "bridge br0")
 	n.create("addresses=none mtu=9000 qos=lossless", impact.None)
 	n.create("device=br0 addresses=10.77.0.1/31", impact.None)
@@ -163,7 +163,7 @@ func TestLossyModeTurnsGlobalPauseOff(t *testing.T) {
 
 	kept := n.create("qos=lossy global_pause=true", impact.LinkFlap)
 	equal(t, "on request", pause(), "RX: on TX: on")
-	equal(t, "drift", n.diff(lossy).String(), "global_pause rx,tx -> none")
+	equal(t, "drift", n.diff(lossy).String(), "global_pause rx,tx -> none (set qos.global_pause = true to keep it)")
 	n.destroy(kept)
 	imported, err := n.observe(kept).Import(kept.Link)
 	n.must(err)

@@ -57,6 +57,8 @@ type Status struct {
 	Exists     bool
 	Name       string
 	RDMADevice string
+	// SharedRDMADevice is the first function's, on a further plane of a multiplane port. Such a plane has no RDMADevice.
+	SharedRDMADevice string
 	// Bond is the bond that the port is a member of.
 	Bond string
 	// Up is the administrative state, whatever the cable does.
@@ -168,7 +170,7 @@ func (s *Status) gather() {
 }
 
 func (s *Status) publish() {
-	s.RDMADevice, s.Bond = s.device.rdma, s.device.bond
+	s.RDMADevice, s.SharedRDMADevice, s.Bond = s.device.rdma, s.device.sharedRDMA, s.device.bond
 	s.Up = s.live[keyLink].is(up)
 	s.MTU, _ = s.live[keyMTU].number()
 	s.TotalVFs, s.VFAddresses = s.device.totalVFs, slices.Clone(s.device.vfs)
@@ -295,7 +297,7 @@ func (s *State) Verify(want Interface) error {
 		err = status.notReady(want)
 	case len(changes) > 0:
 		err = fmt.Errorf("%s does not run its settings (%s)", status, changes)
-	case want.Kind == RoCE && !want.Device.Named() && status.RDMADevice == "" && status.device.sharedRDMA == "":
+	case want.Kind == RoCE && !want.Device.Named() && status.RDMADevice == "" && status.SharedRDMADevice == "":
 		err = fmt.Errorf("%s has no RDMA device, so it carries no RoCE", status)
 	}
 	if err != nil && status.Boot.Failure != "" {

@@ -15,10 +15,13 @@ const (
 	twinManaged = "managed"
 )
 
-// busyTwins lists the twins that may carry traffic on the port that a setting belongs to.
-func (s Status) busyTwins(of setting) []string {
+// busyTwins lists the twins that share a setting and may carry traffic.
+func (s Status) busyTwins(shared setting) []string {
+	if !slices.Contains(physicalKeys, shared.name()) {
+		return nil
+	}
 	var busy []string
-	for _, word := range s.live[keyTwins+of.memberSuffix()] {
+	for _, word := range s.live[keyTwins+shared.memberSuffix()] {
 		if address, state, _ := strings.Cut(word, "="); state != twinDown && !slices.Contains(s.raisedTwins, address) {
 			busy = append(busy, address)
 		}

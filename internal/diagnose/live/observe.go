@@ -60,6 +60,8 @@ type RoCE struct {
 	MTU int
 	// Addresses are the interface's own, and WithoutGID those of them that have no RoCE v2 GID.
 	Addresses, WithoutGID []netip.Prefix
+	// SharedRDMADevice is the first function's, on a further plane of a multiplane port.
+	SharedRDMADevice string
 	hostnet.Traffic
 }
 
@@ -227,7 +229,7 @@ func (p *Port) readRoCE(ctx context.Context, host remote.Runner) error {
 	if !status.Ready {
 		return cmp.Or(status.Err, errors.New("the port has no Ethernet interface"))
 	}
-	p.RoCE = &RoCE{MTU: status.MTU, Addresses: status.Addresses, Traffic: status.Traffic()}
+	p.RoCE = &RoCE{MTU: status.MTU, Addresses: status.Addresses, SharedRDMADevice: status.SharedRDMADevice, Traffic: status.Traffic()}
 	for _, prefix := range status.Addresses {
 		if _, found := status.GID(prefix.Addr()); !found {
 			p.RoCE.WithoutGID = append(p.RoCE.WithoutGID, prefix)

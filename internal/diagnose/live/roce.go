@@ -36,6 +36,11 @@ func (d *diagnosis) checkGIDs(roce *RoCE) {
 	switch function := d.port.Function; {
 	case function.Bond != "":
 		d.skip(CheckGID, "the GIDs are those of the bond "+clean(function.Bond))
+	case roce.SharedRDMADevice != "" && roce.Addresses == nil:
+		d.skip(CheckGID, "the GIDs are those of the card's first function, which has "+clean(roce.SharedRDMADevice))
+	case roce.SharedRDMADevice != "":
+		d.add(CodeNoGID, link.Degraded, "Put the rail's address on the card's first function, which has "+clean(roce.SharedRDMADevice)+".",
+			"The function has no RDMA device of its own, as with hardware multiplane, so RoCE cannot use %s.", roce.Addresses[0].Addr())
 	case function.RDMADevice == "":
 		d.add(CodeNoGID, link.Degraded, cure, "The port has no RDMA device, so it carries IP and no RoCE.")
 	case roce.WithoutGID != nil:
@@ -58,7 +63,7 @@ func (d *diagnosis) checkQoS(roce *RoCE) {
 		return
 	}
 	if roce.DSCP == nil {
-		d.skip(CheckQoS, "the host's DSCP for RoCE could not be read; that needs root, and rdma_cm loaded")
+		d.skip(CheckQoS, "the host's DSCP for RoCE could not be read; that needs an RDMA device, root, and rdma_cm loaded")
 	}
 	if mode, known := d.farRoCEMode(); known {
 		d.compareQoS(roce, mode)

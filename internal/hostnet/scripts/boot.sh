@@ -49,7 +49,7 @@ is_ready() {
 	esac
 	case " $protocols " in *" $kind "*) ;; *) return 0 ;; esac
 	[ -n "$port_name" ] || timeout 30 modprobe ib_ipoib >/dev/null 2>&1
-	# The driver announces a function's own RDMA device a moment after its interface.
+	# Any second port looks like a further plane for a moment, until the driver adds its auxiliary device.
 	[ -z "$shared_rdma" ] || [ "$waited" -ge 3 ] || return 1
 	[ -n "$port_name" ] && ! lacks_rdma
 }

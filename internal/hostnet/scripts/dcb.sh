@@ -87,7 +87,7 @@ edit_dscp_map() {
 	fi
 }
 
-# In metres. The driver sizes the headroom for paused traffic by it, but only while software owns the buffers.
+# In metres. The driver sizes the headroom for paused traffic by it once the buffers have been set by hand.
 get_cable_length() {
 	show_pfc
 	case $output in

@@ -81,10 +81,11 @@ locate_rdma() {
 }
 
 # With hardware multiplane, the first function's RDMA device serves every plane.
-# A function that is still to get its own has the auxiliary device mlx5_core.rdma.N.
+# A function is no such plane if it has a device of its own, even one without RoCE as in
+# switchdev mode, or is still to get one for its auxiliary device mlx5_core.rdma.N.
 locate_shared_rdma() {
 	[ "$kind" = ethernet ] && [ -n "$function" ] && [ ! -e "$pci/physfn" ] || return 0
-	for path in "$pci"/mlx5_core.rdma.*; do
+	for path in "$pci"/infiniband/* "$pci"/mlx5_core.rdma.*; do
 		[ ! -e "$path" ] || return 0
 	done
 	first=/sys/bus/pci/devices/${function%.*}.0
