@@ -72,8 +72,8 @@ func (s Status) portNotes(want Interface) notes {
 	if want.QoS == nil {
 		return all
 	}
-	all.add(want.QoS.CableLength != 0, "The driver only stores cable_length while the firmware sizes the port's buffers, which is the default. "+
-		"It counts once something has set the buffers, as `dcb buffer set` does.")
+	all.add(want.QoS.CableLength != 0, "cable_length has no effect while the firmware sizes the port's buffers, as it does after every boot. "+
+		"Remove it, unless something else changes the buffers with `dcb buffer set`.")
 	all.add(len(want.QoS.paused()) == 0 && !want.SoftRoCE && !slices.Contains(s.host.tools, "ethtool"),
 		"Global pause cannot be turned off without ethtool, so pause frames may still stop the whole port. Install ethtool.")
 	return all
@@ -81,7 +81,7 @@ func (s Status) portNotes(want Interface) notes {
 
 func (s Status) roceNotes(want Interface) notes {
 	var all notes
-	if shared := s.device.sharedRDMA; shared != "" {
+	if shared := s.SharedRDMADevice; shared != "" {
 		all.add(len(want.Addresses) > 0, "The function has no RDMA device of its own, as with hardware multiplane, "+
 			"so RoCE cannot use its addresses. Put the rail's address on the card's first function, which has %s.", shared)
 		return all
