@@ -77,6 +77,10 @@ func (p *proxy) explain(err error, address string) error {
 	case hungUp && p.exitCode > 0:
 		return unreachablef("the ProxyCommand of %s did not connect to %s (exit status %d, saying %q); check that the host is up, and that you are logged in to the proxy",
 			p.source, address, p.exitCode, said)
+	case hungUp:
+		// A relay ends like this when sshd sheds load, so it is worth another try.
+		return mark(unreachablef("the ProxyCommand of %s ended before SSH with %s began (saying %q); run it by hand, and see whether it prints an SSH greeting",
+			p.source, address, said), errDropped)
 	case said != "" && errors.Is(err, ErrUnreachable):
 		return fmt.Errorf("%w (the ProxyCommand of %s said %q)", err, p.source, said)
 	}

@@ -50,6 +50,7 @@ func TestAProxyCommandThatFails(t *testing.T) {
 		text string
 	}{
 		`sh -c 'echo "session expired$CONNECTX_SSH_PASSWORD" >&2; exit 3' --token=s3cret`: {remote.ErrUnreachable, `exit status 3, saying "session expired"`},
+		"echo Please log in":    {remote.ErrUnreachable, "line 1 ended before SSH"},
 		"/absent/tsh proxy ssh": {remote.ErrAccess, "/absent/tsh"},
 	} {
 		options := remote.Options{ConfigFile: tempFile(t, "ProxyCommand "+command)}
