@@ -168,7 +168,7 @@ func (s Status) checkLive(want Interface, wanted []setting) error {
 		if err := s.readable(next.key); err != nil {
 			return err
 		}
-		if err := cmp.Or(s.checkSupport(next), s.checkLimits(next), s.checkClamp(next), s.checkRunningFEC(want, next)); err != nil {
+		if err := cmp.Or(s.checkSupport(next), s.checkLimits(next), s.checkClamp(next), s.checkNewFEC(want, next)); err != nil {
 			return fmt.Errorf("%s: %w", s, err)
 		}
 	}

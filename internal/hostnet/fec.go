@@ -33,9 +33,31 @@ func (i Interface) checkFEC() error {
 	return nil
 }
 
-// checkRunningFEC refuses an encoding that the link ignores at the speed that it has, and will keep.
+// checkNewFEC refuses to set an encoding that the link would ignore. One that is set already
+// is for IgnoredFEC to report: a link that trains down must not fail the plan of a whole fleet.
+func (s Status) checkNewFEC(want Interface, next setting) error {
+	if next.name() != keyFEC || !s.differs(next) {
+		return nil
+	}
+	return s.checkRunningFEC(want, next)
+}
+
+// IgnoredFEC explains a port that reports want's encoding as configured, and runs another.
+func (s Status) IgnoredFEC(want Interface) error {
+	if want.FEC == "" || !s.Ready {
+		return nil
+	}
+	for _, fec := range s.spread(set(keyFEC, string(want.FEC))) {
+		if err := s.checkRunningFEC(want, fec); err != nil && !s.differs(fec) {
+			return fmt.Errorf("%s: %w", s, err)
+		}
+	}
+	return nil
+}
+
+// checkRunningFEC fails for an encoding that the link ignores at the speed that it has, and will keep.
 func (s Status) checkRunningFEC(want Interface, fec setting) error {
-	if fec.name() != keyFEC || want.FEC == "auto" {
+	if want.FEC == "auto" {
 		return nil
 	}
 	mode := set(keyLinkMode+fec.memberSuffix(), want.linkMode()...)

@@ -125,6 +125,16 @@ func TestAFECThatTheSpeedLacks(t *testing.T) {
 	testkit.Contains(t, n.sh("ethtool --show-fec "+cardName), "Active FEC encoding: BaseR")
 }
 
+func TestALinkThatComesToIgnoreItsFECFailsNoPlan(t *testing.T) {
+	n := newNode(t, lab.HostSpec{LinkType: "ethernet"})
+	n.create("speed=25000 fec=baser", impact.LinkFlap)
+	want := n.create("fec=baser", impact.LinkFlap)
+	n.must(n.observe(want).Status(want.Link).IgnoredFEC(want))
+	n.sh("ethtool -s " + cardName + " speed 100000")
+	equal(t, "changes", n.diff(want).String(), "")
+	testkit.FailsWith(t, n.observe(want).Status(want.Link).IgnoredFEC(want), `100000 Mb/s, where the port ignores "baser"`)
+}
+
 func TestFECOfAPortThatStillRunsInfiniBand(t *testing.T) {
 	state := reported("kind infiniband", "name ib0")
 	_, err := state.Diff(wanted(t, "speed=400000 fec=off"), nil)
@@ -146,7 +156,13 @@ func TestFECOfARunningLink(t *testing.T) {
 		{"fec=off speed=25000", "running=400000", "off active=rs", ""},
 	} {
 		state := running(wanted(t, ""), "value link_mode speed=any autoneg=on "+test.mode, "value fec "+test.fec)
-		if _, err := state.Diff(wanted(t, test.want), nil); test.cause == "" {
+		want := wanted(t, test.want)
+		_, err := state.Diff(want, nil)
+		if strings.HasPrefix(test.fec, string(want.FEC)) {
+			equal(t, fmt.Sprint("the plan of ", test), err, nil)
+			err = state.Status(want.Link).IgnoredFEC(want)
+		}
+		if test.cause == "" {
 			equal(t, fmt.Sprint(test), err, nil)
 		} else {
 			testkit.FailsWith(t, err, test.cause)

@@ -124,6 +124,9 @@ func (r *linkResource[M, P]) Read(ctx context.Context, req resource.ReadRequest,
 		if have, err := lastWanted(ctx, state); err == nil && network.Status(link).Err == nil {
 			observe(state, network.Status(link), have)
 			kept.Seen = new(network.Sight(have))
+			if err := network.Status(link).IgnoredFEC(have); err != nil {
+				tfx.Warn(&resp.Diagnostics, host.Name, "has a link that ignores its FEC", err.Error())
+			}
 		}
 	}
 	state.common().Predict(impact.None, nil)
