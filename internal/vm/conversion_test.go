@@ -53,7 +53,7 @@ func (s *scenario) conversion(t *testing.T) {
 		cards.awaitDriver(t)
 		cards.wantChanged(t, chip.Values{"LINK_TYPE_P1": 2})
 		cards.wantLinkLayer(t, "Ethernet")
-		wantRoCEFromBootFile(t, cards.guest, 1)
+		wantRoCEFromBootFile(t, cards.guest, 0)
 		cards.guest.wantRDMAPackets(t, "mlx5_0")
 	}
 	if terraform.outputs(t).Traffic.Value["rail0"].Rounds == 0 {
@@ -63,24 +63,27 @@ func (s *scenario) conversion(t *testing.T) {
 
 	// As after a firmware reset, udev must start the unit by the new interface's PCI address.
 	for _, g := range s.guests {
+		before := wantRoCEFromBootFile(t, g, 0)
 		g.run(t, "sh "+guestStore+"/cards.sh reload-driver; while systemctl list-jobs | grep -q connectx; do sleep 2; done")
-		wantRoCEFromBootFile(t, g, 2)
+		wantRoCEFromBootFile(t, g, before)
 	}
 }
 
 // wantRoCEFromBootFile asks the kernel whether the first card runs testdata/conversion/roce.tf,
-// and the journal whether the boot file has set it up that many times since the boot.
-func wantRoCEFromBootFile(t *testing.T, g *guest, times int) {
+// and the journal whether the boot file has set it up more often than before. It returns how often.
+func wantRoCEFromBootFile(t *testing.T, g *guest, before int) int {
 	t.Helper()
 	address := g.cards[0].address()
 	name := g.run(t, "ls /sys/bus/pci/devices/"+address+"/net")
 	journal := g.run(t, "journalctl --boot --output=cat --unit=connectx-interface@"+address)
-	if strings.Count(journal, name+" is set up") < times {
-		t.Errorf("the boot file of %s should have set up %s %d times:\n%s", g.name, name, times, journal)
+	times := strings.Count(journal, name+" is set up")
+	if times <= before {
+		t.Errorf("the boot file of %s should have set up %s more than %d times:\n%s", g.name, name, before, journal)
 	}
 	wantPhrases(t, g.run(t, "ip address show dev "+name+"; ip rule; ip route show table 101"),
 		"LOWER_UP> mtu 9000", g.own("inet 192.0.2.#/24"), g.own("from 192.0.2.# lookup 101"), "192.0.2.0/24 dev "+name)
 	if g.manager == networkManager {
 		wantPhrases(t, g.run(t, "nmcli -g DEVICE,STATE,CONNECTION device"), name+":connected:connectx-")
 	}
+	return times
 }
