@@ -94,7 +94,8 @@ func (c *Config) dataPort(name string) (Port, error) {
 	switch {
 	case c.Unsplit(name):
 		return port, noPortError{fmt.Errorf("there is no port %s, because %s is not split so; "+
-			"take the name from the ports of its connectx_switch_breakout, which also puts the two in order", name, ParentOf(name))}
+			"take the name from the ports of its connectx_switch_breakout, which also puts the two in order. "+
+			"If the split is meant to be gone, remove the port's resource too", name, ParentOf(name))}
 	case !exists:
 		return port, noPortError{fmt.Errorf("there is no port %s on this %s; %s", name, c.describe(), c.portRange())}
 	case port.Role == Management:

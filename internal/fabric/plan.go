@@ -27,6 +27,8 @@ type Plan struct {
 	// Notes are doubts that only the switch can settle.
 	Notes    []string
 	Warnings []Warning
+	// UnwrittenSpeed is a wanted speed that is left to negotiation, because writing it would force the port.
+	UnwrittenSpeed string
 	// RestartsSwitchd marks edits that reset every port.
 	RestartsSwitchd bool
 }
@@ -53,6 +55,9 @@ func (c *Config) Plan(name string, want Settings) (Plan, error) {
 	want = c.complete(name, port, want)
 
 	plan := Plan{Pending: map[string]string{}, Ports: []string{name}, Warnings: c.linkWarnings(name, port.with(want), requested)}
+	if c.holdsBack(name, port, requested) {
+		plan.UnwrittenSpeed = requested[Speed]
+	}
 	edit := Settings{}
 	for key, value := range want {
 		before, after := port.Value(key), cmp.Or(value, port.Defaults[key])

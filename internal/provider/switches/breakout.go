@@ -2,13 +2,16 @@ package switches
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform.local/fabric/connectx/internal/fabric"
+	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
 
@@ -80,14 +83,36 @@ func (m *breakoutModel) describe(config *fabric.Config) {
 // claims takes the ports that the split leaves without settings of their own.
 func (m *breakoutModel) claims(config *fabric.Config) []string {
 	name := portOf(m)
-	claims := []string{"the split of " + name}
-	for _, port := range config.Affected(name, m.mode()) {
+	claims := []string{splitClaim(name)}
+	for _, port := range slices.Concat(config.Affected(name, m.mode()), presentSubPorts(config, name)) {
 		if !slices.Contains(config.SubPorts(name, m.mode()), port) {
 			claims = append(claims, portClaim(port))
 		}
 	}
 	for _, neighbour := range config.Disables(name, m.mode()) {
-		claims = append(claims, "the split of "+neighbour)
+		claims = append(claims, splitClaim(neighbour))
 	}
 	return claims
+}
+
+func splitClaim(name string) string { return "the split of " + name }
+
+// presentSubPorts is empty for a port that is whole.
+func presentSubPorts(config *fabric.Config, name string) []string {
+	ports := config.SubPorts(name, config.Shown(name, fabric.Breakout))
+	return slices.DeleteFunc(ports, func(port string) bool { return port == name })
+}
+
+// warnIfStranded warns of a sub-port whose resource stays while its breakout is destroyed. Both call it, since either may be planned first.
+// It cannot be an error: a renamed breakout that makes the port again may be planned after both.
+func warnIfStranded(device *fleet.Switch, switchName, port string, diagnostics *diag.Diagnostics) {
+	owner, parent := device.Owner(portClaim(port)), fabric.ParentOf(port)
+	if owner == "" || !device.Doomed(port) || device.Owner(splitClaim(parent)) != "" {
+		return
+	}
+	tfx.Warn(diagnostics, switchName, "may lose a port that is still configured", fmt.Sprintf(
+		"The connectx_switch_port with id %q needs the split of %s, whose connectx_switch_breakout this plan destroys. "+
+			"Unless another breakout in this plan makes %s, apply removes that port with its settings, and the next plan fails.\n\n"+
+			"Remove the connectx_switch_port too, or keep the breakout. To keep only the split, first apply on_destroy = \"keep\". "+
+			"If the breakout is renamed, add a moved block.", owner, parent, port))
 }

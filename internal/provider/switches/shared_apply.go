@@ -39,7 +39,8 @@ func (r *switchResource[M, P]) Update(ctx context.Context, req resource.UpdateRe
 	}
 	c := change{plan: plan, prior: prior, memo: tfx.LoadMemo[memo](ctx, req.Private)}
 	var kept memo
-	if len(plan.common().PendingChanges.Elements()) > 0 {
+	writes := tfx.Texts(plan.common().PendingChanges)
+	if delete(writes, unwrittenSpeed); len(writes) > 0 {
 		if outcome := r.apply(ctx, c, &resp.Diagnostics); outcome.Err != nil {
 			// The state keeps every key that may be on the switch, so that a later plan can still take it off.
 			if want, _ := plan.fields().settings(); outcome.After != nil {

@@ -22,6 +22,8 @@ import (
 const (
 	planAction  = "plan the switch's settings"
 	startupName = "startup configuration"
+	// unwrittenSpeed is a key of pending_changes that only explains. It is no reason to plan a change or to write.
+	unwrittenSpeed = "speed (not written)"
 )
 
 // ValidateConfig checks the values offline.
@@ -98,6 +100,9 @@ func (r *switchResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modi
 		return
 	default:
 		err = predictUnknown(c, device, config, located, &resp.Diagnostics)
+	}
+	if err == nil && config != nil && located {
+		warnIfStranded(device, common.Switch.ValueString(), portOf(plan), &resp.Diagnostics)
 	}
 	tfx.Failed(&resp.Diagnostics, planAction, common.Switch.ValueString(), explain(plan, err))
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
@@ -195,7 +200,11 @@ func (r *switchResource[M, P]) predict(c change, device *fleet.Switch, config *f
 		return withPort(c.plan, err)
 	}
 
-	common.predict(planned.Impact, planned.Pending)
+	shown := maps.Clone(planned.Pending)
+	if planned.UnwrittenSpeed != "" {
+		shown[unwrittenSpeed] = planned.UnwrittenSpeed + " -> negotiated, since a written speed would end auto-negotiation"
+	}
+	common.predict(planned.Impact, shown)
 	if c.prior == nil || len(planned.Pending) > 0 {
 		device.Announce(port, want)
 	}
@@ -264,7 +273,7 @@ func (r *switchResource[M, P]) planDestroy(ctx context.Context, prior model, dia
 	if r.Fleet == nil || common.OnDestroy.ValueString() == keepOnDestroy {
 		return
 	}
-	_, config, err := r.reach(ctx, prior)
+	device, config, err := r.reach(ctx, prior)
 	if err != nil {
 		tfx.Failed(diagnostics, resetAction, common.Switch.ValueString(), fmt.Errorf("%w\n\n%s", err, tfx.ForgetAdvice))
 		return
@@ -277,6 +286,13 @@ func (r *switchResource[M, P]) planDestroy(ctx context.Context, prior model, dia
 		return
 	}
 	announce(prior, plan, "is reset", diagnostics)
+	if _, splits := prior.fields()[fabric.Breakout]; splits {
+		subPorts := presentSubPorts(config, portOf(prior))
+		device.Doom(subPorts)
+		for _, port := range subPorts {
+			warnIfStranded(device, common.Switch.ValueString(), port, diagnostics)
+		}
+	}
 	if strings.HasPrefix(plan.Pending[string(fabric.State)], fabric.Down) {
 		tfx.Warn(diagnostics, common.Switch.ValueString(), "will have a port brought up", portOf(prior)+
 			` is shut, and its reset ends that. To leave it shut, first apply on_destroy = "keep".`)
