@@ -169,7 +169,7 @@ func (p *planner) announce(f forecast, diagnostics *diag.Diagnostics) {
 	staged := maps.Clone(f.others)
 	maps.DeleteFunc(staged, func(key, _ string) bool { return f.unread[key] != "" })
 	if len(staged) > 0 {
-		tfx.Warn(diagnostics, host, "will also load what is in no target", "Someone else has staged:"+impact.List(staged))
+		tfx.Warn(diagnostics, host, "will also load what is in no target", "These were staged earlier, by a restore of original values or by someone else:"+impact.List(staged))
 	}
 	if len(f.unread) > 0 {
 		tfx.Warn(diagnostics, host, "may load settings that the plan cannot show", "Whatever these cards have staged will be loaded too:\n  "+
