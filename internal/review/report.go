@@ -24,7 +24,7 @@ type Report struct {
 
 	// Rows folds the devices that have the same changes, worst first.
 	Rows []Row `json:"rows"`
-	// AlsoActivates lists what someone else has staged, which an activation will load too.
+	// AlsoActivates lists what is staged and in no target, which an activation will load too.
 	AlsoActivates []Finding `json:"also_activates"`
 	// Staged lists changes that wait for a restart which no activation in the plan performs.
 	Staged     []Finding  `json:"staged_without_activation"`
