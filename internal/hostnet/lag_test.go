@@ -61,7 +61,7 @@ func TestVFsInSwitchdevModeLeaveARoCEBondAlone(t *testing.T) {
 	n.create(twoVFs, impact.None)
 	equal(t, "the bond has its RDMA device", n.hasLAG(), true)
 	bond := n.want("device=bond1 mtu=9000")
-	equal(t, "a note of them", strings.Contains(strings.Join(n.observe(bond).Notes(bond), " "), "virtual functions"), false)
+	equal(t, "a note of them", strings.Contains(strings.Join(n.observe(bond).Notes(bond), " "), "keep the bond from"), false)
 }
 
 func TestVFsOnABondWithoutRoCELAGDisturbNothing(t *testing.T) {

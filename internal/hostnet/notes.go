@@ -86,7 +86,10 @@ func (s Status) roceNotes(want Interface) notes {
 			"so RoCE cannot use its addresses. Put the rail's address on the card's first function, which has %s.", shared)
 		return all
 	}
-	if s.RDMADevice == "" && !want.SoftRoCE {
+	if s.device.switchdev && len(s.device.gids) == 0 && !want.SoftRoCE {
+		all.add(true, "The port is in switchdev mode and has no GIDs, so it carries no RoCE itself. "+
+			"Put the address for RoCE on one of its virtual functions or sub-functions.")
+	} else if s.RDMADevice == "" && !want.SoftRoCE {
 		all.add(!want.Device.Named(), "The port has no RDMA device, so it carries no RoCE. Load mlx5_ib, and check that the firmware's ROCE_CONTROL enables RoCE.")
 		all.add(want.Device.Named(), "The interface has no RDMA device, so it carries no RoCE. On a card without RDMA, set soft_roce.")
 		return all

@@ -41,7 +41,7 @@ type deviceReading struct {
 	err                                   error
 	kind, name, index, rdma, bond, driver string
 	sharedRDMA                            string // the first function's RDMA device, on a further plane of a multiplane port
-	isBond                                bool
+	isBond, switchdev                     bool
 	members                               []string
 	functions, vfs                        []pci.Address
 	totalVFs                              int
@@ -190,6 +190,7 @@ func parseDevice(device Device, report remote.Report) *deviceReading {
 		bond:       facts.one("bond"),
 		driver:     facts.one("driver"),
 		isBond:     facts.has("members"),
+		switchdev:  facts.has("switchdev"),
 		members:    strings.Fields(facts.one("members")),
 		functions:  parseFunctions(facts["function"]),
 		vfs:        parseFunctions(strings.Fields(facts.one("vfs"))),

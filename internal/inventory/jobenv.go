@@ -19,14 +19,33 @@ type rdmaPort struct {
 
 func (p rdmaPort) String() string { return fmt.Sprintf("%s:%d", p.device, p.number) }
 
-// jobPorts lists the RDMA ports that a job should use: the rails', or all on a host without GPUs.
-func (h *Host) jobPorts() []rdmaPort {
-	functions := h.Rails()
+// jobFunctions lists the functions that a job should use: the rails, or all on a host without GPUs.
+func (h *Host) jobFunctions() []*Function {
 	if len(h.GPUs) == 0 {
-		functions = h.Functions()
+		return h.Functions()
 	}
-	var ports []rdmaPort
+	return h.Rails()
+}
+
+// SwitchdevWithoutRoCE lists the addresses of the ports that JobEnv leaves out because they are in switchdev mode.
+func (h *Host) SwitchdevWithoutRoCE() []string {
+	functions := h.jobFunctions()
+	var addresses []string
 	for _, function := range functions {
+		// Another member of its bond may hold the RDMA device.
+		served := slices.ContainsFunc(functions, func(other *Function) bool {
+			return (other == function || other.Bond != "" && other.Bond == function.Bond) && len(other.jobPorts()) > 0
+		})
+		if function.switchdev && !served {
+			addresses = append(addresses, function.Address.String())
+		}
+	}
+	return addresses
+}
+
+func (h *Host) jobPorts() []rdmaPort {
+	var ports []rdmaPort
+	for _, function := range h.jobFunctions() {
 		for _, port := range function.jobPorts() {
 			// The members of a bond share one device.
 			if !function.Chip.NVSwitchManagement && !slices.Contains(ports, port) {

@@ -78,6 +78,9 @@ describe_port() (
 	scope=port at=${1:+@$1}
 	[ -z "$at" ] || use_netdev "$1"
 	fact function "$function"
+	for path in "$pci"/mlx5_core.eth-rep.*; do
+		[ ! -e "$path" ] || fact switchdev 1
+	done
 	if has_dcb; then
 		seen_pfc=$(show_pfc 2>/dev/null && printf '%s' "$output")
 	else

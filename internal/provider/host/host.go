@@ -4,6 +4,7 @@ package host
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 
@@ -49,6 +50,10 @@ func (d *source) Read(ctx context.Context, req datasource.ReadRequest, resp *dat
 	if classes := system.TrafficClasses(); len(classes) > 1 {
 		tfx.Warn(&resp.Diagnostics, name, "has ports with different traffic classes", fmt.Sprintf(
 			"Its Ethernet ports are set to %v, and a job takes only one, so nccl_env and ucx_env name none. Give the ports the same qos.", classes))
+	}
+	if ports := seen.SwitchdevWithoutRoCE(); len(ports) > 0 {
+		tfx.Warn(&resp.Diagnostics, name, "has ports in switchdev mode that carry no RoCE", fmt.Sprintf(
+			"nccl_env and ucx_env leave out %s. Give each a virtual function or sub-function on the host, with an address.", strings.Join(ports, ", ")))
 	}
 	state.describe(seen, system, staged)
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)

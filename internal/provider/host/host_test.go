@@ -139,3 +139,20 @@ func TestWhatCannotBeKnownIsNull(t *testing.T) {
 		},
 	})
 }
+
+func TestSwitchdevPortsAreWarnedOf(t *testing.T) {
+	a := acctest.Start(t, lab.HostSpec{Name: "n", Model: "dual-port", LinkType: "ethernet", PCI: lab.BusSpec{Switchdev: true}})
+	a.Run(step{
+		Config: hosts("n") + `resource "connectx_roce_interface" "r" {
+			host        = "n"
+			pci_address = "0000:3b:00.0"
+			addresses   = ["192.0.2.0/31"]
+		}`,
+		State: resources{data + "n": {"nccl_env": texts{}}},
+		After: func() {
+			a.ExpectWarnings(
+				"n has ports in switchdev mode...leave out 0000:3b:00.0, 0000:3b:00.1...virtual function or sub-function",
+				"n has network settings...0000:3b:00.0...is in switchdev mode...virtual functions or sub-functions")
+		},
+	})
+}
