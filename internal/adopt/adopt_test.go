@@ -196,3 +196,15 @@ func TestReportsACardThatHasDroppedOffTheBus(t *testing.T) {
 	expect(t, report, "n1: card is missing, elsewhere", "(0000:40:00.0)", "!n2: card")
 	expect(t, files, `port_layout = var.link_type == "ethernet" ? "2x400GbE" : null`, `allowed_methods = ["reboot", "power_cycle"]`)
 }
+
+func TestNamesASlowUplink(t *testing.T) {
+	report, _ := adoptLab(t, startLab(t, `hosts:
+  - {name: n1}
+  - {name: n2, faults: {ports: [{pci: "18:00.0", uplink_generation: 3, uplink_width: 8}]}}`), nil)
+	expect(t, report, "n2: PCIe link is Gen3 x8 on the uplink of the PCIe switch at 0000:16:00.0, elsewhere Gen5 x16 (0000:18:00.0)")
+}
+
+func TestACardWithALayoutHasItsVFCountEvenAtTheDefault(t *testing.T) {
+	_, files := adoptLab(t, startLab(t, "hosts: [{name: tray, model: gb300}]"), nil)
+	expect(t, files, `"0000:03:00.0" = { num_vfs = 16, port_layout =`)
+}

@@ -30,7 +30,11 @@ func (n *node) noteFacts(chip *inventory.Chip, survey firmware.Survey) {
 	for i, function := range chip.Functions {
 		address := function.Address.String()
 		if link := function.UsableLink(); link.Width > 0 && function.Address.Function == 0 {
-			n.facts[factKey{address, "PCIe link"}] = fact{link.String(), function.LinkDegraded()}
+			text := link.String()
+			if uplink := function.SlowUplink; uplink != nil {
+				text += " on the uplink of the PCIe switch at " + uplink.Bridge.String()
+			}
+			n.facts[factKey{address, "PCIe link"}] = fact{text, function.LinkDegraded()}
 		}
 		for name, row := range survey.Rows(function.Address) {
 			if i == 0 || firmware.PerFunction(name) {
