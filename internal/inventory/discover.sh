@@ -23,7 +23,8 @@ function_files() (
 		infiniband/*/ports/*/link_layer infiniband/*/ports/*/state infiniband/*/ports/*/rate "$@"
 	printf 'driver:%s\n' "$(readlink driver)"
 	for link in net/*/master; do
-		[ -e "$link/bonding" ] && printf '%s:%s\n' "$link" "$(readlink "$link")"
+		[ -e "$link" ] && printf '%s:%s\n' "$link" "$(readlink "$link")"
+		[ -e "$link/bonding" ] && printf '%s:1\n' "$link/bonding"
 	done
 	for netdev in virtfn*/net/* mlx5_core.sf.*/net/*; do
 		[ -e "$netdev" ] && printf 'vf_interface:%s\n' "${netdev##*/}"

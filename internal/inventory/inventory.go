@@ -82,10 +82,11 @@ type Function struct {
 	// State is "active", "down", "init", "armed" or "unknown".
 	State string
 	// RateGbps is zero unless the link is up: a down port's sysfs rate means nothing.
-	RateGbps   float64
-	Interface  string
-	Bond       string
-	RDMADevice string
+	RateGbps  float64
+	Interface string
+	// Master is the bond, bridge or VRF that Interface is a member of. Bond repeats it if it is a bond.
+	Master, Bond string
+	RDMADevice   string
 	// PortGUID is what a subnet manager knows the port by, spelt as sysfs does.
 	PortGUID string
 	// RDMAPorts are the RDMA device's ports that are up, or else its first.

@@ -129,7 +129,10 @@ func (f files) function(address pci.Address) *Function {
 		interfaces: append(f.list("net"), f.vfInterfaces...),
 	}
 	if master := f.values["net/"+function.Interface+"/master"]; master != "" {
-		function.Bond = path.Base(master)
+		function.Master = path.Base(master)
+	}
+	if f.values["net/"+function.Interface+"/master/bonding"] != "" {
+		function.Bond = function.Master
 	}
 
 	// Each source overrides the one before, where it has an answer.

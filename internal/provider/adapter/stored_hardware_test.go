@@ -1,11 +1,13 @@
 package adapter_test
 
 import (
+	"strings"
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/switching"
 	"terraform.local/fabric/connectx/internal/provider/acctest"
+	"terraform.local/fabric/connectx/internal/testkit"
 )
 
 func TestAPlanWarnsOfTheModuleAndTheSlot(t *testing.T) {
@@ -39,4 +41,29 @@ func TestAPlanWarnsOfTheModuleAndTheSlot(t *testing.T) {
 			}
 		},
 	})
+}
+
+func TestAConversionWarnsOfThePortsMaster(t *testing.T) {
+	for name, test := range map[string]struct {
+		bond                     []string
+		script, linkType, master string
+	}{
+		"bond":          {bond: []string{first, second}, linkType: "infiniband", master: "bond"},
+		"bridge":        {script: "ip link add br0 type bridge && ip link set enp59s0f0np0 master br0", linkType: "infiniband", master: "br0"},
+		"other port":    {bond: []string{second}, linkType: "infiniband"},
+		"no conversion": {bond: []string{first, second}, linkType: "ethernet"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorkspace(t, lab.HostSpec{LinkType: "ethernet", Bond: test.bond})
+			testkit.Equal(t, "errors of the setup", w.host.Run(test.script).Stderr, "")
+			plan, err := w.plan(config{thePort: converting(first, test.linkType)})
+			testkit.Must(t, err)
+			said := strings.Join(plan.Changes[thePort].Warnings, "\n")
+			if test.master != "" {
+				says(t, said, "enp59s0f0np0 is a member of "+test.master)
+			} else if strings.Contains(said, "is a member of") {
+				t.Errorf("no port leaves a master, but the plan says: %s", said)
+			}
+		})
+	}
 }
