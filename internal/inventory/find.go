@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -20,15 +21,18 @@ func (h *Host) Function(address pci.Address) (*Function, error) {
 			return function, nil
 		}
 	}
+	for _, card := range h.Unmanaged {
+		if card.Address == address {
+			return nil, errors.New(card.String())
+		}
+	}
 	if what, ok := h.notAdapters[address]; ok {
-		return nil, fmt.Errorf("%s is %s; %s", address, what, h.presentBut(address))
+		return nil, fmt.Errorf("%s is %s; %s", address, what, h.present())
 	}
 	return nil, fmt.Errorf("there is no ConnectX adapter at %s; %s", address, h.present())
 }
 
-func (h *Host) present() string { return h.presentBut(pci.Address{}) }
-
-func (h *Host) presentBut(except pci.Address) string {
+func (h *Host) present() string {
 	var lines []string
 	for _, function := range h.Functions() {
 		if !function.Chip.NVSwitchManagement {
@@ -37,9 +41,7 @@ func (h *Host) presentBut(except pci.Address) string {
 	}
 	// A card that is there but not managed is often the one that was meant.
 	for _, card := range h.Unmanaged {
-		if card.Address != except {
-			lines = append(lines, card.String())
-		}
+		lines = append(lines, card.String())
 	}
 	if lines == nil {
 		return "the host has no ConnectX adapters"

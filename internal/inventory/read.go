@@ -91,7 +91,7 @@ func parse(reports map[string]remote.Report) (*Host, error) {
 				dataDirect[address] = data.fields["V3"]
 			}
 			if !isAdapter {
-				host.noteOther(address, uint16(device))
+				host.noteOther(address, uint16(device), files.uplink())
 				continue
 			}
 			found[address] = observed{

@@ -38,12 +38,15 @@ var olderFamilies = map[uint16]string{
 }
 
 // noteOther records what a device is that has NVIDIA's networking vendor id, but is not a port.
-func (h *Host) noteOther(address pci.Address, device uint16) {
+func (h *Host) noteOther(address pci.Address, device uint16, netdev string) {
 	card := Unmanaged{Address: address}
 	switch device {
 	case 0x1002, 0x1004, 0x1012, 0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e, 0xa2d3:
 		card.What = "a virtual function that a hypervisor gave this guest: set its card's firmware on the hypervisor, " +
 			"and name it by interface in a connectx_roce_interface"
+		if netdev != "" {
+			card.What += fmt.Sprintf(" (interface = %q)", printable(netdev))
+		}
 	case deviceDataDirect:
 		h.notAdapters[address] = "the Data Direct DMA function of a ConnectX (PCI device id 0x2100), not one of its ports"
 	case 0xc2d1, 0xc2d2, 0xc2d3, 0xc2d4, 0xc2d5, 0xc2d6:
@@ -62,7 +65,6 @@ func (h *Host) noteOther(address pci.Address, device uint16) {
 		}
 	}
 	if card.What != "" {
-		h.notAdapters[address] = card.What
 		h.Unmanaged = append(h.Unmanaged, card)
 	}
 }

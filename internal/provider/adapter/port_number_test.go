@@ -192,6 +192,25 @@ func TestImportOfASecondPCIeLink(t *testing.T) {
 	})
 }
 
+// This is the example in the guide to servers.
+func TestConvertingAGB300sRails(t *testing.T) {
+	w := newWorkspace(t, lab.HostSpec{Model: "gb300", BMC: &lab.BMCSpec{}})
+	rails, resources := []string{"0000:03:00.0", "0002:03:00.0", "0010:03:00.0", "0012:03:00.0"}, config{}
+	var names []string
+	for i, rail := range rails {
+		names = append(names, fmt.Sprint("connectx_adapter_config.rail", i))
+		resources[names[i]] = direct.Values{"host": node, "pci_address": rail, "port_layout": "2x400GbE"}
+	}
+	resources[theActivation] = activating(names...)
+	resources[theActivation]["allowed_methods"] = []string{"reboot", "power_cycle"}
+	w.apply(resources)
+	for _, rail := range rails {
+		w.card = w.host.Chip(rail)
+		w.expect("LINK_TYPE_P1", 2, 2)
+		w.expect("LINK_TYPE_P2", 2, 2)
+	}
+}
+
 func TestCardsThatAreNotManagedAreNamed(t *testing.T) {
 	for want, bus := range map[string]lab.BusSpec{
 		"is a virtual function that a hypervisor gave this guest": {Guest: true},
@@ -207,6 +226,9 @@ func TestCardsThatAreNotManagedAreNamed(t *testing.T) {
 
 func TestAGuestsVFGoesByInterface(t *testing.T) {
 	w := workspaceOn(t, lab.HostSpec{Model: "dual-port", LinkType: "ethernet", PCI: lab.BusSpec{Guest: true}}, first)
+	_, err := w.plan(config{thePort: converting(first, "ethernet")})
+	says(t, err, `interface = "enp59s0f0np0"`)
+	testkit.Equal(t, "times that the error explains it", strings.Count(fmt.Sprint(err), "is a virtual function"), 1)
 	w.apply(config{"connectx_roce_interface.r": {"host": node, "interface": "enp59s0f0np0", "addresses": []string{"192.0.2.0/31"}}})
 	says(t, w.host.Run("ip -o addr show dev enp59s0f0np0").Stdout, "192.0.2.0/31")
 }

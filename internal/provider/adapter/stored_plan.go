@@ -236,10 +236,10 @@ func (p probe) stagingNote(assessment firmware.Assessment, want firmware.Values)
 	if assessment.Impact == impact.PowerCycle {
 		return note + "This resource only stages. The card loads these when the host is next powered off and on."
 	}
-	note += "This resource only stages. A connectx_activation with its target does the reboot."
+	note += "This resource only stages. A connectx_activation with its target loads the change."
 	for name := range assessment.Pending {
 		if _, inTarget := want[name]; !inTarget {
-			return note + " A value that goes back to its original is in no target: change the activation's triggers to reboot for it."
+			return note + " A value that goes back to its original is in no target: change the activation's triggers to load it."
 		}
 	}
 	return note

@@ -123,7 +123,7 @@ func (r *firmwareResource) predict(ctx context.Context, host *fleet.Host, c chan
 
 	c.plan.show(seen.function.Chip, flash, assessment)
 	c.plan.PendingChanges = tfx.StringMap(c.memo.Replaced.Among(assessment.Pending))
-	loads := "A connectx_activation with its target does the reboot."
+	loads := "A connectx_activation with its target loads the change."
 	if assessment.Impact == impact.PowerCycle {
 		loads = "A BlueField in DPU mode loads it when the host is next powered off and on."
 	}
