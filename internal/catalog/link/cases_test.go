@@ -166,6 +166,7 @@ var settingCases = []linkCase{
 	{"explicit auto", between(dx200, "MCP1650-V002E26", "SN3700", fecs("rs", "auto")), works, 200, 200, link.CodeFECAuto},
 	{"DR1 without FEC", between(dx100, "MMS1V70-CM SMF MMS1V70-CM", "SN4600C", metres(400), fecs("off", "")), works, 100, 100, ""},
 	{"DR1 with FEC", between(dx100, "MMS1V70-CM SMF MMS1V70-CM", "SN4600C", metres(400), fecs("rs", "rs")), noLink, 0, 0, link.CodeFECUnsupported},
+	{"the adapter ignores no FEC on PAM4", between(dx200, "MCP1650-V002E26", "SN3700", gen4, fecs("off", "rs")), works, 200, 200, link.CodeSettingIgnored},
 	{"DR4 turns RS on", between(neat+" eth", gearbox, "SN5400", fecs("rs", "off")), works, 400, 400, link.CodeSettingIgnored},
 	{"FEC on InfiniBand", between(neat, sr4, "QM9700", fecs("off", "rs")), works, 400, 400, link.CodeSettingIgnored},
 	{"one end negotiates", between(dx200, "MCP1650-V002E26", "SN3700", negotiating(off, on)), noLink, 0, 0, link.CodeAutoNegotiation},

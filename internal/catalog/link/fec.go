@@ -74,6 +74,11 @@ func (c *checker) runningFEC(e *end, mode catalog.Mode) fec {
 	case setting == fecOff && e.runsCumulus() && e.medium.Standard == "DR4" && mode.Gbps() == 400:
 		c.add(Works, CodeSettingIgnored, fmt.Sprintf("%s turns RS on for 400GBASE-DR4 optics, even with FEC off.", e.name), `Set fec = "rs", or leave it out.`)
 		return fecRS544
+	case !e.isSwitch() && mode.LaneGbps >= pam4LaneGbps && (setting == fecOff || setting == fecBaseR):
+		// mlx5 leaves a speed that lacks the configured FEC on auto, which suits any far end that can link.
+		c.add(Works, CodeSettingIgnored, fmt.Sprintf("%s has FEC %s, which its driver ignores on %dG lanes: they are PAM4, and run RS-544.", e.name, e.fec, mode.LaneGbps),
+			`Set fec = "rs", or leave it out.`)
+		return ""
 	case mode.Lanes > 0:
 		c.checkFECOnLanes(e, setting, mode)
 	}
