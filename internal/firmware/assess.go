@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"terraform.local/fabric/connectx/internal/impact"
 )
@@ -13,6 +14,13 @@ import (
 const offloadEngine = "INTERNAL_CPU_OFFLOAD_ENGINE"
 
 var needsPowerCycle = regexp.MustCompile(`^(NUM_OF_PF$|NUM_OF_PLANES_|MODULE_SPLIT_|INTERNAL_CPU_)`)
+
+// MayNeedPowerCycle reports a parameter, in any spelling, that a ConnectX may not load at a reboot.
+func MayNeedPowerCycle(name string) bool {
+	name = strings.ToUpper(strings.TrimSpace(name))
+	// A port's parameter can be written without its suffix.
+	return isReset(name) || needsPowerCycle.MatchString(name) || needsPowerCycle.MatchString(name+"_")
+}
 
 // Assessment is how far a card is from running what is wanted.
 type Assessment struct {

@@ -8,6 +8,7 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/impact"
 )
 
@@ -116,7 +117,7 @@ func (r *resource) assess() {
 		r.impact, r.worst = max(planned, r.ceiling(), impact.LinkFlap), "this release of connectx does not know "+strings.Join(strangers, ", ")
 	case r.action == actionDestroy:
 		if r.onDestroyDoes() != keep && !r.deferred() {
-			r.impact, r.worst = r.resourceType.worst, "a destroy has no planned impact"
+			r.impact, r.worst = r.destroyCeiling(), "a destroy has no planned impact"
 		}
 	case r.action == actionReplace:
 		r.impact, r.worst = max(planned, r.ceiling()), "it is replaced"
@@ -133,6 +134,21 @@ func (r *resource) assess() {
 }
 
 func (r *resource) onDestroyDoes() string { return cmp.Or(word(r.now.get("on_destroy")), r.onDestroy) }
+
+// destroyCeiling is the most that a destroy which writes can disturb.
+// On a BlueField any setting may need a power cycle, so only a card that the state calls a ConnectX gets less.
+func (r *resource) destroyCeiling() impact.Level {
+	originals := r.now.get("original_values")
+	if !strings.HasPrefix(r.now.get("card_family").text(), "ConnectX") || originals.data == nil || r.now.get("port_layout").isSet() {
+		return r.resourceType.worst
+	}
+	// A parameter that was behind a gate joins original_values only at a refresh, which the plan may have skipped.
+	names := slices.Concat(originals.keys(), r.now.get("parameters").keys(), r.now.get("preset_parameters").keys())
+	if slices.ContainsFunc(names, firmware.MayNeedPowerCycle) {
+		return impact.PowerCycle
+	}
+	return impact.Reboot
+}
 
 // strangers names the attributes that take part in the change and that the review does not know.
 func (r *resource) strangers() []string {

@@ -34,7 +34,7 @@ const (
 	onHost    = everyType + "host endpoint reachable unverified "
 	onCard    = onHost + "pci_address allow_management_disruption allow_unreadable_vpd target "
 	inFlash   = onCard + "backup_path card_guid requires_reboot "
-	settings  = inFlash + "on_destroy parameters presets reset_unmanaged original_values preset_parameters reset_values warnings "
+	settings  = inFlash + "on_destroy parameters presets reset_unmanaged card_family original_values preset_parameters reset_values warnings "
 	withIP    = onCard + "addresses apply_mode gateway gateway6 mtu persistence route_table routes name rdma_device "
 	onSwitch  = everyType + "switch allow_file_overwrite allow_switchd_restart on_destroy "
 

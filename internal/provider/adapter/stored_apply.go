@@ -11,6 +11,7 @@ import (
 	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/fleet"
 	"terraform.local/fabric/connectx/internal/impact"
+	"terraform.local/fabric/connectx/internal/inventory"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
 
@@ -30,7 +31,8 @@ func (r *storedResource[M, P]) Create(ctx context.Context, req resource.CreateRe
 	if tfx.Failed(&resp.Diagnostics, stageAction, common.Host.ValueString(), err) {
 		return
 	}
-	common.OriginalValues, common.CardGUID = tfx.StringMap(staged.originals.Formatted()), tfx.OptionalString(staged.guid)
+	common.OriginalValues, common.CardGUID = tfx.StringMap(staged.originals.Formatted()), tfx.OptionalString(staged.chip.GUID)
+	common.CardFamily = tfx.OptionalString(staged.chip.Family.Name)
 	resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
 }
 
@@ -42,7 +44,7 @@ func (r *storedResource[M, P]) Update(ctx context.Context, req resource.UpdateRe
 		return
 	}
 	common, result := plan.stored(), plan
-	common.CardGUID = prior.stored().CardGUID
+	common.CardGUID, common.CardFamily = prior.stored().CardGUID, prior.stored().CardFamily
 	kept := tfx.LoadMemo[memo](ctx, req.Private).lasting()
 
 	var staged staging
@@ -79,7 +81,7 @@ type staging struct {
 	originals firmware.Values
 	restored  firmware.Values
 	after     firmware.Rows
-	guid      string
+	chip      *inventory.Chip
 }
 
 func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals, before firmware.Values, kept memo, diagnostics *diag.Diagnostics) (staging, error) {
@@ -103,7 +105,7 @@ func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals,
 	if seen.future {
 		// The settings wait in the target, unless this run's activation has brought the function already.
 		if !host.Rebooted() {
-			return staging{want: want, originals: originals, restored: restored, guid: card.Chip.GUID}, nil
+			return staging{want: want, originals: originals, restored: restored, chip: card.Chip}, nil
 		}
 		if card, err = host.Card(ctx, card.Address, common.OptIns()); err != nil {
 			return staging{}, err
@@ -128,7 +130,7 @@ func (r *storedResource[M, P]) stage(ctx context.Context, plan model, originals,
 	if err == nil {
 		warnStaged(host, card, common.PlannedImpact(), outcome, want, diagnostics)
 	}
-	return staging{want, outcome.Before.Originals(want.WithValidBitsOn()).With(originals), restored, outcome.After, card.Chip.GUID}, err
+	return staging{want, outcome.Before.Originals(want.WithValidBitsOn()).With(originals), restored, outcome.After, card.Chip}, err
 }
 
 func warnStaged(host *fleet.Host, card firmware.Card, planned impact.Level, outcome firmware.Outcome, want firmware.Values, diagnostics *diag.Diagnostics) {

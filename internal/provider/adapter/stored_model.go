@@ -31,6 +31,7 @@ type storedModel struct {
 	RequiresReboot types.Bool   `tfsdk:"requires_reboot"`
 	OriginalValues types.Map    `tfsdk:"original_values"`
 	CardGUID       types.String `tfsdk:"card_guid"`
+	CardFamily     types.String `tfsdk:"card_family"`
 	BackupPath     types.String `tfsdk:"backup_path"`
 
 	Presets          types.Set  `tfsdk:"presets"`
@@ -90,6 +91,9 @@ func storedAttributes(id, parameters string, own map[string]schema.Attribute) ma
 			MarkdownDescription: "What the card held before this resource managed each parameter. They are taken afresh when the card is replaced.",
 		},
 		"card_guid": schema.StringAttribute{Computed: true, MarkdownDescription: "The GUID of the card that `original_values` came from."},
+		"card_family": schema.StringAttribute{
+			Computed: true, MarkdownDescription: "That card's family, such as `ConnectX-7` or `BlueField-3`. `connectx review` rates a restore by it.",
+		},
 		"backup_path": schema.StringAttribute{
 			Computed: true,
 			MarkdownDescription: "The file on the host that shows the chip as it was before the provider first wrote to it. " +

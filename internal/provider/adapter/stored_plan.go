@@ -107,7 +107,7 @@ func sameTyped(a, b model) bool {
 func (c *change) follow(priorModel model) (err error) {
 	common, prior := c.plan.stored(), priorModel.stored()
 	common.Impact, common.PendingChanges, common.RequiresReboot = prior.Impact, prior.PendingChanges, prior.RequiresReboot
-	common.OriginalValues, common.CardGUID = prior.OriginalValues, prior.CardGUID
+	common.OriginalValues, common.CardGUID, common.CardFamily = prior.OriginalValues, prior.CardGUID, prior.CardFamily
 	if common.BackupPath = prior.BackupPath; common.ResetUnmanaged.ValueBool() {
 		common.ResetValues = prior.ResetValues
 	}
@@ -132,7 +132,7 @@ func predictUnknown(ctx context.Context, host *fleet.Host, plan model, resp *res
 		warnOfRisks(cmp.Or(common.Host.ValueString(), "A host"), cmp.Or(common.PCIAddress.ValueString(), "Its card"), known, nil, known, &resp.Diagnostics)
 	}
 	common.RequiresReboot = types.BoolUnknown()
-	common.OriginalValues, common.CardGUID = types.MapUnknown(types.StringType), types.StringUnknown()
+	common.OriginalValues, common.CardGUID, common.CardFamily = types.MapUnknown(types.StringType), types.StringUnknown(), types.StringUnknown()
 	if common.BackupPath = types.StringUnknown(); common.ResetUnmanaged.IsUnknown() || common.ResetUnmanaged.ValueBool() {
 		common.ResetValues = types.MapUnknown(types.StringType)
 	}
@@ -214,7 +214,7 @@ func (r *storedResource[M, P]) predict(ctx context.Context, host *fleet.Host, c 
 		common.OriginalValues = types.MapUnknown(types.StringType)
 	}
 	if c.originals == nil {
-		common.CardGUID = types.StringUnknown()
+		common.CardGUID, common.CardFamily = types.StringUnknown(), types.StringUnknown()
 	}
 	if common.BackupPath.IsNull() {
 		common.BackupPath = types.StringUnknown()

@@ -59,6 +59,7 @@ func refresh(ctx context.Context, host *fleet.Host, state model, kept *memo, dia
 	}
 	// A parameter that an activation wrote, once its gate had opened, had its default before.
 	common.OriginalValues = tfx.StringMap(seen.rows.CompleteOriginals(seen.rows.Defaults(want).With(originals)).Formatted())
+	common.CardFamily = tfx.OptionalString(seen.card.Chip.Family.Name)
 	if seen.card.Chip.GUID != "" {
 		common.CardGUID = types.StringValue(seen.card.Chip.GUID)
 	}
