@@ -192,7 +192,7 @@ func readScenarios() []scenario {
 			"filter": values{"family": "cx6", "link_type": "ethernet", "part_number": "MCX", "psid": psid},
 		})},
 		{address: "data.connectx_link", spec: cabled, prepare: linkUp, config: merged(onCard, values{"link_type": "ethernet", "switch": leaf, "switch_port": "swp1"})},
-		{address: "data.connectx_switch", spec: oneSwitch("SN3700"), config: values{"switch": leaf, "source": "switch"}},
+		{address: "data.connectx_switch", spec: oneSwitch("SN3700"), config: values{"switch": leaf, "source": "switch", "transceiver_ports": list{"swp1"}}},
 		{name: "UFM", address: "data.connectx_switch", spec: managed, again: true, config: values{"switch": leaf, "source": "ufm"}},
 		{address: "list.connectx_port_config", spec: ethernet, config: values{"host": node}},
 		{address: "list.connectx_adapter_config", spec: ethernet, config: values{"host": node}},
