@@ -32,8 +32,8 @@ type Switch struct {
 	queue *fabric.Queue
 	// splits are the changes of breakout that the run has planned, by port.
 	splits map[string]fabric.Settings
-	// doomed has the sub-ports of the splits that the run has planned to destroy.
-	doomed []string
+	// removedSubPorts has the sub-ports of the splits that the run has planned to destroy.
+	removedSubPorts []string
 	// cleared has the ports that the run has itself reset, or made by a split.
 	cleared []string
 }
@@ -141,18 +141,18 @@ func (s *Switch) AfterSplits(config *fabric.Config) *fabric.Config {
 	return config
 }
 
-// Doom records that the run has planned the destroy of the split that makes these sub-ports.
-func (s *Switch) Doom(subPorts []string) {
+// NoteSplitDestroy records that the run has planned the destroy of the split that makes these sub-ports.
+func (s *Switch) NoteSplitDestroy(subPorts []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.doomed = append(s.doomed, subPorts...)
+	s.removedSubPorts = append(s.removedSubPorts, subPorts...)
 }
 
-// Doomed reports whether a destroy that has been planned so far removes the port.
-func (s *Switch) Doomed(port string) bool {
+// SplitDestroyed reports whether a destroy that has been planned so far removes the port.
+func (s *Switch) SplitDestroyed(port string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Contains(s.doomed, port)
+	return slices.Contains(s.removedSubPorts, port)
 }
 
 // Clear records that the run is about to reset or split the ports, as one of its plans announced.

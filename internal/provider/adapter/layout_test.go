@@ -183,3 +183,16 @@ func TestTheBackupPathIsNullUntilThereIsABackup(t *testing.T) {
 		}`,
 	})
 }
+
+func TestDestroyingEverythingRestoresNothingOfALayoutThatStays(t *testing.T) {
+	a, _ := start(t, lab.HostSpec{Model: "connectx-8"})
+	firstPort := func(more string) string { return block("connectx_port_config", "p", cage, restore+ethernet+more) }
+	a.Run(
+		step{Config: firstPort(""), State: resources{thePort: {"original_values|LINK_TYPE_P1": "IB(1)"}}},
+		step{Config: layout("2x400GbE") + firstPort(afterChip+"parameters = { CNP_DSCP = 40 }")},
+		// The test library destroys without the refresh that `terraform destroy` begins with.
+		step{},
+	)
+	a.ExpectValue(node, cage, "CNP_DSCP_P1", 48, 48)
+	a.ExpectValue(node, cage, "LINK_TYPE_P1", 1, 2)
+}

@@ -35,6 +35,21 @@ func (r *storedResource[M, P]) Read(ctx context.Context, req resource.ReadReques
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
 }
 
+var _ tfx.DestroyRefresher = (*portConfig)(nil)
+
+// ReadForDestroy prepares a restore: a refresh adds the original values of what an activation wrote.
+func (r *storedResource[M, P]) ReadForDestroy(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	if tfx.OnDestroy(ctx, req.State) != restoreOnDestroy {
+		return
+	}
+	// `terraform destroy` plans no layout, so only the refresh before it saw what the chip's layout sets.
+	ofLayout := tfx.LoadMemo[memo](ctx, req.Private).OfLayout
+	r.Read(ctx, req, resp)
+	kept := tfx.LoadMemo[memo](ctx, resp.Private)
+	kept.OfLayout = ofLayout.With(kept.OfLayout)
+	tfx.SaveMemo(ctx, resp.Private, &resp.Diagnostics, kept)
+}
+
 func refresh(ctx context.Context, host *fleet.Host, state model, kept *memo, diagnostics *diag.Diagnostics) error {
 	common := state.stored()
 	want, err := common.lastWanted()

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 
 	"terraform.local/fabric/connectx/internal/firmware"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
@@ -30,13 +29,6 @@ type memo struct {
 
 // lasting is the part of a memo that outlives a refresh or a failed update.
 func (m memo) lasting() memo { return memo{Restored: m.Restored, Replaced: m.Replaced} }
-
-var _ tfx.DestroyRefresher = (*portConfig)(nil)
-
-// RefreshesForDestroy holds for a restore: a refresh adds the original values of what an activation wrote.
-func (*storedResource[M, P]) RefreshesForDestroy(ctx context.Context, state tfsdk.State) bool {
-	return tfx.OnDestroy(ctx, state) == restoreOnDestroy
-}
 
 // ValidateConfig checks names and values offline.
 func (r *storedResource[M, P]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform.local/fabric/connectx/internal/fabric/ufm"
@@ -25,11 +24,6 @@ func New() resource.Resource {
 type partition struct {
 	tfx.Resource
 }
-
-var _ tfx.DestroyRefresher = (*partition)(nil)
-
-// RefreshesForDestroy always holds: a destroy may remove only the members that a refresh has seen.
-func (*partition) RefreshesForDestroy(context.Context, tfsdk.State) bool { return true }
 
 // memo is the private state: what the last refresh saw that no attribute shows. An apply clears it.
 type memo struct {
@@ -136,4 +130,11 @@ func (r *partition) Read(ctx context.Context, req resource.ReadRequest, resp *re
 	state.predict(nil)
 	tfx.SaveMemo(ctx, resp.Private, &resp.Diagnostics, kept)
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
+}
+
+var _ tfx.DestroyRefresher = (*partition)(nil)
+
+// ReadForDestroy always reads: a destroy may remove only the members that a refresh has seen.
+func (r *partition) ReadForDestroy(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	r.Read(ctx, req, resp)
 }

@@ -107,7 +107,7 @@ func presentSubPorts(config *fabric.Config, name string) []string {
 // It cannot be an error: a renamed breakout that makes the port again may be planned after both.
 func warnIfStranded(device *fleet.Switch, switchName, port string, diagnostics *diag.Diagnostics) {
 	owner, parent := device.Owner(portClaim(port)), fabric.ParentOf(port)
-	if owner == "" || !device.Doomed(port) || device.Owner(splitClaim(parent)) != "" {
+	if owner == "" || !device.SplitDestroyed(port) || device.Owner(splitClaim(parent)) != "" {
 		return
 	}
 	tfx.Warn(diagnostics, switchName, "may lose a port that is still configured", fmt.Sprintf(

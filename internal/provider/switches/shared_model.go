@@ -10,7 +10,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform.local/fabric/connectx/internal/fabric"
@@ -151,13 +150,6 @@ type memo struct {
 // switchResource is the life cycle of the three resources.
 type switchResource[M any, P modelOf[M]] struct {
 	tfx.Resource
-}
-
-var _ tfx.DestroyRefresher = (*portResource)(nil)
-
-// RefreshesForDestroy holds for a reset, which may take off only what a refresh has seen.
-func (*switchResource[M, P]) RefreshesForDestroy(ctx context.Context, state tfsdk.State) bool {
-	return tfx.OnDestroy(ctx, state) != keepOnDestroy
 }
 
 // reach gives the switch and this run's first read of it.

@@ -288,7 +288,7 @@ func (r *switchResource[M, P]) planDestroy(ctx context.Context, prior model, dia
 	announce(prior, plan, "is reset", diagnostics)
 	if _, splits := prior.fields()[fabric.Breakout]; splits {
 		subPorts := presentSubPorts(config, portOf(prior))
-		device.Doom(subPorts)
+		device.NoteSplitDestroy(subPorts)
 		for _, port := range subPorts {
 			warnIfStranded(device, common.Switch.ValueString(), port, diagnostics)
 		}

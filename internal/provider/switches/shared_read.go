@@ -58,6 +58,15 @@ func (r *switchResource[M, P]) Read(ctx context.Context, req resource.ReadReques
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
 }
 
+var _ tfx.DestroyRefresher = (*portResource)(nil)
+
+// ReadForDestroy prepares a reset, which may take off only what a refresh has seen.
+func (r *switchResource[M, P]) ReadForDestroy(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	if tfx.OnDestroy(ctx, req.State) != keepOnDestroy {
+		r.Read(ctx, req, resp)
+	}
+}
+
 // observe shows the switch's value for each key of the state that it does not run, and keeps the spelling of the others.
 func observe(state model, config *fabric.Config) {
 	name := portOf(state)

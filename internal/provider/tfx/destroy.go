@@ -21,8 +21,8 @@ const refreshedKey = "refreshed"
 // Delete the old state. So does every CLI with -refresh=false. Such a resource is therefore
 // read while its destroy is planned, and its plan and its Delete both get the result.
 type DestroyRefresher interface {
-	// RefreshesForDestroy is false for a destroy that leaves the device alone, which must not need it.
-	RefreshesForDestroy(ctx context.Context, state tfsdk.State) bool
+	// ReadForDestroy is Read, but does nothing for a destroy that leaves the device alone, which must not need it.
+	ReadForDestroy(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse)
 }
 
 // OnDestroy gives a state's on_destroy, which is empty for the default.
@@ -33,10 +33,10 @@ func OnDestroy(ctx context.Context, state tfsdk.State) string {
 }
 
 func (r identified) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if inner, ok := r.Importable.(DestroyRefresher); ok && req.Plan.Raw.IsNull() && inner.RefreshesForDestroy(ctx, req.State) {
+	if inner, ok := r.Importable.(DestroyRefresher); ok && req.Plan.Raw.IsNull() {
 		// Read's diagnostics are left out: Terraform's own refresh gives them, and the destroy's plan meets the same failures.
 		read := resource.ReadResponse{State: req.State, Private: resp.Private}
-		r.Importable.Read(ctx, resource.ReadRequest{State: req.State, Private: req.Private}, &read)
+		inner.ReadForDestroy(ctx, resource.ReadRequest{State: req.State, Private: req.Private}, &read)
 		if !read.Diagnostics.HasError() && !read.State.Raw.Equal(req.State.Raw) {
 			saveRefreshed(ctx, resp.Private, read.State, &resp.Diagnostics)
 			req.State = read.State
