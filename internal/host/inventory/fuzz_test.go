@@ -30,6 +30,7 @@ func FuzzHost(f *testing.F) {
 		"/sys/class/net/bond0/lower_eth0\t../eth0\n/sys/class/fwctl/fwctl0/device\t../0000:5e:00.0")
 	f.Fuzz(func(t *testing.T, first, second, locations, links string) {
 		host, err := parse(map[string]ssh.Report{
+			"product_uuid": {}, "product_serial": {}, "board_serial": {}, "hostname": {}, "uid": {},
 			"boot_id": {Output: "00000000-0000-0000-0000-000000000001"}, "gpu 0000:5f:00.0": {}, "locations": {Output: locations}, "symlinks": {Output: links},
 			"function 0000:5e:00.0": {Output: first}, "function 0000:5e:00.1": {Output: second},
 		})

@@ -51,7 +51,11 @@ func parse(reports map[string]ssh.Report) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	host := &Host{BootID: id, Machine: machineid.Parse(reports), Tools: map[string]string{}, notAdapters: map[pci.Address]string{}}
+	machine, err := machineid.Parse(reports)
+	if err != nil {
+		return nil, err
+	}
+	host := &Host{BootID: id, Machine: machine, Tools: map[string]string{}, notAdapters: map[pci.Address]string{}}
 	if mode := lockdownMode.FindStringSubmatch(reports["lockdown"].Output); mode != nil {
 		host.Lockdown = mode[1]
 	}

@@ -33,21 +33,31 @@ type Identity struct {
 // Read runs Script alone.
 func Read(ctx context.Context, host ssh.Runner) (Identity, error) {
 	result, err := host.Run(ctx, ssh.Script{Name: "read the DMI identity", Body: Script})
-	return Parse(result.Reports()), err
+	if err != nil {
+		return Identity{}, err
+	}
+	return Parse(result.Reports())
 }
 
-// Parse reads the reports of Script.
-func Parse(reports map[string]ssh.Report) Identity {
+// Parse reads the reports of Script. A file that is missing or hidden reads as empty.
+// A read that was killed is an error, because an identity without it would be another machine's.
+func Parse(reports map[string]ssh.Report) (Identity, error) {
+	var err error
 	text := func(name string) string {
-		if reports[name].ExitCode != 0 {
+		report, finished := reports[name]
+		if killed := report.ExitCode > 128; killed || !finished {
+			err = fmt.Errorf("the read of its %s was killed, so the machine cannot be identified; try again", name)
+		}
+		if report.ExitCode != 0 {
 			return ""
 		}
-		return strings.TrimSpace(reports[name].Output)
+		return strings.TrimSpace(report.Output)
 	}
-	return Identity{
+	identity := Identity{
 		UUID: text("product_uuid"), Serials: []string{text("product_serial"), text("board_serial")},
 		Hostname: text("hostname"), Unprivileged: strings.Trim(text("uid"), "0") != "",
 	}
+	return identity, err
 }
 
 // ID stays the same through reboots, reinstalls and new cards. States store it, so the way that it is computed must not change.

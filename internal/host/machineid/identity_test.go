@@ -40,7 +40,30 @@ func TestIDsInStatesStayValid(t *testing.T) {
 	testkit.Equal(t, "by name", board("", "", "gpu-01").ID(), "name-ce58ce5419d1")
 }
 
+func rootsReports() map[string]ssh.Report {
+	return map[string]ssh.Report{
+		"product_uuid": {Output: uuid}, "product_serial": {Output: "SN7731"}, "board_serial": {Output: "No such file or directory", ExitCode: 1},
+		"hostname": {Output: "a\n"}, "uid": {Output: "0\n"},
+	}
+}
+
 func TestAnOrdinaryUserGetsNoID(t *testing.T) {
-	reports := map[string]ssh.Report{"product_uuid": {Output: "Permission denied", ExitCode: 1}, "hostname": {Output: "a\n"}, "uid": {Output: "1000\n"}}
-	testkit.Equal(t, "id", Parse(reports).ID(), "")
+	reports := rootsReports()
+	reports["product_uuid"], reports["uid"] = ssh.Report{Output: "Permission denied", ExitCode: 1}, ssh.Report{Output: "1000\n"}
+	identity, err := Parse(reports)
+	testkit.Must(t, err)
+	testkit.Equal(t, "id", identity.ID(), "")
+}
+
+func TestAKilledReadIsNotAnotherMachine(t *testing.T) {
+	for name := range rootsReports() {
+		killed, unfinished := rootsReports(), rootsReports()
+		killed[name] = ssh.Report{Output: "Killed", ExitCode: 137}
+		delete(unfinished, name)
+		for _, reports := range []map[string]ssh.Report{killed, unfinished} {
+			if identity, err := Parse(reports); err == nil {
+				t.Errorf("without its %s, the machine is %s", name, identity.ID())
+			}
+		}
+	}
 }

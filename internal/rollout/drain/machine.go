@@ -25,9 +25,14 @@ var ErrOtherMachine = errors.New("draining it would leave the host's own jobs ru
 const otherMachineAdvice = "Check where the host's name leads, and set node to the scheduler's name for that machine"
 
 // askHost runs machineid.Script, and then this script, on the node's own host.
-func (c common) askHost(ctx context.Context, script string) (map[string]ssh.Report, error) {
+func (c common) askHost(ctx context.Context, script string) (machineid.Identity, map[string]ssh.Report, error) {
 	result, err := c.runOn(c.node.Host).Run(ctx, ssh.Script{Name: "identify the machine", Body: machineid.Script + script})
-	return result.Reports(), err
+	if err != nil {
+		return machineid.Identity{}, nil, err
+	}
+	reports := result.Reports()
+	host, err := machineid.Parse(reports)
+	return host, reports, err
 }
 
 // checkMachine compares the boot id and the DMI UUID that the kubelet reports with the host's. One match is
@@ -38,11 +43,10 @@ func (k *kubernetes) checkMachine(ctx context.Context, node kubeNode) error {
 		// No kubelet has ever run the node, so it has no pods.
 		return nil
 	}
-	reports, err := k.askHost(ctx, "report boot_id cat /proc/sys/kernel/random/boot_id\n")
+	host, reports, err := k.askHost(ctx, "report boot_id cat /proc/sys/kernel/random/boot_id\n")
 	if err != nil {
 		return err
 	}
-	host := machineid.Parse(reports)
 	if uuid := dmi.RealUUID(host.UUID); strings.TrimSpace(reports["boot_id"].Output) == reported.BootID ||
 		uuid != "" && uuid == dmi.RealUUID(reported.SystemUUID) {
 		return nil
@@ -56,16 +60,15 @@ func (s *slurm) checkMachine(ctx context.Context, node slurmNode) error {
 	if s.spec.Hostname != "" && node.isCalled(s.spec.Hostname) {
 		return nil
 	}
-	reports, err := s.askHost(ctx, "")
+	host, _, err := s.askHost(ctx, "")
 	if err != nil {
 		return err
 	}
-	host := machineid.Parse(reports)
 	if node.isCalled(host.Hostname) {
 		return nil
 	}
 	// With slurmd -N, a node's names can differ from its host's, but its address must still lead there.
-	reports, err = s.askHost(ctx, "node_address="+ssh.Quote(node.address)+"\n"+addressesScript)
+	_, reports, err := s.askHost(ctx, "node_address="+ssh.Quote(node.address)+"\n"+addressesScript)
 	if err != nil || sharesAddress(node.address+" "+reports["resolved"].Output, reports["addresses"].Output) {
 		return err
 	}

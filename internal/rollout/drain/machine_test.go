@@ -60,6 +60,7 @@ func TestSlurmNodeUnderAnotherName(t *testing.T) {
 				return ssh.Result{Stdout: test.nodes}, nil
 			}
 			for name, output := range map[string]string{
+				"product_uuid": "", "product_serial": "", "board_serial": "", "uid": "0",
 				"hostname": test.hostname, "resolved": test.resolved, "stat": fmt.Sprint("btime ", booted),
 				"addresses": `[{"addr_info":[{"local":"127.0.0.1"}]},{"addr_info":[{"local":"10.0.0.7"}]}]`,
 			} {

@@ -54,7 +54,11 @@ func (m *Machine) run(ctx context.Context, script ssh.Script) (ssh.Result, error
 			return result, err
 		}
 		reports := result.Reports()
-		if found := machineid.Parse(reports); found.ID() != known.machineID {
+		found, err := machineid.Parse(reports)
+		if err != nil {
+			return ssh.Result{}, err
+		}
+		if found.ID() != known.machineID {
 			return ssh.Result{}, fmt.Errorf("%w than when this run began: it was %s, and is now %s (%s). Nothing was done to that one. "+
 				"Check DNS, DHCP and ssh_config, then plan again", machineid.ErrOtherMachine, known.machineID, found.ID(), found)
 		}
