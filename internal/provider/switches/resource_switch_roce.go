@@ -10,7 +10,6 @@ import (
 
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
-	"terraform.local/fabric/connectx/internal/run/fleet"
 )
 
 // NewRoCE makes connectx_switch_roce.
@@ -81,6 +80,6 @@ func (m *roceModel) setOutputs(*fabric.Config) {
 	})
 }
 
-func (*roceModel) claims(*fabric.Config) []string { return []string{fleet.RoCEClaim} }
+func (*roceModel) claims(*fabric.Config) []string { return []string{"the switch's RoCE settings"} }
 
 func (m *roceModel) resets(config *fabric.Config) []string { return m.claims(config) }

@@ -43,6 +43,8 @@ type Switch struct {
 	queue *fabric.Queue
 	// splits are the changes of breakout that the run has planned, by port.
 	splits map[string]fabric.Settings
+	// roce is the RoCE mode that the run has planned, if any.
+	roce string
 	// cages has what the run has planned for the ports that are split already, by port.
 	cages map[string]Cage
 	// afterReset has, for each port that the run has itself reset or made, the configuration after that write.
@@ -140,14 +142,22 @@ func (s *Switch) Transceiver(ctx context.Context, port string) (*fabric.Transcei
 	return nil, err
 }
 
-// Announce records a planned change, so that the queue waits for it and a split's sub-ports can be planned. Call Config first.
+// Announce records a planned change, so that the queue waits for it and later plans can count on it. Call Config first.
 func (s *Switch) Announce(port string, want fabric.Settings) {
 	s.queue.Announce(port)
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if _, splits := want[fabric.Breakout]; splits {
-		s.mu.Lock()
-		defer s.mu.Unlock()
 		s.splits[port] = want
 	}
+	s.roce = cmp.Or(want[fabric.RoCE], s.roce)
+}
+
+// PlannedRoCE is the RoCE mode that has been announced, or else that of the configuration.
+func (s *Switch) PlannedRoCE(config *fabric.Config) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return cmp.Or(s.roce, config.Global.Settings[fabric.RoCE])
 }
 
 // AfterSplits is a configuration once the announced splits have been made.

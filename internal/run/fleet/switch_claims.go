@@ -19,9 +19,6 @@ func (s *Switch) claimKey(thing string) claimKey { return claimKey{s.identity, t
 // Is reports whether two names lead to one switch. Call Config on both first.
 func (s *Switch) Is(other *Switch) bool { return s.identity == other.identity }
 
-// RoCEClaim is what the resource that manages a switch's RoCE settings claims.
-const RoCEClaim = "the switch's RoCE settings"
-
 // Claim fails if another resource has claimed one of the things, or a planned destroy writes to one. They are named as errors print them.
 func (s *Switch) Claim(claimant Claimant, things ...string) error {
 	for _, thing := range things {

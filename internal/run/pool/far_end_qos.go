@@ -4,24 +4,25 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"terraform.local/fabric/connectx/internal/base/hostrange"
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/host/network"
-	"terraform.local/fabric/connectx/internal/run/fleet"
 )
 
-// warnOfQoS does not refuse, since a connectx_switch_roce of the same plan may be about to change the switch.
+// warnOfQoS does not refuse, since a connectx_switch_roce that is planned after the pool may change the switch.
 func (n *node) warnOfQoS() {
 	if n.spec.RoCE == nil || n.spec.RoCE.QoS == nil {
 		return
 	}
 	switches := map[string][]string{}
 	for _, end := range n.farEnds {
-		if end.config.Global.Settings[fabric.RoCE] == "" && end.device.Claimed(fleet.RoCEClaim) {
-			continue // A resource that was planned before the pool turns RoCE on.
+		// The mode says nothing sure of a switch with QoS settings of its own.
+		if !end.config.Ethernet() || len(end.config.Global.Foreign) > 0 {
+			continue
 		}
-		if why := qosMismatch(*n.spec.RoCE.QoS, end.config.Global); why != "" && end.config.Ethernet() && !slices.Contains(switches[why], end.Switch) {
+		if why := qosMismatch(*n.spec.RoCE.QoS, end.device.PlannedRoCE(end.config)); why != "" && !slices.Contains(switches[why], end.Switch) {
 			switches[why] = append(switches[why], end.Switch)
 		}
 	}
@@ -31,13 +32,13 @@ func (n *node) warnOfQoS() {
 	}
 }
 
-// qosMismatch is empty if the ends agree. A switch with QoS settings of its own may use any DSCP and priority.
-func qosMismatch(host network.QoS, far fabric.Port) string {
-	mode := far.Settings[fabric.RoCE]
+// qosMismatch is empty if the host agrees with a switch in that RoCE mode, which is empty for off.
+func qosMismatch(host network.QoS, mode string) string {
+	standardMap := mode != "" && mode != "lossy-multi-tc"
 	switch {
-	case (host.Mode == network.Lossless) != (mode == string(network.Lossless)):
+	case (host.Mode == network.Lossless) != strings.HasPrefix(mode, "lossless"):
 		return fmt.Sprintf("roce.qos is %s, and RoCE is %s", host.Mode, cmp.Or(mode, "off"))
-	case mode != "" && len(far.Foreign) == 0 && (host.DSCP != fabric.RoCEDSCP || host.Priority != fabric.RoCEPriority):
+	case standardMap && (host.DSCP != fabric.RoCEDSCP || host.Priority != fabric.RoCEPriority):
 		return fmt.Sprintf("roce.qos has DSCP %d and priority %d, and RoCE has %d and %d", host.DSCP, host.Priority, fabric.RoCEDSCP, fabric.RoCEPriority)
 	}
 	return ""

@@ -8,7 +8,6 @@ import (
 	"terraform.local/fabric/connectx/internal/host/inventory"
 	"terraform.local/fabric/connectx/internal/host/network"
 	"terraform.local/fabric/connectx/internal/lab"
-	"terraform.local/fabric/connectx/internal/run/fleet"
 	"terraform.local/fabric/connectx/internal/testing/testkit"
 )
 
@@ -19,20 +18,30 @@ func TestThePlanSaysThatTheEndsDisagreeOnQoS(t *testing.T) {
 	spec.RoCE.QoS = &qos
 	testkit.Contains(t, summaries(r.plan(spec)), "n1 has a qos that its switch does not match")
 
-	run := r.newRun()
-	leaf := run.Fleet.Switch("leaf")
-	_, err := leaf.Config(t.Context())
-	testkit.Must(t, err)
-	testkit.Must(t, leaf.Claim(fleet.Claimant{Token: "other", ID: "leaf"}, fleet.RoCEClaim))
-	f, err := run.Plan(t.Context(), spec)
-	testkit.Must(t, err)
-	testkit.Equal(t, "a warning, although the plan turns RoCE on", strings.Contains(summaries(f), "has a qos"), false)
+	warnsWithPlanned := func(mode string) bool {
+		run := r.newRun()
+		leaf := run.Fleet.Switch("leaf")
+		_, err := leaf.Config(t.Context())
+		testkit.Must(t, err)
+		leaf.Announce(fabric.WholeSwitch, fabric.Settings{fabric.RoCE: mode})
+		f, err := run.Plan(t.Context(), spec)
+		testkit.Must(t, err)
+		return strings.Contains(summaries(f), "has a qos")
+	}
+	testkit.Equal(t, "a warning if the plan makes the switch lossless", warnsWithPlanned("lossless"), false)
+	testkit.Equal(t, "a warning if the plan makes the switch lossy", warnsWithPlanned("lossy"), true)
+}
 
-	far := func(mode string) fabric.Port { return fabric.Port{Settings: fabric.Settings{fabric.RoCE: mode}} }
-	testkit.Equal(t, "ends that agree", qosMismatch(qos, far("lossless")), "")
-	testkit.Contains(t, qosMismatch(qos, far("lossy")), "RoCE is lossy")
-	qos.Priority = 4
-	testkit.Contains(t, qosMismatch(qos, far("lossless")), "priority 4")
+func TestQoSMismatch(t *testing.T) {
+	t.Parallel()
+	lossless, lossy := network.DefaultQoS(network.Lossless), network.DefaultQoS(network.Lossy)
+	testkit.Equal(t, "ends that agree", qosMismatch(lossless, "lossless"), "")
+	testkit.Equal(t, "a variant of lossless", qosMismatch(lossless, "lossless-single-ipool"), "")
+	testkit.Contains(t, qosMismatch(lossy, "lossless-single-ipool"), "RoCE is lossless-single-ipool")
+	testkit.Contains(t, qosMismatch(lossless, "lossy"), "RoCE is lossy")
+	lossy.Priority = 4
+	testkit.Contains(t, qosMismatch(lossy, "lossy"), "priority 4")
+	testkit.Equal(t, "a mode with its own DSCP map", qosMismatch(lossy, "lossy-multi-tc"), "")
 }
 
 func TestADescriptionIsQuotedOnlyWhereItMustBe(t *testing.T) {
