@@ -102,6 +102,7 @@ func (n *node) memoryAfter(ctx context.Context, outcome rollout.Outcome) nodeMem
 func (n *node) remember(ctx context.Context) {
 	n.memory.MachineID, n.memory.BootID = n.host.Machine.ID(), n.inventory.BootID
 	n.memory.Functions = map[pci.Address]functionMemory{}
+	n.readNotes(ctx)
 	for _, f := range n.functions {
 		n.recordOriginals(ctx, f)
 		n.memory.Functions[f.address] = f.remembered

@@ -42,46 +42,43 @@ func (n *node) findReverts(ctx context.Context, f *function) error {
 	return nil
 }
 
-// recordOriginals adds what the card held of the values that the pool has not set before.
-func (n *node) recordOriginals(ctx context.Context, f *function) {
-	wanted := f.Rows.WithValidBits(f.want).WithValidBitsOn()
-	found := f.Rows.Originals(wanted).Without(f.remembered.Originals)
-	var ours firmware.Values
-	switch {
-	case len(found) == 0:
-	case n.inheritsOriginals(ctx, f):
-		ours = found
-	case n.wasMarked(ctx, f):
-		// An update that was killed may have written these, and has recorded nothing.
-		ours = found.Without(firmware.Differing(wanted, found))
-	}
-	if len(ours) > 0 {
-		first, err := f.Card.FirstValues(ctx, n.host, n.host.OffHost(), ours)
-		if found = found.With(first); err != nil {
-			n.warn("has a first backup that could not be read", fmt.Sprintf("%s: %s\n\nA restore goes back to what it stored at the takeover.", f.Card, err))
-		}
-	}
+// newOriginals gives what the card holds of the values that the pool's memory has no original of.
+func (f *function) newOriginals() firmware.Values {
+	found := f.Rows.Originals(f.Rows.WithValidBits(f.want).WithValidBitsOn())
 	for name := range f.want.WithValidBitsOn() {
 		if !f.Rows.Has(name) {
 			found[name] = firmware.Hidden
 		}
 	}
-	f.remembered.Originals = found.With(f.remembered.Originals)
+	return found.Without(f.remembered.Originals)
 }
 
-// inheritsOriginals reports a card that holds earlier settings of ours, so that only its first backup has the originals.
-// Those settings are another resource's, or the pool's own from an apply that saved no state.
+func (f *function) changesOriginals() bool {
+	return len(f.newOriginals())+len(firmware.Dropped(f.reverts, f.want)) > 0
+}
+
+// recordOriginals adds what the card stored before the pool first set each value, and drafts the note of that. Call readNotes first.
+func (n *node) recordOriginals(ctx context.Context, f *function) {
+	if !f.changesOriginals() {
+		return
+	}
+	found := f.newOriginals()
+	if len(found) > 0 && n.inheritsOriginals(ctx, f) {
+		first, err := f.Card.FirstValues(ctx, n.host, n.host.OffHost(), found)
+		if found = found.With(first); err != nil {
+			n.warn("has a first backup that could not be read", fmt.Sprintf("%s: %s\n\nA restore goes back to what it stored at the takeover.", f.Card, err))
+		}
+	}
+	f.remembered.Originals = found.With(f.noted.Only(found)).With(f.remembered.Originals)
+	// A parameter that goes back leaves the note, so that it gets a new original if it returns.
+	f.note = &originalsNote{f.remembered.GUID, f.noted.With(f.remembered.Originals).Without(firmware.Dropped(f.reverts, f.want))}
+}
+
+// inheritsOriginals reports a card that holds another resource's settings, so that only its first backup has the originals.
 func (n *node) inheritsOriginals(ctx context.Context, f *function) bool {
-	return slices.ContainsFunc(f.remembered.things(f.Card.Chip), func(thing fleet.Thing) bool {
+	return n.spec.RestoreOnLeave && slices.ContainsFunc(f.remembered.things(f.Card.Chip), func(thing fleet.Thing) bool {
 		mark := n.host.Marks.First(ctx, thing.Key)
-		return mark.Excludes(n.pool.Memory.Token) && n.spec.RestoreOnLeave || mark.ID == n.spec.markID() && len(f.remembered.Originals) == 0
-	})
-}
-
-// wasMarked reports a card that had the pool's mark before this run.
-func (n *node) wasMarked(ctx context.Context, f *function) bool {
-	return slices.ContainsFunc(f.remembered.things(f.Card.Chip), func(thing fleet.Thing) bool {
-		return n.host.Marks.First(ctx, thing.Key).Token == n.pool.Memory.Token
+		return mark.Excludes(n.pool.Memory.Token) && mark.ID != n.spec.markID()
 	})
 }
 

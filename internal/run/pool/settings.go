@@ -24,6 +24,9 @@ type function struct {
 	name string
 	// remembered starts as the pool's memory, and ends as what the apply must keep.
 	remembered functionMemory
+	// noted has the original values that earlier applies have noted, and note what this one must note, if anything.
+	noted firmware.Values
+	note  *originalsNote
 
 	// want is what the Spec asks for, and reverts what goes back to its original.
 	want, reverts firmware.Values

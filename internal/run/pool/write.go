@@ -37,7 +37,7 @@ func (n *node) together(ctx context.Context, tasks ...func(ssh.Runner) error) er
 	return errors.Join(ssh.Together(ctx, n.host, tasks, func(host ssh.Runner, task func(ssh.Runner) error) error { return task(host) })...)
 }
 
-// prepare takes the owner marks, backs the chips up, and reads the interfaces whose boot files will be written, all in one command.
+// prepare takes the owner marks, backs the chips up, notes their original values, and reads the interfaces whose boot files will be written, all in one command.
 func (n *node) prepare(ctx context.Context) (interfaces *ssh.Answers, err error) {
 	marks := map[owner.Key]owner.Mark{}
 	for _, thing := range n.things {
@@ -47,7 +47,7 @@ func (n *node) prepare(ctx context.Context) (interfaces *ssh.Answers, err error)
 	for _, f := range n.functionsToWrite() {
 		toWrite = append(toWrite, f.Card)
 	}
-	err = n.together(ctx,
+	tasks := []func(ssh.Runner) error{
 		func(host ssh.Runner) error {
 			if _, err := n.host.Marks.OwnAll(ctx, host, marks); err != nil {
 				return fmt.Errorf("cannot mark the node's ports as the pool's: %w", err)
@@ -63,7 +63,13 @@ func (n *node) prepare(ctx context.Context) (interfaces *ssh.Answers, err error)
 			})
 			return nil
 		},
-	)
+	}
+	for _, f := range n.functions {
+		if f.note != nil {
+			tasks = append(tasks, func(host ssh.Runner) error { return n.writeNote(ctx, host, f) })
+		}
+	}
+	err = n.together(ctx, tasks...)
 	return interfaces, err
 }
 
