@@ -50,7 +50,8 @@ func (*connectx) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 				"keep their state and show `reachable = false`, and only writes to it fail. A refused login or an untrusted host key is always an error. "+
 				"The default is `CONNECTX_ON_UNREACHABLE`, or `error`.", tfx.Parses(parseKeepState)...),
 			"backup_dir": textAttribute("Where the machine that runs Terraform keeps a copy of each chip's backups, the mark of a `command` drain " +
-				"and the time of the last activation, in a directory for each host. It also has the owner marks of switches and partitions, and a copy of the hosts'. In CI, choose one that outlives the job. " +
+				"and the time of the last activation, in a directory for each host. It also has the owner marks of switches and partitions, a copy of the hosts', " +
+				"a copy of a pool's original values, and the nodes that a new pool's last plan skipped. In CI, choose one that outlives the job. " +
 				"The default is `CONNECTX_BACKUP_DIR`, or `connectx` in `XDG_STATE_HOME`, or `~/.local/state/connectx`."),
 			"read_only": tfx.OptionalFlag("Refuses every write to a host, switch, BMC or UFM, and every traffic test. Plans work as usual. " +
 				"It is on if either this or `CONNECTX_READ_ONLY` is true, so that a configuration cannot undo what its job has set."),

@@ -93,6 +93,12 @@ func (r *interfaceResource[M, P]) OnPlan(ctx context.Context, req resource.Modif
 		c.needsMark = private.Imported && !tfx.HasOwnerMark(ctx, req.Private)
 	}
 	c.differs = !tfx.Unchanged(ctx, req, resp, plan)
+	if r.Fleet != nil && c.want != nil {
+		holder := fleet.HolderOf(common.Host.ValueString(), c.want.Device.PCI)
+		if tfx.Failed(&resp.Diagnostics, planAction, common.Host.ValueString(), r.Fleet.UseAddresses(common.ID.ValueString(), holder, c.want.Addresses)) {
+			return
+		}
+	}
 
 	var err error
 	switch named := r.Host(common.HostModel); {

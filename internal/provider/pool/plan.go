@@ -79,6 +79,9 @@ func (r *nodePool) ModifyPlan(ctx context.Context, req resource.ModifyPlanReques
 	if failed(&resp.Diagnostics, "plan", name, err) {
 		return
 	}
+	if req.State.Raw.IsNull() {
+		run.CompareWithLastPlan(name, &forecast)
+	}
 	warn(&resp.Diagnostics, forecast)
 	if !unchanged || len(forecast.Nodes) > 0 {
 		resp.Plan.Raw = forecastValues(forecast.Fold(spec), causes(forecast.Skipped, ""), fingerprintAfter(req.State.Raw, forecast)).onto(resp.Plan.Raw)

@@ -140,6 +140,7 @@ func apply(ctx context.Context, run *pool.Pool, config tfsdk.Config, plan tfsdk.
 		err = errPlanChanged
 	}
 	if err == nil {
+		run.ForgetLastPlan(spec.Name)
 		var outcome rollout.Outcome
 		outcome, err = run.Apply(ctx, forecast)
 		err = cmp.Or(err, explainOutcome(outcome))

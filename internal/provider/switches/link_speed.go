@@ -39,7 +39,7 @@ func (c speedCheck) report(status *fabric.Status, err error, diagnostics *diag.D
 	}
 }
 
-// OnPlan adds the check of the link's speed, also to a plan that changes nothing.
+// OnPlan adds the checks of the addresses and of the link's speed, also to a plan that changes nothing.
 func (r *portResource) OnPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	r.switchResource.OnPlan(ctx, req, resp)
 	var plan portModel
@@ -47,6 +47,9 @@ func (r *portResource) OnPlan(ctx context.Context, req resource.ModifyPlanReques
 		return
 	}
 	if resp.Diagnostics.Append(req.Config.Get(ctx, &plan)...); plan.Switch.IsUnknown() || plan.Port.IsUnknown() {
+		return
+	}
+	if tfx.Failed(&resp.Diagnostics, planAction, plan.Switch.ValueString(), plan.useAddresses(r.Fleet)) {
 		return
 	}
 	// A switch that cannot be read has failed the plan already.

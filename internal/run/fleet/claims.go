@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"fmt"
-	"slices"
 	"sync"
 )
 
@@ -13,8 +12,9 @@ type claims struct {
 	// destroyers has the resources whose planned destroy writes to a thing.
 	destroyers map[claimKey][]Claimant
 	chips      map[claimKey]*chipClaims
-	// uses has the resources that use each address or cable end, on whatever device.
-	uses map[any][]Use
+	// uses has the pools that use each address or cable end, on whatever device, and portUses the other resources.
+	uses     map[any][]Use
+	portUses map[any][]portUse
 }
 
 type claimKey struct{ device, thing string }
@@ -24,28 +24,6 @@ type Claimant struct {
 	// Token tells a resource that is planned twice, as a replaced one is, from a second resource.
 	Token string
 	ID    string
-}
-
-// Use is one resource's use of something that is unique in the whole fabric, such as an address.
-type Use struct {
-	Claimant
-
-	Node, Port, Attribute string
-	// Exclusive is false for a gateway that a port only routes through.
-	Exclusive bool
-}
-
-// NoteUse records a use, and gives those of the other resources that have been planned before it.
-func (f *Fleet) NoteUse(thing any, use Use) []Use {
-	c := &f.claims
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.uses == nil {
-		c.uses = map[any][]Use{}
-	}
-	others := slices.DeleteFunc(slices.Clone(c.uses[thing]), func(other Use) bool { return other.Token == use.Token })
-	c.uses[thing] = append(slices.Clip(others), use)
-	return others
 }
 
 func (c *claims) claim(key claimKey, claimant Claimant) error {

@@ -76,6 +76,9 @@ func (h *Host) InventoryNow(ctx context.Context) (*inventory.Host, error) {
 func (h *Host) Rebooted() bool { return h.Snapshot.machine().rebooted.Load() }
 
 // OffHost is the host's directory on the machine that runs Terraform.
-func (h *Host) OffHost() backupdir.Dir {
-	return backupdir.Dir{Root: h.fleet.config.BackupDir, Host: h.Name}
+func (h *Host) OffHost() backupdir.Dir { return h.fleet.OffHost(h.Name) }
+
+// OffHost is a directory on the machine that runs Terraform.
+func (f *Fleet) OffHost(name string) backupdir.Dir {
+	return backupdir.Dir{Root: f.config.BackupDir, Host: name}
 }

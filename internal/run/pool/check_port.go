@@ -17,8 +17,8 @@ import (
 type firstUses map[any]usage
 
 type usage struct {
-	node, port, attribute string
-	exclusive             bool
+	node, port, attribute, holder string
+	exclusive                     bool
 }
 
 // take refuses a second use. A port may have one address for both protocols, and rails may share a gateway unless it is a far end's address.
@@ -36,7 +36,7 @@ func (u firstUses) take(thing any, next usage) *SpecError {
 	return nil
 }
 
-// claimUses refuses what another pool of this run uses too. Only configurations count, so an address can move between pools in one apply.
+// claimUses refuses what another resource of this run uses too.
 func (p *Pool) claimUses(name string, used firstUses) error {
 	if !p.claims() {
 		return nil
@@ -44,13 +44,11 @@ func (p *Pool) claimUses(name string, used firstUses) error {
 	var faults []*SpecError
 	for thing, ours := range used {
 		use := fleet.Use{
-			Claimant: fleet.Claimant{Token: p.Claimant.Token, ID: name}, Node: ours.node, Port: ours.port, Attribute: ours.attribute, Exclusive: ours.exclusive,
+			Claimant: fleet.Claimant{Token: p.Claimant.Token, ID: name}, Node: ours.node, Port: ours.port, Attribute: ours.attribute,
+			Holder: ours.holder, Exclusive: ours.exclusive,
 		}
-		for _, other := range p.Fleet.NoteUse(thing, use) {
-			if other.Attribute != use.Attribute || other.Exclusive && use.Exclusive {
-				faults = append(faults, &SpecError{Attribute: use.Attribute, Node: use.Node, Port: use.Port, Err: fmt.Errorf(
-					"%s has %v, which %s %s of pool %s has in %s already; give each its own", use.Attribute, thing, other.Node, other.Port, other.ID, other.Attribute)})
-			}
+		if err := p.Fleet.Use(thing, use); err != nil {
+			faults = append(faults, &SpecError{Attribute: use.Attribute, Node: use.Node, Port: use.Port, Err: err})
 		}
 	}
 	if len(faults) == 0 {
@@ -64,20 +62,21 @@ func (s Spec) checkPort(node string, p *port, used firstUses) *SpecError {
 		return &SpecError{Attribute: "roce_gateways", Port: p.name, Err: err}
 	}
 	hasFarEnd := p.farEnd != SwitchPort{}
+	near, far := fleet.HolderOf(node, p.address), fleet.HolderOf(p.farEnd.Switch, p.farEnd.Port)
 	for _, use := range []struct {
-		attribute        string
-		thing            any
-		given, exclusive bool
+		attribute, holder string
+		thing             any
+		given, exclusive  bool
 	}{
-		{"roce_addresses", p.roceAddress.Addr(), p.roceAddress.IsValid(), true},
-		{"ipoib_addresses", p.ipoibAddress.Addr(), p.ipoibAddress.IsValid(), true},
-		{"roce_gateways", p.gateway, p.gateway.IsValid() && !p.gateway.IsLinkLocalUnicast(), hasFarEnd},
-		{"switch_ports", p.farEnd, hasFarEnd, true},
+		{"roce_addresses", near, p.roceAddress.Addr(), p.roceAddress.IsValid(), true},
+		{"ipoib_addresses", near, p.ipoibAddress.Addr(), p.ipoibAddress.IsValid(), true},
+		{"roce_gateways", far, p.gateway, p.gateway.IsValid() && !p.gateway.IsLinkLocalUnicast(), hasFarEnd},
+		{"switch_ports", far, p.farEnd, hasFarEnd, true},
 	} {
 		if !use.given {
 			continue
 		}
-		if fault := used.take(use.thing, usage{node, p.name, use.attribute, use.exclusive}); fault != nil {
+		if fault := used.take(use.thing, usage{node, p.name, use.attribute, use.holder, use.exclusive}); fault != nil {
 			return fault
 		}
 	}
