@@ -52,6 +52,26 @@ func (k Key) GoesWith(other Key) bool {
 		slices.ContainsFunc(groups, func(group []Key) bool { return slices.Contains(group, k) && slices.Contains(group, other) })
 }
 
+// Keeping takes out of the settings each removal that would change one of the kept keys, and lists those that stay.
+func (s Settings) Keeping(kept []string) (want Settings, stay []Key) {
+	want = s.With(nil)
+	for _, key := range s.Keys() {
+		if s[key] == "" && slices.ContainsFunc(kept, func(name string) bool { return key.GoesWith(Key(name)) }) {
+			delete(want, key)
+			stay = append(stay, key)
+		}
+	}
+	return want, stay
+}
+
+// KeyNames spells keys as pending changes and owner marks do.
+func KeyNames(keys []Key) (names []string) {
+	for _, key := range keys {
+		names = append(names, string(key))
+	}
+	return names
+}
+
 // Adopted picks the values that are in place, and are not among the applied ones or implied by those.
 func (c *Config) Adopted(name string, values Settings, applied Applied) Settings {
 	impliedBy := map[Key][]Key{Bridge: vlanKeys, AutoNegotiate: {Speed}}

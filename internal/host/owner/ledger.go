@@ -18,13 +18,23 @@ import (
 // Values are a resource's settings or members, by the names that its pending changes use.
 type Values map[string]string
 
-// Shared lists the names that have the same value in both.
+// ValuesOf converts settings that have a key type of their own.
+func ValuesOf[K ~string](settings map[K]string) Values {
+	values := Values{}
+	for key, value := range settings {
+		values[string(key)] = value
+	}
+	return values
+}
+
+// Shared lists, in order, the names that have the same value in both.
 func (v Values) Shared(other Values) (names []string) {
 	for name, value := range v {
 		if value != "" && other[name] == value {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
 	return names
 }
 
@@ -91,8 +101,19 @@ func (l *Ledger) Put(entry Entry) error {
 	return l.dir.Write(l.name(entry), string(text)+"\n")
 }
 
-// Remove takes an entry out, if it is there.
-func (l *Ledger) Remove(entry Entry) error { return l.dir.Remove(l.name(entry)) }
+// Remove takes entries out, if they are there. If that fails, the next destroy that a mark holds back names its file.
+func (l *Ledger) Remove(entries ...Entry) {
+	for _, entry := range entries {
+		_ = l.dir.Remove(l.name(entry))
+	}
+}
+
+// EntryOf is the entry with the token, and zero if there is none.
+func (l *Ledger) EntryOf(token string) (entry Entry) {
+	text, _ := l.dir.Read(l.name(Entry{Mark: Mark{Token: token}}))
+	_ = json.Unmarshal([]byte(text), &entry) // A damaged entry counts as none.
+	return entry
+}
 
 // Entries lists every entry, and skips a damaged one.
 func (l *Ledger) Entries() (entries []Entry) {

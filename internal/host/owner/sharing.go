@@ -21,23 +21,25 @@ func (l *Ledger) NewEntry(values Values, adopted, foundBefore []string, changes 
 	return Entry{Values: values, Found: slices.Compact(found)}
 }
 
-// Sharing lists the entries that have one of the values.
-func (l *Ledger) Sharing(values Values) []Entry {
-	return slices.DeleteFunc(l.Entries(), func(entry Entry) bool { return len(values.Shared(entry.Values)) == 0 })
-}
-
-// Others is Sharing for the entries of resources other than the one with the token.
+// Others lists the entries that have one of the values, and that are of resources other than the one with the token.
 func (l *Ledger) Others(values Values, token string) []Entry {
-	return slices.DeleteFunc(l.Sharing(values), func(entry Entry) bool { return !entry.Excludes(token) })
+	return slices.DeleteFunc(l.Entries(), func(entry Entry) bool { return !entry.Excludes(token) || len(values.Shared(entry.Values)) == 0 })
 }
 
-// RemoveSuperseded removes those of the earlier entries that a new owner of the values has replaced, by making these changes.
-func (l *Ledger) RemoveSuperseded(earlier []Entry, values Values, made map[string]string) {
-	for _, entry := range earlier {
+// Superseded lists the entries that the resource with the token replaces by making these changes. List them before its own Put,
+// so that two new owners cannot remove each other, and remove them after it, so that the values are never without a mark.
+func (l *Ledger) Superseded(values Values, token string, made map[string]string) []Entry {
+	return slices.DeleteFunc(l.Entries(), func(entry Entry) bool {
+		shared := values.Shared(entry.Values)
 		// A mark is out of date if all that it shares had to be written again.
-		inPlace := slices.ContainsFunc(values.Shared(entry.Values), func(name string) bool { return made[name] == "" })
-		if entry.Token == "" || !inPlace {
-			_ = l.Remove(entry)
-		}
+		inPlace := slices.ContainsFunc(shared, func(name string) bool { return made[name] == "" })
+		return len(shared) == 0 || entry.Token != "" && (entry.Token == token || inPlace)
+	})
+}
+
+// Disown replaces a resource's entry with one that has no token, so that the next resource can adopt the values.
+func (l *Ledger) Disown(entry Entry) {
+	if (len(entry.Values) == 0 || l.Put(Entry{Values: entry.Values, Found: entry.Found}) == nil) && entry.Token != "" {
+		l.Remove(entry)
 	}
 }

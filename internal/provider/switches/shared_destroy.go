@@ -29,14 +29,10 @@ type plannedReset struct {
 // removal takes off what a state sets, except the kept keys and those that go with them.
 func removal(state model, kept []string) (want fabric.Settings, stay []fabric.Key) {
 	want = fabric.Settings{}
-	for _, key := range state.fields().stateSettings().Keys() {
-		if slices.ContainsFunc(kept, func(name string) bool { return key.GoesWith(fabric.Key(name)) }) {
-			stay = append(stay, key)
-		} else {
-			want[key] = ""
-		}
+	for key := range state.fields().stateSettings() {
+		want[key] = ""
 	}
-	return want, stay
+	return want.Keeping(kept)
 }
 
 // planDestroy announces a reset, since a destroy has no attributes in which to say it.
@@ -69,7 +65,7 @@ func (r *switchResource[M, P]) planDestroy(ctx context.Context, prior model, res
 	}
 	want, stay := removal(prior, stored.Kept)
 	if len(stay) > 0 {
-		tfx.Warn(diagnostics, name, "keeps settings of "+cmp.Or(port, "RoCE"), "These stay after the destroy: "+strings.Join(keyNames(stay), ", ")+".")
+		tfx.Warn(diagnostics, name, "keeps settings of "+cmp.Or(port, "RoCE"), "These stay after the destroy: "+strings.Join(fabric.KeyNames(stay), ", ")+".")
 	}
 	plan, err := config.PlanRemoval(port, want)
 	plan = plan.WithConsent(common.consent())

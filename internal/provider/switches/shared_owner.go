@@ -18,10 +18,7 @@ func (r *switchResource[M, P]) offlineValues(m model) tfx.SharedValues {
 	if isBreakout(m) {
 		ledgerKey = owner.KeyOf("split", portOf(m))
 	}
-	values := owner.Values{}
-	for key, value := range m.fields().stateSettings() {
-		values[string(key)] = value
-	}
+	values := owner.ValuesOf(m.fields().stateSettings())
 	return tfx.SharedValues{Fleet: r.Fleet, Name: m.common().Switch.ValueString(), Key: ledgerKey, ID: m.common().ID.ValueString(), Values: values}
 }
 
@@ -38,15 +35,8 @@ func (c change) adopted(config *fabric.Config) fabric.Settings {
 
 func (r *switchResource[M, P]) valuesToApply(device *fleet.Switch, config *fabric.Config, c change) tfx.SharedValues {
 	shared := r.valuesOn(device, c.plan)
-	shared.Adopted = keyNames(c.adopted(config).Keys())
+	shared.Adopted = fabric.KeyNames(c.adopted(config).Keys())
 	return shared
-}
-
-func keyNames(keys []fabric.Key) (names []string) {
-	for _, key := range keys {
-		names = append(names, string(key))
-	}
-	return names
 }
 
 // checkUnshared refuses a create or an update that would share values with a state whose destroy cannot see it.
@@ -56,7 +46,7 @@ func (r *switchResource[M, P]) checkUnshared(ctx context.Context, device *fleet.
 		return nil
 	}
 	if keys, why := device.MayBeShared(ctx, config, shared.Marks(), port, adopted); why != "" {
-		return shared.RefuseShared(strings.Join(keyNames(keys), ", "), why)
+		return shared.RefuseShared(strings.Join(fabric.KeyNames(keys), ", "), why)
 	}
 	return nil
 }

@@ -53,9 +53,7 @@ type change struct {
 func (c change) want() (fabric.Settings, error) {
 	want, err := c.plan.fields().settings()
 	if c.prior != nil && !c.private.Imported {
-		want = want.With(c.plan.fields().dropped(c.prior.fields()))
-		_, stay := removal(c.prior, c.kept)
-		maps.DeleteFunc(want, func(key fabric.Key, value string) bool { return value == "" && slices.Contains(stay, key) })
+		want, _ = want.With(c.plan.fields().dropped(c.prior.fields())).Keeping(c.kept)
 	}
 	return want, err
 }
@@ -276,7 +274,7 @@ func announce(ctx context.Context, device *fleet.Switch, m model, plan fabric.Pl
 }
 
 func warnUnmanaged(c change, diagnostics *diag.Diagnostics) {
-	if names := keyNames(c.plan.fields().dropped(c.prior.fields()).Keys()); len(names) > 0 {
+	if names := fabric.KeyNames(c.plan.fields().dropped(c.prior.fields()).Keys()); len(names) > 0 {
 		tfx.Warn(diagnostics, c.plan.common().Switch.ValueString(), "keeps imported settings", fmt.Sprintf(
 			"%s came with %s, which the configuration does not set. They leave the state, and stay on the switch.",
 			c.plan.common().ID.ValueString(), strings.Join(names, ", ")))

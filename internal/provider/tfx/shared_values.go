@@ -73,10 +73,9 @@ func (v SharedValues) BeginWrite(ctx context.Context, private Private, pending m
 
 // RecordCreate is Record, and removes the marks that the create has superseded.
 func (v SharedValues) RecordCreate(ctx context.Context, private Private, diagnostics *diag.Diagnostics, made map[string]string) {
-	earlier := v.ledger().Sharing(v.Values)
-	// The new mark comes first, so that the values are never without one.
+	superseded := v.ledger().Superseded(v.Values, tokenOf(ctx, private), made)
 	v.Record(ctx, private, diagnostics, made)
-	v.ledger().RemoveSuperseded(earlier, v.Values, made)
+	v.ledger().Remove(superseded...)
 }
 
 // Record marks the values after an apply that made these changes.
@@ -91,7 +90,7 @@ func (v SharedValues) Record(ctx context.Context, private Private, diagnostics *
 	save(ctx, private, diagnostics, foundInPlaceKey, strings.Join(entry.Found, ","))
 	v.put(ctx, private, diagnostics, token, entry)
 	// This is the entry of BeginWrite.
-	_ = v.ledger().Remove(entry)
+	v.ledger().Remove(entry)
 }
 
 // RecordImport marks imported values, and warns of another resource that holds them.
@@ -119,17 +118,17 @@ func (v SharedValues) put(ctx context.Context, private Private, diagnostics *dia
 	}
 }
 
-// Release removes the resource's mark. If that fails, the next destroy that the mark holds back names its file.
+// Release removes the resource's mark.
 func (v SharedValues) Release(ctx context.Context, private Private) {
 	if v.Device = load[string](ctx, private, ledgerKey); v.Device != "" && v.Fleet != nil {
-		_ = v.ledger().Remove(owner.Entry{Mark: owner.Mark{Token: tokenOf(ctx, private)}})
+		v.ledger().Remove(owner.Entry{Mark: owner.Mark{Token: tokenOf(ctx, private)}})
 	}
 }
 
 // Disown is Release for values that stay on the device, as in a replacement. An entry without a token lets the next resource adopt them.
 func (v SharedValues) Disown(ctx context.Context, private Private) {
 	if v.Device = cmp.Or(v.Device, load[string](ctx, private, ledgerKey)); v.Device != "" && v.Fleet != nil {
-		_ = v.ledger().Put(v.entry(ctx, private, nil))
+		v.ledger().Disown(v.entry(ctx, private, nil))
 	}
 	v.Release(ctx, private)
 }
@@ -154,7 +153,7 @@ func (v SharedValues) HeldByOthers(ctx context.Context, private Private, diagnos
 			"%s leaves %s to another resource (%s), even where the plan lists a removal. Only the last holder removes a value.\n\n"+
 				"If that one is in no state, as after `terraform state rm` or an import that was only planned, delete its mark and plan again: %s\n"+
 				"If this apply has run by then, import the resource afresh to remove what it left.",
-			v.ID, printable.List(slices.Sorted(slices.Values(v.Values.Shared(other.Values))), 8), other.Mark, v.ledger().Path(other)))
+			v.ID, printable.List(v.Values.Shared(other.Values), 8), other.Mark, v.ledger().Path(other)))
 	}
 	return names
 }

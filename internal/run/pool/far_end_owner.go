@@ -16,14 +16,6 @@ func (n *node) ledger(end *farEnd) *owner.Ledger {
 	return n.pool.Fleet.Ledger(end.device.LedgerName(), fleet.SettingsKey(end.Port))
 }
 
-func ledgerValues(settings fabric.Settings) owner.Values {
-	values := owner.Values{}
-	for key, value := range settings {
-		values[string(key)] = value
-	}
-	return values
-}
-
 // droppedKeys takes off each key that the pool has set and no longer does.
 func (n *node) droppedKeys(end *farEnd) fabric.Settings {
 	dropped := fabric.Settings{}
@@ -38,15 +30,13 @@ func (n *node) droppedKeys(end *farEnd) fabric.Settings {
 // withoutHeldKeys leaves a dropped value to another resource that holds it too, along with the keys that go with it.
 // Only the write asks, because marks can change between a plan and its repeat.
 func (n *node) withoutHeldKeys(end *farEnd) fabric.Settings {
-	want, present := end.want.With(nil), ledgerValues(end.config.Lookup(end.Port).Settings)
-	for _, other := range n.ledger(end).Others(present, n.pool.Memory.Token) {
-		for _, held := range present.Shared(other.Values) {
-			if value, managed := end.want[fabric.Key(held)]; managed && value == "" {
-				maps.DeleteFunc(want, func(key fabric.Key, value string) bool { return value == "" && key.GoesWith(fabric.Key(held)) })
-				n.warn("keeps a switch setting that another resource holds too", fmt.Sprintf("%s keeps %s for %s. If that is in no state, delete its mark: %s",
-					end, held, other.Mark, n.ledger(end).Path(other)))
-			}
-		}
+	want, dropped := end.want, owner.ValuesOf(end.config.Lookup(end.Port).Settings)
+	maps.DeleteFunc(dropped, func(name, _ string) bool { value, managed := want[fabric.Key(name)]; return !managed || value != "" })
+	for _, other := range n.ledger(end).Others(dropped, n.pool.Memory.Token) {
+		held := dropped.Shared(other.Values)
+		want, _ = want.Keeping(held)
+		n.warn("keeps a switch setting that another resource holds too", fmt.Sprintf("%s keeps %s for %s. If that is in no state, delete its mark: %s",
+			end, strings.Join(held, ", "), other.Mark, n.ledger(end).Path(other)))
 	}
 	return want
 }
@@ -76,31 +66,18 @@ func (n *node) ownFarEnd(ctx context.Context, end *farEnd) error {
 
 // markFarEnd records that the pool holds the port's values. It comes before the write, so that a run that saves no state can adopt them.
 func (n *node) markFarEnd(end *farEnd) {
-	ledger, values, mark := n.ledger(end), ledgerValues(end.values), n.mark()
-	var adopted, foundBefore []string
-	for key := range end.config.Adopted(end.Port, end.values, end.applied) {
-		adopted = append(adopted, string(key))
-	}
-	var earlier []owner.Entry
-	for _, entry := range ledger.Entries() {
-		switch {
-		case entry.Token == mark.Token:
-			foundBefore = entry.Found
-		case entry.ID == mark.ID && entry.Place == mark.Place:
-			// A first apply that failed has left this, and no state has its token.
-			entry.Values = nil
-			fallthrough
-		case len(values.Shared(entry.Values)) > 0:
-			earlier = append(earlier, entry)
-		}
-	}
-	entry := ledger.NewEntry(values, adopted, foundBefore, end.listed.Pending)
+	ledger, mark := n.ledger(end), n.mark()
+	adopted := fabric.KeyNames(end.config.Adopted(end.Port, end.values, end.applied).Keys())
+	entry := ledger.NewEntry(owner.ValuesOf(end.values), adopted, ledger.EntryOf(mark.Token).Found, end.listed.Pending)
 	entry.Mark = mark
+	superseded := ledger.Superseded(entry.Values, mark.Token, end.listed.Pending)
+	// A first apply of this pool that failed has left these, and no state has their tokens.
+	abandoned := slices.DeleteFunc(ledger.Entries(), func(e owner.Entry) bool { return e.Token == mark.Token || e.ID != mark.ID || e.Place != mark.Place })
 	if err := ledger.Put(entry); err != nil {
 		n.warn("has switch ports without an owner mark", fmt.Sprintf("A destroy in another state cannot see that the pool holds them. A mark could not be written %s.", err))
 		return
 	}
-	ledger.RemoveSuperseded(earlier, values, end.listed.Pending)
+	ledger.Remove(slices.Concat(superseded, abandoned)...)
 }
 
 // releaseFarEnds gives up the switch ports that have left the node's entry. Their settings stay, for the next owner to adopt.
@@ -113,12 +90,7 @@ func (n *node) releaseFarEnds() {
 		}
 		_, port, _ := strings.Cut(name, "/")
 		ledger := n.pool.Fleet.Ledger(remembered.Ledger, fleet.SettingsKey(port))
-		for _, entry := range ledger.Entries() {
-			if entry.Token == n.pool.Memory.Token && ledger.Put(owner.Entry{Values: entry.Values, Found: entry.Found}) == nil {
-				// A mark that stays only holds back another resource's destroy, which names its file.
-				_ = ledger.Remove(entry)
-			}
-		}
+		ledger.Disown(ledger.EntryOf(n.pool.Memory.Token))
 	}
 	n.memory.FarEnds = kept
 }
