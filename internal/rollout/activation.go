@@ -32,7 +32,7 @@ type request struct {
 	// writtenOff has the nodes that do not count against maxHeld.
 	writtenOff map[string]bool
 	canary     bool
-	// after is History.Finished, for the node's outMark.
+	// after is History.Finished, for the node's local mark.
 	after string
 	// pending lists the nodes that the run has yet to finish. It may be nil.
 	pending func() []string
@@ -249,7 +249,7 @@ func (a *activation) updateRecord(ctx context.Context, change func(*Record)) err
 	}
 	a.record = &record
 	if a.WritesInSlot {
-		a.node.markOut(ctx, outMark{Canary: record.Canary, After: a.after})
+		a.node.markOut(ctx, localMark{Canary: record.Canary, After: a.after})
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"terraform.local/fabric/connectx/internal/base/backupdir"
 	"terraform.local/fabric/connectx/internal/hardware/impact"
 	"terraform.local/fabric/connectx/internal/hardware/pci"
 	"terraform.local/fabric/connectx/internal/host/inventory"
@@ -36,6 +37,7 @@ func startFleet(t *testing.T, faults lab.Faults) (fleet *lab.Fleet, connect func
 		t.Cleanup(pool.Close)
 		return &Node{
 			Connection: pool.Host("node", "", ssh.Options{ConfigFile: fleet.SSHConfigFile, DisableAgent: true}),
+			Local:      LocalMarks{Dir: backupdir.Dir{Root: t.TempDir(), Host: "node"}, Machine: func() string { return "box" }, Route: func() string { return "" }},
 			Snapshot:   quietRun{}, Changes: quietRun{}, BeforeRestart: func(context.Context, Goal) {},
 		}
 	}

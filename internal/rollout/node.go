@@ -3,7 +3,6 @@ package rollout
 import (
 	"context"
 
-	"terraform.local/fabric/connectx/internal/base/backupdir"
 	"terraform.local/fabric/connectx/internal/diagnose/linkstatus"
 	"terraform.local/fabric/connectx/internal/hardware/pci"
 	"terraform.local/fabric/connectx/internal/host/firmware"
@@ -24,9 +23,8 @@ type Node struct {
 
 	Name string
 	// Offline marks a host that the operator has written off. It is never dialled.
-	Offline bool
-	// Dir is on the machine that this process runs on, so it can be read while the host is down.
-	Dir      backupdir.Dir
+	Offline  bool
+	Local    LocalMarks
 	Snapshot Snapshot
 	Changes  Changes
 

@@ -55,8 +55,8 @@ func (r *Roll) newRoster(ctx context.Context, schedule Schedule, tasks []Task) *
 	var skipped []Task
 	for _, task := range tasks {
 		name, progress := task.Node.Name, task.Node.Snapshot.PeekProgress()
-		if mark, counts := task.Node.markedOut(task.History); counts {
-			noted[name] = mark.Canary
+		if out, canary := task.Node.markedOut(task.History); out {
+			noted[name] = canary
 		}
 		_, named := noted[name]
 		// An imaged node that was rebooted in its turn has lost its note and its record, and has work left but no reboot.

@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,8 @@ type site struct {
 	schedule rollout.Schedule
 	drain    *drain.Spec
 	offline  string
+	// backupDir, if set, lasts from run to run.
+	backupDir string
 	// only, if set, holds the other nodes back.
 	only string
 	// adjust, if set, changes each job.
@@ -112,7 +115,7 @@ func (s *site) job(host *fleet.Host) rollout.Job {
 func (s *site) plan() (rollout.Ordering, func() rollout.Outcome, error) {
 	options := ssh.Options{ConfigFile: s.SSHConfigFile, DisableAgent: true}
 	run := fleet.New(fleet.Config{
-		SSH: options, BackupDir: s.t.TempDir(), MaxImpact: impact.Reboot, Hosts: map[string]fleet.HostConfig{s.offline: {Offline: true}},
+		SSH: options, BackupDir: cmp.Or(s.backupDir, s.t.TempDir()), MaxImpact: impact.Reboot, Hosts: map[string]fleet.HostConfig{s.offline: {Offline: true}},
 	})
 	ctx, cancel := context.WithCancel(s.t.Context())
 	s.t.Cleanup(func() { cancel(); run.Close() })

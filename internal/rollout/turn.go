@@ -94,23 +94,9 @@ func (r *Roll) unfinishedOf(node *Node, note WaitNote, read func(*Node) (*Record
 	return out
 }
 
-// finishedFile, in a node's Dir, has the time at which it last finished an activation.
-const finishedFile = "activation-finished"
-
-// markFinished outdates the notes that name this node. A note stays behind on a node whose own change was taken back.
-func (n *Node) markFinished(ctx context.Context) {
-	if err := n.Dir.Write(finishedFile, time.Now().UTC().Format(time.RFC3339Nano)); err != nil {
-		tflog.Warn(ctx, "Cannot note that the activation has finished", map[string]any{"cause": err.Error()})
-	}
-}
-
 // notFinishedSince leaves out the nodes that are known to have finished since the note was made.
 func (r *Roll) notFinishedSince(note WaitNote) map[string]string {
 	groups := maps.Clone(note.Groups)
-	maps.DeleteFunc(groups, func(name, _ string) bool {
-		text, _ := r.cluster.Node(name).Dir.Read(finishedFile)
-		finished, err := time.Parse(time.RFC3339Nano, text)
-		return err == nil && !note.At.IsZero() && finished.After(note.At)
-	})
+	maps.DeleteFunc(groups, func(name, _ string) bool { return r.cluster.Node(name).finishedSince(note.At) })
 	return groups
 }

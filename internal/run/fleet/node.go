@@ -1,9 +1,11 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"terraform.local/fabric/connectx/internal/host/machineid"
 	"terraform.local/fabric/connectx/internal/rollout"
@@ -40,10 +42,22 @@ func (c cluster) NeedsEndpoint(name string) bool {
 
 func (h *Host) newNode() *rollout.Node {
 	return &rollout.Node{
-		Connection: h, Name: h.Name, Offline: h.config.Offline, Dir: h.OffHost(), Snapshot: h.Snapshot, Changes: h.Changes,
+		Connection: h, Name: h.Name, Offline: h.config.Offline, Snapshot: h.Snapshot, Changes: h.Changes,
+		Local: rollout.LocalMarks{Dir: h.OffHost(), Machine: h.hardwareID, Route: h.connection.RouteID},
 		Stage: h.Firmware.Stage, BeforeRestart: h.beforeRestart, CheckNotBastion: h.Machine.CheckNotBastion,
 		Power: h.findPower, NewScheduler: h.newScheduler, FarEnd: h.fleet.listedFarEnd,
 	}
+}
+
+// hardwareID differs between two sites' hosts of one name. It never dials, and is empty before the first read, and for an ordinary user.
+func (h *Host) hardwareID() string {
+	id := h.Machine.ID()
+	// A board with no DMI data of its own has an ID that follows from its name.
+	if first, _ := h.Snapshot.first.Peek(); strings.HasPrefix(id, "name-") && first.inventory != nil && len(first.inventory.Chips) > 0 {
+		chip := first.inventory.Chips[0]
+		return fmt.Sprintf("card-%.32s", cmp.Or(chip.GUID, chip.Serial))
+	}
+	return id
 }
 
 // beforeRestart completes the snapshot, from which the resources that come after the activation are still planned.

@@ -68,12 +68,16 @@ func TestAHostsTurnRemovesANoteOfHostsThatHaveFinished(t *testing.T) {
 	host := run.Host("node", "")
 	note := "@" + time.Now().Add(-time.Hour).UTC().Format(time.RFC3339) + `\ndone group=;\n`
 	devices.Host("node").Run("mkdir -p /run/connectx; printf '" + note + "' >/run/connectx/activation.ahead")
-	testkit.Must(t, run.Host("done", "").OffHost().Write("activation-finished", time.Now().UTC().Format(time.RFC3339)))
+	done := run.Host("done", "")
+	job := withoutSteps(t, done)
+	job.Unfinished = true
+	_, err := run.Roll.Apply(t.Context(), done.Node, job, rollout.History{})
+	testkit.Must(t, err)
 	progress, err := host.Snapshot.Progress(t.Context())
 	testkit.Must(t, err)
 	testkit.Equal(t, "hosts in the note", len(progress.Note.Groups), 1)
 
-	job := withoutSteps(t, host)
+	job = withoutSteps(t, host)
 	job.Unfinished = true
 	_, err = run.Roll.Apply(t.Context(), host.Node, job, rollout.History{})
 	testkit.Must(t, err)

@@ -2,6 +2,7 @@ package ssh
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
@@ -102,6 +103,15 @@ func (h *hop) behind() string {
 
 // routeKey identifies the server: private addresses repeat behind different bastions and proxies.
 func (h *hop) routeKey() string { return h.behind() + ">" + h.address() }
+
+// RouteID stands for the host's address and the bastions or the proxy before it. It never dials, and is empty if the options are at fault.
+// It is a digest, since a ProxyCommand can hold a secret.
+func (h *Host) RouteID() string {
+	if h.prepare() != nil {
+		return ""
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(h.connector.hop.routeKey())))
+}
 
 // knownAs is the address to look up in known_hosts. An alias takes no port.
 func (h *hop) knownAs() string {
