@@ -29,8 +29,8 @@ type request struct {
 	power     Power
 	// maxHeld is how many nodes of the group the scheduler may hold for all runs together. Zero is no limit.
 	maxHeld int
-	// writtenOff has the nodes that do not count against maxHeld.
-	writtenOff map[string]bool
+	// writtenOff reports a node that does not count against maxHeld. It may be nil.
+	writtenOff func(name string) bool
 	canary     bool
 	// after is History.Finished, for the node's local mark.
 	after string

@@ -70,7 +70,10 @@ func (a *activation) takeSlot(ctx context.Context) error {
 		return err
 	}
 	held, err := a.scheduler.Held(ctx)
-	if err != nil || len(slices.DeleteFunc(held, func(node drain.Node) bool { return node.Group != a.Group || a.writtenOff[node.Host] })) <= a.maxHeld {
+	held = slices.DeleteFunc(held, func(node drain.Node) bool {
+		return node.Group != a.Group || a.writtenOff != nil && a.writtenOff(node.Host)
+	})
+	if err != nil || len(held) <= a.maxHeld {
 		return err
 	}
 	tflog.Info(ctx, "Giving way to another run")

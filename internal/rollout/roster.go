@@ -44,12 +44,10 @@ type roster struct {
 	out map[string]string
 	// lostCanaries are those of out that may be canaries, and inNoNote those that are down and that no wait note or local mark names.
 	lostCanaries, inNoNote []string
-	// writtenOff has the offline nodes, which never count.
-	writtenOff map[string]bool
 }
 
 func (r *Roll) newRoster(ctx context.Context, schedule Schedule, tasks []Task) *roster {
-	ro := &roster{Schedule: r.withDefaults(schedule), wasCanary: map[string]bool{}, out: map[string]string{}, writtenOff: map[string]bool{}}
+	ro := &roster{Schedule: r.withDefaults(schedule), wasCanary: map[string]bool{}, out: map[string]string{}}
 	tasks = slices.SortedFunc(slices.Values(tasks), func(a, b Task) int { return hostrange.Compare(a.Node.Name, b.Node.Name) })
 	noted := r.readNotes(tasks)
 	var skipped []Task
@@ -65,7 +63,7 @@ func (r *Roll) newRoster(ctx context.Context, schedule Schedule, tasks []Task) *
 		task.Job.Unfinished = task.Job.Unfinished || progress.Record != nil || lostRecord
 		switch {
 		case task.Node.Offline:
-			ro.writtenOff[name] = true
+			// It is written off, so it neither takes a turn nor counts as out.
 		case task.Skipped:
 			skipped = append(skipped, task)
 		case task.Job.Unfinished:

@@ -171,11 +171,14 @@ func (s *scheduledRun) applyInSlot(ctx context.Context, task Task, canary bool, 
 	}
 }
 
+// writtenOff reports an offline node. It holds no slot, also if it has left the schedule or belongs to another.
+func (s *scheduledRun) writtenOff(name string) bool { return s.roll.cluster.Node(name).Offline }
+
 func (s *scheduledRun) turn(req request, node *Node) turn {
 	t := turn{host: node.Name, group: req.Group, size: s.MaxUnavailable, tolerant: true}
 	t.drained = func(ctx context.Context) (map[string]string, error) {
 		out, err := heldBy(ctx, req.scheduler)
-		maps.DeleteFunc(out, func(name, _ string) bool { return s.writtenOff[name] })
+		maps.DeleteFunc(out, func(name, _ string) bool { return s.writtenOff(name) })
 		if !req.Unfinished {
 			maps.Copy(out, s.out)
 		}
