@@ -66,7 +66,8 @@ var statusScript = fmt.Sprintf("activation_status() { [ ! -r %s ] || head -c %d 
 
 // statusIn takes a damaged status for none.
 func statusIn(result ssh.Result) (status Status) {
-	_, text, _ := strings.Cut(result.Reports()["status"].Output, "\n")
+	report, _ := result.Report("status")
+	_, text, _ := strings.Cut(report.Output, "\n")
 	if json.Unmarshal([]byte(text), &status) != nil {
 		return Status{}
 	}

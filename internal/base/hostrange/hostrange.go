@@ -2,6 +2,7 @@
 package hostrange
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/netip"
@@ -135,15 +136,25 @@ func Numbers(first, last string, step int) ([]string, error) {
 	return all, nil
 }
 
-var (
-	digits     = regexp.MustCompile(`\d+`)
-	lastNumber = regexp.MustCompile(`^(.*?)(\d{1,9})(\D*)$`)
-)
+var lastNumber = regexp.MustCompile(`^(.*?)(\d{1,9})(\D*)$`)
 
 // Compare orders names by their numbers, so that gpu-2 comes before gpu-10.
 func Compare(a, b string) int {
-	pad := func(number string) string { return fmt.Sprintf("%020s", number) }
-	return cmp.Or(strings.Compare(digits.ReplaceAllStringFunc(a, pad), digits.ReplaceAllStringFunc(b, pad)), strings.Compare(a, b))
+	return cmp.Or(bytes.Compare(appendPadded(make([]byte, 0, 128), a), appendPadded(make([]byte, 0, 128), b)), strings.Compare(a, b))
+}
+
+// appendPadded gives each number of the name 20 digits, so that numbers sort as text does.
+func appendPadded(to []byte, name string) []byte {
+	const zeros = "00000000000000000000"
+	for name != "" {
+		width := len(name) - len(strings.TrimLeft(name, "0123456789"))
+		if width > 0 {
+			to = append(to, zeros[min(width, len(zeros)):]...)
+		}
+		width = max(width, 1)
+		to, name = append(to, name[:width]...), name[width:]
+	}
+	return to
 }
 
 // Compress is the reverse of Expand: "gpu-[01-03,07],login".

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Names of the parameters that typed attributes own.
@@ -31,7 +32,16 @@ type name struct {
 
 var namePattern = regexp.MustCompile(`^([A-Z][A-Z0-9_]{0,63}?)(_[PM]\d)?(?:\[(\d{1,3})(?:\.\.(\d{1,3}))?\])?$`)
 
+// splitNamesSeen saves time: a plan splits the same few names many times for each card.
+var splitNamesSeen sync.Map
+
 func splitName(text string) (name, bool) {
+	seen, _ := splitNamesSeen.Load(text)
+	if parsed, found := seen.(name); found {
+		return parsed, true
+	}
+	// The copy keeps the cache from holding on to a tool's whole output.
+	text = strings.Clone(text)
 	parts := namePattern.FindStringSubmatch(strings.ToUpper(text))
 	if parts == nil {
 		return name{}, false
@@ -43,6 +53,7 @@ func splitName(text string) (name, bool) {
 	if last, err := strconv.Atoi(parts[4]); err == nil {
 		parsed.last = last
 	}
+	splitNamesSeen.Store(text, parsed)
 	return parsed, true
 }
 

@@ -16,9 +16,11 @@ import (
 
 // Function finds a function, or says what the host has instead.
 func (h *Host) Function(address pci.Address) (*Function, error) {
-	for _, function := range h.Functions() {
-		if function.Address == address {
-			return function, nil
+	for _, chip := range h.Chips {
+		for _, function := range chip.Functions {
+			if function.Address == address {
+				return function, nil
+			}
 		}
 	}
 	for _, card := range h.Unmanaged {

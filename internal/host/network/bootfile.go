@@ -57,12 +57,13 @@ type BootFile struct {
 func BootPath(id ID) string { return slotPath(id.Device, id.slot()) }
 
 func slotPath(device Device, slot string) string {
-	return fmt.Sprintf("%s/%s/%s.sh", bootDirectory, device, slot)
+	return bootDirectory + "/" + device.String() + "/" + slot + ".sh"
 }
 
 // bootScript is the text of want's boot file: its settings, as calls of the engine.
 func bootScript(want Interface) string {
 	var text strings.Builder
+	text.Grow(4 << 10)
 	fmt.Fprintf(&text, "#!/bin/sh\n%s%s%d\n%s%s\n\n. %s\n", want.ownerLine(), formatLabel, bootFormat, settingsLabel, want.Encode(), enginePath)
 	text.WriteString(want.preamble() + assign("interface_label", want.String()) + assign("protocols", value(want.protocols()).argument()))
 	text.WriteString("\nconfigure() {\n")

@@ -59,8 +59,10 @@ func (s Status) checkTools(want Interface) error {
 	need(want.Persistence == NetworkManager, "base64")
 	need(want.SoftRoCE, "rdma")
 	need(want.QoS != nil && want.QoS.GlobalPause, "ethtool")
-	for _, row := range want.Attributes() {
-		need(row.Text != "" && row.tool != "", row.tool)
+	if want.Tuning != (Tuning{}) {
+		for _, row := range want.Attributes() {
+			need(row.Text != "" && row.tool != "", row.tool)
+		}
 	}
 	for _, tool := range needed {
 		if !slices.Contains(s.host.tools, tool) {

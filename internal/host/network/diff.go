@@ -72,8 +72,9 @@ func (s Status) plan(want Interface, previous *Interface) ([]setting, error) {
 // wanted adapts want's settings to this host, and adds the removal of what earlier settings left.
 func (s Status) wanted(want Interface, previous *Interface) []setting {
 	earlier := s.leftovers(previous)
-	var all []setting
-	for _, next := range want.settings() {
+	settings := want.settings()
+	all := make([]setting, 0, len(settings))
+	for _, next := range settings {
 		switch next.key {
 		case keyPortMTU:
 			if mtu, _ := s.live[keyPortMTU].number(); mtu > want.MTU {
@@ -189,12 +190,18 @@ func (s Status) planRemoval(have Interface) ([]setting, error) {
 func (s Status) have(want setting) value { return s.live[want.key].only(want.claimed()) }
 
 func (s Status) differs(want setting) bool {
-	_, supported := s.live[want.key]
-	return supported && !s.have(want).equal(want.value)
+	live, supported := s.live[want.key]
+	// The first comparison spares most settings the second, which is slower.
+	return supported && !slices.Equal(live, want.value) && !s.have(want).equal(want.value)
 }
 
-func (s Status) differing(wanted []setting) []setting {
-	return slices.DeleteFunc(slices.Clone(wanted), func(want setting) bool { return !s.differs(want) })
+func (s Status) differing(wanted []setting) (pending []setting) {
+	for _, want := range wanted {
+		if s.differs(want) {
+			pending = append(pending, want)
+		}
+	}
+	return pending
 }
 
 func includes(settings []setting, keys ...string) bool {

@@ -116,7 +116,7 @@ func (i Interface) words() []string {
 	}
 	all = append(all, wordsOf(last)...)
 	if i.QoS != nil {
-		all = append(all, wordsOf(i.QoS.Attributes())...)
+		all = append(all, i.QoS.derived().words...)
 	}
 	return all
 }

@@ -79,7 +79,7 @@ type setting struct {
 func set(key string, words ...string) setting { return setting{key: key, value: words} }
 
 // claimed has the words whose IDs we manage.
-func (s setting) claimed() value { return slices.Concat(s.value, s.stale) }
+func (s setting) claimed() value { return append(slices.Clip(s.value), s.stale...) }
 
 // name is the key without a bond's member.
 func (s setting) name() string {
@@ -97,7 +97,7 @@ func (i Interface) settings() []setting {
 	if i.Kind == VFs {
 		return i.vfSettings()
 	}
-	var all []setting
+	all := make([]setting, 0, 24)
 	add := func(wanted bool, settings ...setting) {
 		if wanted {
 			all = append(all, settings...)
@@ -140,7 +140,7 @@ func (i Interface) vfSettings() []setting {
 func (i Interface) portSettings() []setting {
 	all := i.Tuning.settings(func(a Attribute) bool { return a.ofPort() && !a.writeFirst })
 	if i.QoS != nil {
-		all = append(all, i.QoS.settings()...)
+		all = append(all, i.QoS.derived().settings...)
 	}
 	return all
 }

@@ -87,7 +87,7 @@ func (i Interface) Validate() error {
 		p.checkRows("", i.Attributes())
 	}
 	if i.QoS != nil {
-		i.QoS.validate(&p)
+		p = append(p, i.QoS.derived().problems...)
 	}
 	return errors.Join(p...)
 }

@@ -106,7 +106,7 @@ func nodesAttribute() schema.Attribute {
 	byRail := func(description string) schema.Attribute {
 		return schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: description}
 	}
-	return schema.MapNestedAttribute{
+	nodes := schema.MapNestedAttribute{
 		Required: true,
 		MarkdownDescription: fmt.Sprintf("The hosts, at most %d, by name. The provider's `hosts` and `~/.ssh/config` say how to reach each. "+
 			"The maps inside go by rail.", pool.MaxNodes),
@@ -121,6 +121,9 @@ func nodesAttribute() schema.Attribute {
 				"and is then the rail's expected LLDP peer."),
 		}},
 	}
+	// This is the type that it has anyway. The framework would otherwise build it again for each value of each node.
+	nodes.NestedObject.CustomType = nodes.NestedObject.Type()
+	return nodes
 }
 
 func rolloutAttribute() schema.Attribute {

@@ -28,7 +28,8 @@ type Fleet struct {
 	asked  firmware.QueryHistory
 	ahead  readAhead
 	// reading has a place for each host that Reading lets in.
-	reading chan struct{}
+	reading    chan struct{}
+	firstReads firstReads
 
 	switches ctxsync.OnceMap[string, *Switch]
 	machines ctxsync.OnceMap[machineKey, *machineState]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"terraform.local/fabric/connectx/internal/base/ctxsync"
@@ -21,6 +22,9 @@ import (
 // Terraform plans each resource again during apply and demands the same answer, so
 // the run's own writes never update the snapshot. A write observes the host afresh.
 type Snapshot struct {
+	// Digests has, as keys, the digests that this run's refreshes have made of the snapshot.
+	Digests sync.Map
+
 	host *Host
 
 	first  ctxsync.Once[firstRead]
@@ -42,6 +46,7 @@ type firstRead struct {
 
 func (s *Snapshot) read(ctx context.Context) (firstRead, error) {
 	return s.first.Do(ctx, func() (firstRead, error) {
+		defer s.host.fleet.firstReads.begin()()
 		host := &rollout.Piggyback{Runner: s.host, Script: owner.ReadScript + rollout.ProgressScript}
 		observed, err := inventory.Read(ctx, host)
 		read := firstRead{observed, rollout.ProgressIn(host.Result), owner.MarksIn(host.Result)}

@@ -57,8 +57,13 @@ func (n *node) readDevices(ctx context.Context) (err error) {
 	}
 	var networkErr error
 	var reading sync.WaitGroup
-	reading.Go(func() { n.network, networkErr = n.host.Snapshot.Network(ctx, devices...) })
+	querying, queried := context.WithCancel(ctx)
+	reading.Go(func() {
+		n.pool.Fleet.YieldToFirstReads(querying)
+		n.network, networkErr = n.host.Snapshot.Network(ctx, devices...)
+	})
 	err = n.readSettings(ctx)
+	queried()
 	reading.Wait()
 	return cmp.Or(skipFor(causeUnreadCards, err), skipFor(causeUnreadInterfaces, networkErr))
 }

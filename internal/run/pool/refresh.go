@@ -48,6 +48,7 @@ func (n *node) refresh(ctx context.Context) {
 	}
 	if n.run(ctx, n.guardRails, n.readDevices); n.skip == nil && n.err == nil {
 		n.memory.Observed = n.digest(ctx)
+		n.host.Snapshot.Digests.Store(n.memory.Observed, true)
 	}
 	history := n.memory.History
 	if n.memory.applied() {
@@ -61,7 +62,8 @@ func (n *node) refresh(ctx context.Context) {
 
 // checkAsRefreshed fails for a node that is not as the reviewed plan found it.
 func (n *node) checkAsRefreshed(ctx context.Context) error {
-	if n.memory.Observed == "" || n.memory.Observed == n.digest(ctx) {
+	_, sameRead := n.host.Snapshot.Digests.Load(n.memory.Observed)
+	if n.memory.Observed == "" || sameRead || n.memory.Observed == n.digest(ctx) {
 		return nil
 	}
 	return errors.New("it has changed since it was last refreshed. Nothing was written; plan again, with a refresh")

@@ -25,9 +25,12 @@ func exchange(ctx context.Context, s *session, m marker, script Script, sshConne
 }
 
 // smallPieces makes small packets, because a connection keeps buffers as large as its largest.
-type smallPieces struct{ text io.Reader }
+type smallPieces struct{ io.Reader }
 
-func (s smallPieces) Read(into []byte) (int, error) { return s.text.Read(into[:min(len(into), 4<<10)]) }
+func (s smallPieces) WriteTo(to io.Writer) (int64, error) {
+	// The struct hides the reader's own WriteTo, which would ignore the buffer.
+	return io.CopyBuffer(to, struct{ io.Reader }{s.Reader}, make([]byte, 4<<10))
+}
 
 // awaitLogin returns the session's SSH_CONNECTION, which sudo would strip.
 func awaitLogin(ctx context.Context, s *session, m marker) (string, error) {

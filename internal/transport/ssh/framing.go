@@ -47,6 +47,7 @@ func (m marker) wrap(script Script, sshConnection string) string {
 		// Input that the script leaves unread must never run as commands.
 		run, exit = "(connectx_script)", "exit"
 	}
-	return strings.NewReplacer("@BODY@", script.Body, "@SSH_CONNECTION@", Quote(sshConnection), "@PRELUDE@", Prelude,
-		"@MARKER@", string(m), "@RUN_SCRIPT@", run, "@EXIT@", exit).Replace(wrapper)
+	head, tail, _ := strings.Cut(wrapper, "@BODY@")
+	return head + script.Body + strings.NewReplacer("@SSH_CONNECTION@", Quote(sshConnection), "@PRELUDE@", Prelude,
+		"@MARKER@", string(m), "@RUN_SCRIPT@", run, "@EXIT@", exit).Replace(tail)
 }
