@@ -31,6 +31,7 @@ var (
 	HostList      = Limit{"a host file or inventory", 16}
 	Design        = Limit{"a design or price list", 4}
 	Lab           = Limit{"a lab file", 4}
+	Profile       = Limit{"a Spectrum-X profile", 1}
 	Configuration = Limit{"a file of Terraform's", 64}
 	LocalOutput   = Limit{"the output of a local command", 128}
 	Pages         = Limit{"all pages of a list", 128}
