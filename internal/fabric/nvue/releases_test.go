@@ -137,7 +137,7 @@ func TestTurningAdaptiveRoutingOffNamesBGP(t *testing.T) {
 	off := settings{fabric.AdaptiveRouting: fabric.Off}
 	b.converge(fabric.WholeSwitch, settings{fabric.AdaptiveRouting: fabric.On})
 	equal(t, "without BGP", b.plan(fabric.WholeSwitch, off).Pending["BGP sessions"], "")
-	b.must(b.server.OtherApplies(`{"router": {"bgp": {"enable": "on"}}}`))
+	b.must(b.server.OtherApplies(`{"router": {"bgp": {"enable": "on", "autonomous-system": 65001, "router-id": "10.0.0.1"}}}`))
 	equal(t, "with BGP", b.plan(fabric.WholeSwitch, off).Pending["BGP sessions"], "up -> may drop")
 	equal(t, "turning it on", b.plan("swp1", settings{fabric.AdaptiveRouting: fabric.On}).Pending["BGP sessions"], "")
 }

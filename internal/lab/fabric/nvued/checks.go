@@ -27,7 +27,7 @@ func (s *Server) check(old, next Tree) []issue {
 		}
 	}
 	if !s.dialect.nvos {
-		found = append(found, s.checkSwitchWide(next)...)
+		found = slices.Concat(found, s.checkSwitchWide(next), s.checkQoS(next), s.checkBGP(next), checkPolicy(next.Sub("router", "policy")))
 	}
 	if s.options.UnsplitNeedsTwoApplies {
 		found = append(found, checkUnsplit(old, next)...)

@@ -32,6 +32,11 @@ func TestSchemasAreClosed(t *testing.T) {
 		{oldCumulus, port("swp1", `{"link":{"op-vls":"VL0"}}`), "#/interface/swp1/link", "unexpected"},
 		{oldCumulus, port("swp1", `{"description":null,"link":{"mtu":9000}}`), "#/interface/swp1", "set and unset"},
 		{oldCumulus, `{"bridge":{"domain":{"br_default":{"vlan":{"4090-4095":{}}}}}}`, "#/bridge/domain/br_default/vlan", "'4095'"},
+		{newCumulus, `{"router":{"bgp":{"enable":"on"}}}`, "#/router/bgp", "'enable' was unexpected"},
+		{newCumulus, `{"router":{"bgp":{"autonomous-system":4294967296}}}`, "#/router/bgp/autonomous-system", "maximum of 4294967295"},
+		{oldCumulus, `{"router":{"bfd":{}}}`, "#/router", "'bfd' was unexpected"},
+		{newCumulus, `{"vrf":{"default":{"router":{"bgp":{"neighbor":{"swp1":{"bfd":{"min-rx-interval":300}}}}}}}}`, "#/vrf/default/router/bgp/neighbor/swp1/bfd", "unexpected"},
+		{newCumulus, port("swp1", `{"qos":{"pfc-watchdog":{"state":"enabled"}}}`), "#/interface/swp1/qos/pfc-watchdog/state", "is not one of"},
 		{nvos, port("sw1p1", `{"link":{"fec":"rs"}}`), "#/interface/sw1p1/link", "unexpected"},
 		{nvos, port("sw1p1", `{"link":{"lanes":4}}`), "#/interface/sw1p1/link/lanes", "is not one of"},
 		{nvos, `{"qos":{}}`, "#", "unexpected"},
@@ -92,7 +97,7 @@ func TestWritesAnswerByRelease(t *testing.T) {
 
 func TestReading(t *testing.T) {
 	r := start(t, newCumulus, nvued.Options{})
-	bgp := `{"autonomous-system":65001,"state":"enabled"}`
+	bgp := `{"autonomous-system":65001,"router-id":"10.0.0.1","state":"enabled"}`
 	r.mustApply(jumbo, `{"router":{"bgp":`+bgp+`}}`)
 	whole := r.get("/?rev=applied&filled=false")
 	testkit.Equal(t, "another tool's subtree", whole.Text("router", "bgp"), bgp)

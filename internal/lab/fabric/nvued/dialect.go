@@ -105,11 +105,9 @@ func (d *dialect) cumulusSchema() *node {
 			"untagged": integer(1, 4094, "none").withDefault(1),
 			"vlan":     rangeCollection(format("vid", isVLAN), nil),
 		}))}),
-		"qos": open(fields{"roce": d.feature(fields{
-			"mode": words("lossy", "lossless", "lossless-single-ipool", "lossy-multi-tc").withDefault("lossless"),
-		})}),
-		"router":  open(fields{"adaptive-routing": d.feature(fields{})}),
-		"vrf":     collection(interfaceName, nil),
+		"qos":     d.qosSchema(),
+		"router":  d.routerSchema(),
+		"vrf":     collection(interfaceName, d.vrfSchema()),
 		"service": service,
 		"system":  system,
 	}), "header acl evpn maintenance mlag nve platform")
@@ -156,9 +154,10 @@ func (d *dialect) cumulusInterface() *node {
 		"bridge":      closed(fields{"domain": collection(interfaceName, member)}),
 		"router":      open(fields{"adaptive-routing": d.feature(fields{"link-utilization-threshold": integer(1, 100)})}),
 		"vlan":        integer(1, 4094),
+		"qos":         interfaceQoS,
 
 		"base-interface": interfaceName,
-	}), "acl bond dot1x evpn lldp neighbor port-security ptp qos sflow storm-control synce telemetry tunnel")
+	}), "acl bond dot1x evpn lldp neighbor port-security ptp sflow storm-control synce telemetry tunnel")
 	vrf := text(15).withDefault("default")
 	if d.renamed() {
 		port.fields["vrf"] = vrf

@@ -51,7 +51,7 @@ func (s *Server) warnings(old, next Tree) []issue {
 		all = append(all, warning("current hostname `cumulus` will be replaced with `"+s.hardware.Name()+"`"))
 	}
 	if !s.dialect.nvos {
-		if slices.Contains(s.editedFiles, daemonsFile) || old.differsAt(next, "router", "bgp", s.dialect.toggle) {
+		if slices.Contains(s.editedFiles, daemonsFile) || s.restartsFRR(old, next) {
 			all = append(all, warning(routingRestartWarning))
 		}
 		return all
@@ -78,7 +78,7 @@ func (s *Server) switchdAction(old, next Tree) switchdAction {
 	switch {
 	case toggled && (s.options.AdaptiveRoutingRestarts || !s.dialect.from(5, 13)), old.differsAt(next, reservedVLANsPath...):
 		return switchdRestart
-	case adaptive, old.differsAt(next, "qos", "roce"), len(changedPorts(old, next, "link", "breakout")) > 0:
+	case adaptive, changesQoS(old, next), len(changedPorts(old, next, "link", "breakout")) > 0:
 		return switchdReload
 	}
 	return switchdUntouched

@@ -129,9 +129,9 @@ func integer(lowest, highest float64, or ...string) *node {
 		case !ok || number != math.Trunc(number):
 			return quote(value) + " is not of type 'integer'"
 		case number < lowest:
-			return fmt.Sprintf("%s is less than the minimum of %v", quote(value), lowest)
+			return fmt.Sprintf("%s is less than the minimum of %.0f", quote(value), lowest)
 		case number > highest:
-			return fmt.Sprintf("%s is greater than the maximum of %v", quote(value), highest)
+			return fmt.Sprintf("%s is greater than the maximum of %.0f", quote(value), highest)
 		}
 		return ""
 	}}

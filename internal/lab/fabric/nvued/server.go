@@ -1,5 +1,5 @@
 // Package nvued simulates the NVUE REST API of Cumulus Linux and NVOS over the
-// lab's switch hardware. It checks the settings of ports, bridges, RoCE and
+// lab's switch hardware. It checks the settings of ports, bridges, RoCE, BGP and
 // adaptive routing against closed schemas, and stores the rest as it is given.
 package nvued
 
