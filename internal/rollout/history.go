@@ -38,17 +38,31 @@ func (r *Roll) Refresh(ctx context.Context, node *Node, applied Spec, history Hi
 	if observed, err := Observe(ctx, node.Snapshot, applied.Goal); err == nil {
 		history.Summary = observed.summarize(applied.Goal)
 	}
-	if history.MayBeDrained {
-		state, err := node.drainState(ctx, applied, history)
+	// Only a job that writes in its slot leaves a local mark. After a kill, History knows nothing of that job.
+	hasLocalMark := applied.WritesInSlot && node.hasOutMark()
+	var unanswered error
+	if history.MayBeDrained || hasLocalMark {
+		var state drain.State
+		state, unanswered = node.drainState(ctx, applied, history)
 		history.Marked = state == drain.HeldByUs
-		history.MayBeDrained = err != nil || history.Marked || state == drain.Unknown
+		history.MayBeDrained = unanswered != nil || history.Marked || state == drain.Unknown
 	}
 	record, err := r.record(ctx, node)
-	if err == nil && record == nil && !history.Marked {
-		history.Failed = false
+	// An imaged node loses its record, so only the scheduler's answer shows that it is back in service.
+	if err != nil || record != nil || unanswered != nil || history.Marked {
+		return history
+	}
+	history.Failed = false
+	if hasLocalMark && !r.limits.ReadOnly {
 		node.unmarkOut(ctx)
 	}
 	return history
+}
+
+// MayBeUnfinished reports that an earlier run has taken the node out, and is not known to have finished it. It never dials.
+func (n *Node) MayBeUnfinished(history History) bool {
+	out, _ := n.markedOut(history)
+	return out || history.Failed || history.Marked
 }
 
 // drainState asks whether the scheduler still has our mark on the node. An imaged node loses its record at each boot,

@@ -85,6 +85,12 @@ func (n *Node) unmarkOut(ctx context.Context) {
 	}
 }
 
+// hasOutMark also reports a mark that no longer counts.
+func (n *Node) hasOutMark() bool {
+	marks, _ := n.Local.read(outMark)
+	return len(marks) > 0
+}
+
 // markedOut reports whether a mark that may be the node's still counts, and whether that is a canary's.
 func (n *Node) markedOut(history History) (out, canary bool) {
 	marks, _ := n.Local.read(outMark)

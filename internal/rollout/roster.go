@@ -144,6 +144,27 @@ func marked(ctx context.Context, task Task) map[string]string {
 	return held
 }
 
+// markedOnce is marked, with one question to each scheduler in a run.
+func (r *Roll) markedOnce(ctx context.Context, task Task) map[string]string {
+	return r.admission.held.Do(ctx, task.Job.Drain.Cluster(), func() map[string]string { return marked(ctx, task) })
+}
+
+// drainedOutside lists the nodes that are in no entry, and whose mark takes a slot in the group of a waiting node.
+func (r *Roll) drainedOutside(ctx context.Context, entries []Entry, waiting []Task) (names []string) {
+	if len(waiting) == 0 || waiting[0].Job.Drain == nil || waiting[0].Job.drainsByCommand() {
+		return nil
+	}
+	for name, group := range r.markedOnce(ctx, waiting[0]) {
+		inside := slices.ContainsFunc(entries, func(entry Entry) bool { return entry.Node.Name == name })
+		competes := slices.ContainsFunc(waiting, func(task Task) bool { return task.Job.Group == group })
+		if !inside && competes && !r.cluster.Node(name).Offline {
+			names = append(names, name)
+		}
+	}
+	slices.SortFunc(names, hostrange.Compare)
+	return names
+}
+
 // findMarks makes each task Unfinished whose node has our mark.
 func (r *Roll) findMarks(ctx context.Context, tasks []Task) {
 	for i, task := range tasks {
@@ -155,7 +176,7 @@ func (r *Roll) findMarks(ctx context.Context, tasks []Task) {
 			state, _ := task.Node.drainState(ctx, task.Job.Spec, task.History)
 			hasMark = state == drain.HeldByUs
 		} else {
-			_, hasMark = r.admission.held.Do(ctx, task.Job.Drain.Cluster(), func() map[string]string { return marked(ctx, task) })[task.Node.Name]
+			_, hasMark = r.markedOnce(ctx, task)[task.Node.Name]
 		}
 		tasks[i].Job.Unfinished = task.Job.Unfinished || hasMark
 	}

@@ -40,6 +40,8 @@ type Ordering struct {
 	Waves [][]string
 	// HeldUp has the cause for each node whose turn cannot come, because of skipped nodes that an earlier run took out.
 	HeldUp map[string]error
+	// DrainedOutside has the nodes outside the schedule that take its slots. Another run may yet resume them.
+	DrainedOutside []string
 }
 
 // Order gives the order that ApplyAll will follow. It changes nothing, and fails if skipped nodes keep every node from its turn.
@@ -57,6 +59,7 @@ func (r *Roll) Order(ctx context.Context, schedule Schedule, entries []Entry) (O
 	schedule.Unproven = inPlace < schedule.Canary
 	roster := r.newRoster(ctx, schedule, tasks)
 	order := Ordering{Schedule: schedule, Waves: roster.waves(), HeldUp: map[string]error{}}
+	order.DrainedOutside = r.drainedOutside(ctx, entries, roster.waiting)
 	for _, task := range roster.waiting {
 		if err := roster.holdsUp(task); err != nil {
 			order.HeldUp[task.Node.Name] = err

@@ -62,6 +62,16 @@ func (s Status) foreignPort() foreign.Interface {
 	return port
 }
 
+// ForeignFile names a file by which another network manager brings the port up, and is empty if there is none.
+func (s Status) ForeignFile() string {
+	for _, found := range s.host.foreign.Conflicts(s.foreignPort()) {
+		if found.Manager != foreign.Udev {
+			return found.File
+		}
+	}
+	return ""
+}
+
 // conflict names the first file that sets any of managed. With exclusive, any file that matches
 // the interface conflicts, except udev's .link files, which only name it.
 func (s Status) conflict(target foreign.Interface, managed foreign.Settings, exclusive bool) error {

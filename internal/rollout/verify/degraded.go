@@ -22,6 +22,8 @@ type Baseline map[pci.Address]Degradation
 type Degradation struct {
 	// Link is the type of the port's link, and empty if it had none.
 	Link inventory.LinkType `json:"link,omitempty"`
+	// RaisedBy is the site's network file, or the bond or bridge, that brought up an Ethernet port which no target does.
+	RaisedBy string `json:"raised_by,omitempty"`
 
 	Codes      []string `json:"codes,omitempty"`
 	UsableGbps float64  `json:"usable_gbps,omitempty"`
@@ -44,7 +46,7 @@ func (d Degradation) covers(finding linkrules.Finding, now linkstatus.Report) bo
 
 // ReadBaseline diagnoses the ports that Wait will check, before they are changed.
 func ReadBaseline(ctx context.Context, host ssh.Runner, spec Spec, targets []Port) (Baseline, error) {
-	ports, err := diagnoseAll(ctx, host, spec, spec.baselineRequirements(targets))
+	adapters, ports, err := diagnoseAll(ctx, host, spec, spec.baselineRequirements(targets))
 	if err != nil {
 		return nil, fmt.Errorf("reading the links before the change: %w", err)
 	}
@@ -59,12 +61,20 @@ func ReadBaseline(ctx context.Context, host ssh.Runner, spec Spec, targets []Por
 		}
 		baseline[port.device.PCI] = found
 	}
+	if err := baseline.noteRaisedBy(ctx, host, adapters, spec.portsWithoutInterface(adapters, targets)); err != nil {
+		return nil, fmt.Errorf("reading what brings the links up before the change: %w", err)
+	}
 	return baseline, nil
 }
 
 // BaselineReads are those of ReadBaseline, on a host with these adapters.
 func BaselineReads(ctx context.Context, adapters *inventory.Host, spec Spec, targets []Port) ssh.Stage {
-	return diagnosisReads(ctx, adapters, spec.baselineRequirements(targets))
+	return func(host ssh.Runner) {
+		diagnosisReads(ctx, adapters, spec.baselineRequirements(targets))(host)
+		if ports := spec.portsWithoutInterface(adapters, targets); len(ports) > 0 {
+			_, _ = network.Observe(ctx, host, ports)
+		}
+	}
 }
 
 func (s Spec) baselineRequirements(targets []Port) []requirement {
@@ -79,7 +89,7 @@ func (s Spec) baselineRequirements(targets []Port) []requirement {
 
 // newlyDegraded has a problem for each port with a finding that spec.Before does not cover.
 func newlyDegraded(ctx context.Context, host ssh.Runner, spec Spec, requirements []requirement) ([]problem, error) {
-	ports, err := diagnoseAll(ctx, host, spec, requirements)
+	_, ports, err := diagnoseAll(ctx, host, spec, requirements)
 	if err != nil {
 		return nil, err
 	}
@@ -145,15 +155,15 @@ func diagnosisReads(ctx context.Context, adapters *inventory.Host, requirements 
 	}
 }
 
-func diagnoseAll(ctx context.Context, host ssh.Runner, spec Spec, requirements []requirement) ([]diagnosedPort, error) {
+func diagnoseAll(ctx context.Context, host ssh.Runner, spec Spec, requirements []requirement) (*inventory.Host, []diagnosedPort, error) {
 	adapters, err := inventory.Read(ctx, host)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	ports, functions := connectXPorts(adapters, requirements)
 	links, err := linkstatus.ObserveLinks(ctx, host, adapters, functions)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var judging sync.WaitGroup
 	for i, link := range links {
@@ -161,5 +171,5 @@ func diagnoseAll(ctx context.Context, host ssh.Runner, spec Spec, requirements [
 		judging.Go(func() { ports[i].report = judge(ctx, spec, ports[i].requirement, link) })
 	}
 	judging.Wait()
-	return ports, nil
+	return adapters, ports, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"terraform.local/fabric/connectx/internal/base/printable"
 	"terraform.local/fabric/connectx/internal/transport/ssh"
 )
 
@@ -48,8 +49,11 @@ func (c *portCheck) checkEthernet(read func(attribute string) string) {
 	switch flags, err := strconv.ParseUint(read("flags"), 0, 32); {
 	case err != nil:
 		c.fail("there is no interface; check that its driver has loaded")
+	case flags&flagUp == 0 && c.raisedBy != "":
+		c.fail("the interface is down, though %s brought it up before the change; "+
+			"if the interface has a new name, put that in the host's network configuration, and bring it up", printable.Line(c.raisedBy))
 	case flags&flagUp == 0 && c.kept && len(c.interfaces) == 0:
-		// Nothing in the goal brings this port up, and a port that is down shows no link, however good its cable.
+		// Nothing brings this port up, and a port that is down shows no link, however good its cable.
 	case flags&flagUp == 0:
 		c.fail("the interface is down; include a RoCE interface for it in the activation, or leave it out of ports")
 	case read("carrier") != "1":

@@ -36,7 +36,8 @@ type Spec struct {
 	// Unless AllowDegraded is set, no link may be degraded in a way that Before does not have.
 	AllowDegraded bool
 	Before        Baseline
-	// KeepLinks wants a link on each port that had one in Before, except an Ethernet port that has no interface and is set down.
+	// KeepLinks wants a link on each port that had one in Before, except an Ethernet port that is set down
+	// and that neither a target nor the site brings up.
 	KeepLinks bool
 
 	// Adapters is an inventory that has just been read, if there is one. With it, a host that passes at once costs one command.
@@ -73,6 +74,8 @@ type requirement struct {
 	peer       *Peer
 	// kept marks a port whose link only KeepLinks asks for.
 	kept bool
+	// raisedBy is as in the Baseline.
+	raisedBy string
 }
 
 func (r requirement) hasGateway() bool {
@@ -123,12 +126,12 @@ func (s Spec) requirements(targets []Port) []requirement {
 		if s.LinkUp || s.MinSpeedGbps > 0 || s.PingGateway {
 			byDevice[device] = requirement{minGbps: s.MinSpeedGbps, ping: s.PingGateway}
 		} else if s.KeepLinks && s.Before[device.PCI].Link != "" {
-			byDevice[device] = requirement{kept: true}
+			byDevice[device] = requirement{kept: true, raisedBy: s.Before[device.PCI].RaisedBy}
 		}
 	}
 	for address, peer := range s.Peers {
 		r := byDevice[network.ByPCI(address)]
-		r.peer, r.kept = &peer, false
+		r.peer, r.kept, r.raisedBy = &peer, false, s.Before[address].RaisedBy
 		byDevice[network.ByPCI(address)] = r
 	}
 	var all []requirement

@@ -53,8 +53,8 @@ func LeftAsItIs() Change { return Change{Setting: "node", From: "in the pool", T
 
 // planLeaving contacts the node only to restore it. One that is marked offline is forgotten as it is.
 func (n *node) planLeaving(ctx context.Context) {
-	if n.memory.History.Failed {
-		n.warn("leaves the pool unfinished", "Its last change failed. If it is still drained, resume it yourself.")
+	if n.host.Node.MayBeUnfinished(n.memory.History) {
+		n.warn("leaves the pool unfinished", "Its last change failed or was stopped. If it is still drained, resume it yourself.")
 	}
 	switch {
 	case !n.spec.RestoreOnLeave, !n.memory.applied():

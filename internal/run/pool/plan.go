@@ -136,5 +136,10 @@ func (p *Pool) order(ctx context.Context, spec Spec, f *Forecast) error {
 	for _, name := range sortedNames(ordering.HeldUp) {
 		f.Warnings = append(f.Warnings, Warning{name, "will not get a turn", ordering.HeldUp[name].Error()})
 	}
+	for _, name := range ordering.DrainedOutside {
+		f.Warnings = append(f.Warnings, Warning{name, "is not in the pool, but takes a slot of max_unavailable",
+			"The scheduler has it drained with this provider's mark. If that leaves its group no slot, apply waits, and then fails. " +
+				"Let the apply that drained it finish, resume it yourself, or write it off with offline = true in the provider's hosts."})
+	}
 	return err
 }
