@@ -84,7 +84,9 @@ func (*connectx) DataSources(context.Context) []func() datasource.DataSource {
 }
 
 func (*connectx) Functions(context.Context) []func() function.Function {
-	return []func() function.Function{functions.NewCheckLink, functions.NewPlatformRails, functions.NewLookupPart}
+	return []func() function.Function{
+		functions.NewCheckLink, functions.NewPlatformRails, functions.NewLookupPart, functions.NewParseCabling, functions.NewRailAddress,
+	}
 }
 
 // AttributeNames lists the top-level attributes of each resource type, for `connectx review`.

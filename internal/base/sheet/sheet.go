@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -22,12 +23,15 @@ type Sheet struct {
 
 	text   string
 	reader *csv.Reader
+	// hidden counts the lines so far that a spreadsheet gives no row of their own.
+	hidden int
 }
 
 // Row has its cells trimmed.
 type Row struct {
-	Line  int
-	Cells []string
+	// Line is where a text editor shows the row, and Number where a spreadsheet does.
+	Line, Number int
+	Cells        []string
 }
 
 // Cell is empty for a column that the row lacks.
@@ -87,6 +91,9 @@ func (s *Sheet) Rows() iter.Seq2[Row, error] {
 	}
 }
 
+// separatorLine tells Excel the separator, and Excel does not show it.
+var separatorLine = regexp.MustCompile(`^"?(?i:sep)=."?\n`)
+
 func (s *Sheet) next() (Row, error) {
 	start := s.reader.InputOffset()
 	cells, err := s.reader.Read()
@@ -100,10 +107,15 @@ func (s *Sheet) next() (Row, error) {
 			return Row{}, fmt.Errorf("a quote on line %d is not closed; close it, and double any quote inside the cell", line)
 		}
 	}
+	number := line - s.hidden
+	if line == 1 && separatorLine.MatchString(s.text) {
+		s.hidden++
+	}
 	for i, cell := range cells {
+		s.hidden += strings.Count(cell, "\n")
 		cells[i] = strings.TrimSpace(cell)
 	}
-	return Row{line, cells}, nil
+	return Row{line, number, cells}, nil
 }
 
 // DecimalMark is the mark that the separator implies: spreadsheets use semicolons where the comma is the decimal mark.

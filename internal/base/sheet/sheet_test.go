@@ -19,11 +19,11 @@ func rows(content string) (all []Row, _ error) {
 
 func TestRowsBelowTheHeader(t *testing.T) {
 	for content, want := range map[string]Row{
-		"a,b\n1, 2 ": {2, []string{"1", "2"}},
-		"\ufeffA 19\" rack\r\n;\r\na;b\r\n;\r\n1,5;2\r\n": {5, []string{"1,5", "2"}},
-		"a\tb\r\r\t2":            {3, []string{"", "2"}},
-		"a,b\n\"x\n\"\"y\",19\n": {2, []string{"x\n\"y", "19"}},
-		"a,b\ncaf\xe9,19\"":      {2, []string{"café", "19\""}},
+		"a,b\n1, 2 ": {2, 2, []string{"1", "2"}},
+		"\ufeffA 19\" rack\r\n;\r\na;b\r\n;\r\n1,5;2\r\n": {5, 5, []string{"1,5", "2"}},
+		"a\tb\r\r\t2":            {3, 3, []string{"", "2"}},
+		"a,b\n\"x\n\"\"y\",19\n": {2, 2, []string{"x\n\"y", "19"}},
+		"a,b\ncaf\xe9,19\"":      {2, 2, []string{"café", "19\""}},
 	} {
 		got, err := rows(content)
 		testkit.Must(t, err)

@@ -168,6 +168,8 @@ func TestAwkwardTextInFunctions(t *testing.T) {
 	calls := map[string]values{
 		"platform_rails": {"0": "dgx-h100"},
 		"lookup_part":    {"0": "OWN", "1": custom},
+		"parse_cabling":  {"0": "host,rail,switch,port\ngpu-01,0,leaf-01,swp1s0"},
+		"rail_address":   {"0": values{"host": "1", "rail": "1", "plane": "1", "su": "1", "pod": "1", "multiplane": "swplb", "range": "10.0.0.0/8"}},
 		"check_link": {"0": values{
 			"adapter": values{
 				"part": "OWN", "link_type": "ethernet", "pcie_generation": "5", "pcie_width": "x16", "speed": "400G", "fec": "rs", "lanes": "4", "mtu": "9000", "auto_negotiate": "true",
