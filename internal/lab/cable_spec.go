@@ -31,6 +31,8 @@ type CableEnd struct {
 	// Rails are the ports of "the cards", from 0 in the order of their addresses.
 	PCI   string `yaml:"pci"`
 	Rails []int  `yaml:"rails"`
+	// Planes are the ports, from 0, that a split makes of each rail's cage. All rails of one plane come before the next.
+	Planes []int `yaml:"planes"`
 
 	Switch string `yaml:"switch"`
 	// Cage and Branch count from 1, which is the default.
@@ -39,6 +41,8 @@ type CableEnd struct {
 	// Branches is how many legs the cable has. The default is 2 for a Branch past
 	// the first, and in a twin-port cage for a host or any Branch; otherwise it is 1.
 	Branches int `yaml:"branches"`
+	// Count is how many cables leave each switch of From, from one branch after another.
+	Count int `yaml:"count"`
 }
 
 // hostPort is a physical port, by the PCI address of its first function.
@@ -66,6 +70,27 @@ const maxRails = 64
 
 // ports lists a host's ports that the end names.
 func (e CableEnd) ports(name string, p platform) ([]socket, error) {
+	if len(e.Planes) == 0 {
+		return e.portsInPlane(name, p, 0)
+	}
+	if len(e.Planes) > splitPorts {
+		return nil, fmt.Errorf("planes has %d entries, and a cage splits into at most %d ports", len(e.Planes), splitPorts)
+	}
+	var all []socket
+	for _, plane := range e.Planes {
+		if plane < 0 || plane >= splitPorts {
+			return nil, fmt.Errorf("planes must be from 0 to %d, not %d", splitPorts-1, plane)
+		}
+		ports, err := e.portsInPlane(name, p, plane)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, ports...)
+	}
+	return all, nil
+}
+
+func (e CableEnd) portsInPlane(name string, p platform, plane int) ([]socket, error) {
 	var rails []socket
 	for i, slot := range p.slots {
 		model, err := nvconfig.LookupModel(slot.card)
@@ -78,8 +103,11 @@ func (e CableEnd) ports(name string, p platform) ([]socket, error) {
 				return []socket{port(number)}, nil
 			}
 		}
+		if slot.role == compute && plane > 0 && (!model.Splits() || model.Ports > 1) {
+			return nil, fmt.Errorf("planes needs cards with one cage that splits, and %s has the %s; choose its ports with rails", name, model.PartNumber)
+		}
 		for number := 0; slot.role == compute && number < model.Ports; number++ {
-			rails = append(rails, port(number))
+			rails = append(rails, port(number+plane))
 		}
 	}
 	if e.PCI != "" {
@@ -119,17 +147,34 @@ func (e CableEnd) place(s *switching.Switch, forHost bool, later int) (socket, e
 	return socket{place: end, protocol: model.Protocol}, nil
 }
 
+// places lists the end's Count branches in a switch.
+func (e CableEnd) places(s *switching.Switch, forHost bool) ([]socket, error) {
+	var all []socket
+	for later := range max(e.Count, 1) {
+		next, err := e.place(s, forHost, later)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, next)
+	}
+	return all, nil
+}
+
 // names checks the end's shape, and expands its ranges.
 func (e CableEnd) names() ([]string, error) {
 	switch {
 	case (e.Host == "") == (e.Switch == ""):
 		return nil, errors.New("an end has either a host or a switch")
-	case e.Host != "" && (e.Cage != 0 || e.Branch != 0 || e.Branches != 0):
-		return nil, errors.New("a host takes pci or rails, and no cage or branch")
-	case e.Switch != "" && (e.PCI != "" || len(e.Rails) > 0):
-		return nil, errors.New("a switch takes cage and branch, and no pci or rails")
+	case e.Host != "" && (e.Cage != 0 || e.Branch != 0 || e.Branches != 0 || e.Count != 0):
+		return nil, errors.New("a host takes pci or rails, and no cage or branch, nor count")
+	case e.Switch != "" && (e.PCI != "" || len(e.Rails) > 0 || len(e.Planes) > 0):
+		return nil, errors.New("a switch takes cage and branch, and no pci or rails, nor planes")
 	case e.PCI != "" && len(e.Rails) > 0:
 		return nil, errors.New("give pci or rails, and not both")
+	case e.PCI != "" && len(e.Planes) > 0:
+		return nil, errors.New("pci names one port, and takes no planes")
+	case e.Count < 0:
+		return nil, errors.New("count cannot be negative")
 	}
 	return expandRanges(strings.TrimSpace(e.Host + e.Switch))
 }
@@ -151,8 +196,7 @@ func (c *cabling) sockets(e CableEnd, forHost bool) ([][]socket, error) {
 		case s == nil:
 			err = fmt.Errorf("there is no switch %q in this lab", name)
 		default:
-			groups[i] = make([]socket, 1)
-			groups[i][0], err = e.place(s, forHost, 0)
+			groups[i], err = e.places(s, forHost)
 		}
 		if err != nil {
 			return nil, err
@@ -163,6 +207,9 @@ func (c *cabling) sockets(e CableEnd, forHost bool) ([][]socket, error) {
 
 // facing gives the far end of each of the near ones.
 func (c *cabling) facing(near [][]socket, e CableEnd) ([]socket, error) {
+	if e.Count != 0 {
+		return nil, errors.New("count goes in from, on a cable between switches")
+	}
 	forHost := near[0][0].port.host != ""
 	groups, err := c.sockets(e, forHost)
 	if err != nil || e.Host != "" {

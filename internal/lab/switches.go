@@ -29,6 +29,8 @@ type SwitchSpec struct {
 	HTTPS  httpsd.Options  `yaml:"https"`
 	NVUE   nvued.Options   `yaml:"nvue"`
 	MLNXOS mlnxosd.Options `yaml:"mlnxos"`
+
+	BGPFaults switching.BGPFaults `yaml:"bgp_faults"`
 }
 
 // UFMSpec describes the UFM that manages the lab's InfiniBand fabric.
@@ -56,11 +58,15 @@ func (s SwitchSpec) addTo(network *switching.Network) (*switching.Switch, error)
 	if s.Version = strings.TrimSpace(s.Version); !release.MatchString(s.Version) {
 		return nil, badSetting("version", "%q is not of the form 5.15.0", s.Version)
 	}
-	if err := cmp.Or(s.HTTPS.Validate(), s.NVUE.Validate(), s.MLNXOS.Validate()); err != nil {
+	if err := cmp.Or(s.HTTPS.Validate(), s.NVUE.Validate(), s.MLNXOS.Validate(), s.BGPFaults.Validate()); err != nil {
 		return nil, keyed(err)
 	}
 	hardware, err := network.AddSwitch(s.Name, cmp.Or(s.Model, "SN5600"), switching.OS(strings.ToLower(strings.TrimSpace(s.OS))), s.Version)
-	return hardware, keyed(err)
+	if err != nil {
+		return nil, keyed(err)
+	}
+	hardware.SetBGPFaults(s.BGPFaults)
+	return hardware, nil
 }
 
 // service is a simulated API behind its HTTPS front.

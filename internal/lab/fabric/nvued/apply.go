@@ -157,6 +157,9 @@ func (s *Server) beginReload(r *revision) {
 
 func (s *Server) reload(r *revision) {
 	r.previous = s.applied
+	if !s.dialect.nvos && slices.Contains(s.editedFiles, daemonsFile) && !s.restartsFRR(s.applied, r.frozen) {
+		s.hardware.StopFRR()
+	}
 	if len(s.editedFiles) > 0 {
 		s.stats.Overwritten, s.editedFiles = append(s.stats.Overwritten, s.editedFiles...), nil
 	}
@@ -178,6 +181,9 @@ func (s *Server) run(config Tree) {
 		s.hardware.RestartSwitchd()
 	case switchdReload:
 		s.stats.SwitchdReloads++
+	}
+	if s.restartsFRR(s.applied, config) {
+		s.hardware.StopFRR()
 	}
 	s.applied = config
 	s.program(config)

@@ -37,7 +37,9 @@ func (s *Server) program(config Tree) {
 }
 
 func (s *Server) toHardware(config Tree) switching.Config {
-	out := switching.Config{Splits: map[string]switching.Split{}, Ports: map[string]switching.Port{}}
+	out := switching.Config{
+		Splits: map[string]switching.Split{}, Ports: map[string]switching.Port{}, Virtual: map[string][]netip.Prefix{}, BGP: s.toBGP(config),
+	}
 	for _, name := range config.Keys("interface") {
 		port := config.Sub("interface", name)
 		for _, member := range port.Keys("bond", "member") {
@@ -46,6 +48,9 @@ func (s *Server) toHardware(config Tree) switching.Config {
 			}
 		}
 		if !isFrontPanel(name) {
+			if cmp.Or(port.Text(s.dialect.vrf...), "default") == "default" && !port.Has("link", "state", "down") {
+				out.Virtual[name] = s.staticAddresses(port)
+			}
 			continue
 		}
 		if mode := port.choice("link", "breakout"); mode != "" {
@@ -131,11 +136,7 @@ func (s *Server) ethernetPort(port, config Tree) switching.Port {
 	if fec := port.Text("link", "fec"); !strings.HasSuffix(fec, "auto") {
 		out.FEC = switching.FEC(fec)
 	}
-	for _, address := range s.addresses(port) {
-		if prefix, err := netip.ParsePrefix(address); err == nil {
-			out.Addresses = append(out.Addresses, prefix)
-		}
-	}
+	out.Addresses = s.staticAddresses(port)
 	if vrf := port.Text(s.dialect.vrf...); vrf != "default" {
 		out.VRF = vrf
 	}
@@ -149,6 +150,16 @@ func (s *Server) addresses(port Tree) []string {
 	var all []string
 	for _, path := range s.dialect.addresses {
 		all = append(all, port.Keys(path...)...)
+	}
+	return all
+}
+
+func (s *Server) staticAddresses(port Tree) []netip.Prefix {
+	var all []netip.Prefix
+	for _, address := range s.addresses(port) {
+		if prefix, err := netip.ParsePrefix(address); err == nil {
+			all = append(all, prefix)
+		}
 	}
 	return all
 }

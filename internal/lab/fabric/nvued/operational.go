@@ -17,13 +17,13 @@ const managementAddress = "192.0.2.10/24"
 func (s *Server) operational(path []string) Tree {
 	state := s.applied.clone()
 	for top, build := range map[string]func() Tree{
-		"system": s.system, "platform": s.platform, "interface": s.interfaces, "bridge": s.bridges,
+		"system": s.system, "platform": s.platform, "interface": s.interfaces, "bridge": s.bridges, "vrf": s.vrfs,
 	} {
 		if len(path) > 0 && path[0] != top {
 			continue
 		}
 		delete(state, top)
-		if live := build(); live != nil {
+		if live := build(); len(live) > 0 {
 			state[top] = object(live)
 		}
 	}

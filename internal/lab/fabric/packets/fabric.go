@@ -1,7 +1,7 @@
 // Package packets carries ping, rping, ib_write_bw and iperf3 between lab hosts.
 // All ports of one link layer hang on one fabric, which routes between any
-// subnets and carries any MTU. Only the hosts, and the switch ports that their
-// cables lead to, decide what gets through.
+// subnets and carries any MTU. Only the hosts, the switch ports that their cables
+// lead to, and any cables between Ethernet switches decide what gets through.
 package packets
 
 import (

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"terraform.local/fabric/connectx/internal/lab/fabric/switching"
 )
 
 // netdev is an interface, as `ip -j -d addr show` lists it.
@@ -167,7 +169,11 @@ func (n node) trace(source, destination netip.Addr, device string) (path, error)
 		return p, errNoAnswer
 	}
 	to := enter(back, home.Gateway)
-	if p.limit = min(p.limit, to.mtu()); out.Gateway.IsValid() && !routed(from, to) {
+	between := switching.BridgedMTU(from.access, to.access, from.vlan())
+	if out.Gateway.IsValid() {
+		between = min(switching.RoutedMTU(from.access, to.access, destination), switching.RoutedMTU(to.access, from.access, p.source))
+	}
+	if p.limit = min(p.limit, to.mtu(), between); between == 0 || out.Gateway.IsValid() && !routed(from, to) {
 		return p, errNoAnswer
 	}
 	return p, nil

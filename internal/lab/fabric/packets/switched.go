@@ -94,6 +94,8 @@ func adjacent(a, b entry) bool {
 		return a.netdev.pkey() == b.netdev.pkey() && (!a.limited() || !b.limited())
 	case a.port() != nil && a.vlan() == 0, b.port() != nil && b.vlan() == 0:
 		return false
+	case switching.BridgedMTU(a.access, b.access, a.vlan()) == 0:
+		return false
 	}
 	return a.vlan() == b.vlan() || a.tag() == b.tag() && (a.port() == nil || b.port() == nil)
 }

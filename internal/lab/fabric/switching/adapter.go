@@ -118,16 +118,18 @@ type Access struct {
 	PKeys []uint16
 
 	own, direct *Adapter
+	leaf        *Switch
+	uplinks     bool
 }
 
 // Access is what the port's packets meet now.
 func (a *Adapter) Access() *Access {
 	a.network.mu.Lock()
 	defer a.network.mu.Unlock()
-	access := &Access{own: a, PKeys: slices.Clone(a.told.PKeys)}
+	access := &Access{own: a, PKeys: slices.Clone(a.told.PKeys), uplinks: a.network.uplinks}
 	switch peer := a.peer.(type) {
 	case *switchPort:
-		access.Port = new(peer.settings.clone())
+		access.Port, access.leaf = new(peer.settings.clone()), peer.owner
 	case *Adapter:
 		access.direct = peer
 	}

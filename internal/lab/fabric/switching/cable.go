@@ -104,6 +104,8 @@ func (e End) Overlaps(other End) bool {
 	return e.sharesCage(other) && (e.branches != other.branches || e.branch == other.branch)
 }
 
+func (e End) inEthernetSwitch() bool { return e.owner != nil && e.owner.model.Protocol == Ethernet }
+
 func (e End) sharesCage(other End) bool {
 	return e.adapter == other.adapter && e.owner == other.owner && e.cage == other.cage
 }
@@ -134,6 +136,7 @@ func (n *Network) Connect(a, b End, module Module) (*Cable, error) {
 			}
 		}
 		n.cables = append(n.cables, cable)
+		n.uplinks = n.uplinks || a.inEthernetSwitch() && b.inEthernetSwitch()
 		return cable.ends[:]
 	})()
 	if err != nil {

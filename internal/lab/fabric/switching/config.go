@@ -6,14 +6,20 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+
+	"terraform.local/fabric/connectx/internal/lab/fabric/routing"
 )
 
-// Config is everything that a switch's ports run.
+// Config is everything that a switch runs.
 type Config struct {
 	// Splits is keyed by the ports as shipped.
 	Splits map[string]Split
 	// Ports is keyed by the live ports. One that is missing is down on Ethernet, and up on InfiniBand.
 	Ports map[string]Port
+	// Virtual has the addresses of the default VRF's other interfaces, such as lo and vlan10.
+	Virtual map[string][]netip.Prefix
+	// BGP is nil on a switch that does not run it.
+	BGP *routing.BGP
 }
 
 // Split divides a port's lanes.
@@ -69,7 +75,7 @@ const (
 )
 
 func (c Config) clone() Config {
-	copied := Config{map[string]Split{}, map[string]Port{}}
+	copied := Config{map[string]Split{}, map[string]Port{}, maps.Clone(c.Virtual), c.BGP}
 	maps.Copy(copied.Splits, c.Splits)
 	for name, p := range c.Ports {
 		copied.Ports[name] = p.clone()

@@ -20,10 +20,15 @@ type Network struct {
 	cables          []*Cable
 	partitions      []Partition
 	noSubnetManager bool
+	// uplinks says that a cable has ever joined two Ethernet switches.
+	uplinks  bool
+	sessions map[sessionPair]sessionState
 }
 
 // NewNetwork returns an empty network, with a subnet manager. The log may be nil.
-func NewNetwork(log func(device, event string)) *Network { return &Network{log: log} }
+func NewNetwork(log func(device, event string)) *Network {
+	return &Network{log: log, sessions: map[sessionPair]sessionState{}}
+}
 
 // Logf reports a device's event to the lab's log.
 func (n *Network) Logf(device, format string, args ...any) {
@@ -96,6 +101,9 @@ func (n *Network) settle(ports []port, cables []*Cable) (tell func()) {
 		if a, ok := p.(*Adapter); ok && a.hasNews() && a.changed != nil {
 			callbacks = append(callbacks, a.changed)
 		}
+	}
+	if n.uplinks {
+		n.settleSessions()
 	}
 	return func() {
 		for _, changed := range callbacks {

@@ -24,6 +24,11 @@ type Switch struct {
 	ports    []*switchPort
 	flaps    map[string]int
 	restarts int
+
+	bgpFaults    BGPFaults
+	disturbances []string
+	// lostSession has the ports whose session has been reset since the faults were set.
+	lostSession map[string]bool
 }
 
 type switchPort struct {
@@ -65,7 +70,8 @@ func (n *Network) AddSwitch(name, model string, os OS, version string) (*Switch,
 	unique := uint64(hash.Sum32())
 	s := &Switch{
 		network: n, name: name, version: cmp.Or(version, defaultVersions[os]), model: m, os: os, flaps: map[string]int{},
-		guid: 0x06<<56 | unique>>16<<40 | 0x0300<<24 | unique&0xffff<<8, // locally administered
+		lostSession: map[string]bool{},
+		guid:        0x06<<56 | unique>>16<<40 | 0x0300<<24 | unique&0xffff<<8, // locally administered
 	}
 	if s.ports, err = s.build(Config{}); err != nil {
 		return nil, err
@@ -123,6 +129,7 @@ func (s *Switch) Apply(config Config) error {
 		return err
 	}
 	var changed, reset int
+	withdrawn := s.network.watchRoutes()
 	tell := s.network.change(func() {
 		old := map[string]*switchPort{}
 		for _, p := range s.ports {
@@ -141,6 +148,7 @@ func (s *Switch) Apply(config Config) error {
 		reset = s.reset(slices.Collect(maps.Values(old)))
 		s.config, s.ports = config.clone(), ports
 	})
+	s.recordWithdrawn(withdrawn())
 	s.Logf("applied a configuration, which changed %d ports and reset %d", changed, reset)
 	tell()
 	return nil
@@ -150,7 +158,7 @@ func (s *Switch) Apply(config Config) error {
 func (s *Switch) reset(ports []*switchPort) int {
 	enabled := keep(ports, (*switchPort).enabled)
 	for _, p := range enabled {
-		s.flaps[p.name]++
+		p.lostLink()
 		p.interrupt()
 	}
 	return len(enabled)
@@ -180,11 +188,11 @@ func (s *Switch) Flaps() map[string]int {
 	return maps.Clone(s.flaps)
 }
 
-// ResetFlaps sets Flaps and Restarts back to zero.
+// ResetFlaps forgets Flaps, Restarts and RoutingDisturbances.
 func (s *Switch) ResetFlaps() {
 	s.network.mu.Lock()
 	defer s.network.mu.Unlock()
-	s.flaps, s.restarts = map[string]int{}, 0
+	s.flaps, s.restarts, s.disturbances = map[string]int{}, 0, nil
 }
 
 // Ports lists the live ports in the order of the front panel.
@@ -240,4 +248,7 @@ func (p *switchPort) identity() Neighbor {
 	}
 }
 
-func (p *switchPort) lostLink() { p.owner.flaps[p.name]++ }
+func (p *switchPort) lostLink() {
+	p.owner.flaps[p.name]++
+	p.owner.network.endSessions(func(end sessionEnd) bool { return end.owner == p.owner && end.port == p.name })
+}
