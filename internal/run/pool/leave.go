@@ -57,6 +57,8 @@ func (n *node) planLeaving(ctx context.Context) {
 		n.warn("leaves the pool unfinished", "Its last change failed or was stopped. If it is still drained, resume it yourself.")
 	}
 	switch {
+	case !n.memory.joined():
+		// A failed update keeps the old nodes in the state, so this may be the old name of a node that stays.
 	case !n.spec.RestoreOnLeave, !n.memory.applied():
 		n.list(LeftAsItIs())
 	case n.host.Reach.Offline():

@@ -44,6 +44,9 @@ type nodeMemory struct {
 
 func (m nodeMemory) applied() bool { return m.MachineID != "" }
 
+// joined is false for a node that the pool has only read.
+func (m nodeMemory) joined() bool { return m.applied() || m.Imported || m.History.Failed }
+
 // functionMemory is what it takes to put one PCI function's stored settings back.
 type functionMemory struct {
 	// GUID names the card that the originals came from.
@@ -76,7 +79,7 @@ func (m *Memory) keep(name string, node nodeMemory) {
 	if m.Nodes == nil {
 		m.Nodes = map[string]nodeMemory{}
 	}
-	if m.Nodes[name] = node; !node.applied() && !node.Imported && !node.History.Failed && node.Observed+node.Skipped == "" {
+	if m.Nodes[name] = node; !node.joined() && node.Observed+node.Skipped == "" {
 		delete(m.Nodes, name)
 	}
 }

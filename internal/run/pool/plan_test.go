@@ -80,8 +80,13 @@ func TestARenamedNodeIsNotRestored(t *testing.T) {
 	spec := twoRails("n1")
 	spec.VirtualFunctions, spec.RestoreOnLeave = &network.Interface{NumVFs: 2}, true
 	r.apply(spec)
+	before := r.applied
 	spec.Nodes = map[string]Node{"alias": {}}
 	testkit.Equal(t, "the changes", len(r.apply(spec).Pending), 0)
+
+	// After a failed update, the state has the new memory and the old nodes.
+	r.applied = before
+	testkit.Equal(t, "the changes of a rerun", len(r.apply(spec).Pending), 0)
 }
 
 func TestBrokenNodesAreSkipped(t *testing.T) {
