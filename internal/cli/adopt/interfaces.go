@@ -96,13 +96,16 @@ func commonPatterns(nodes ...*node) patterns {
 	for _, n := range nodes {
 		hasRoCE := slices.ContainsFunc(n.ports(), (*port).hasRoCEAddress)
 		for _, p := range n.ports() {
-			if upEthernet := p.up && p.have != nil && p.have.Kind == network.RoCE; !p.hasAddress() && (!hasRoCE || !upEthernet) {
+			if upEthernet := p.up && p.have != nil && p.have.Kind == network.RoCE; !p.hasAddress() && (!hasRoCE && !p.isNamed() || !upEthernet) {
 				continue
 			}
-			own := network.Interface{Persistence: p.have.Persistence, MTU: p.have.MTU, QoS: plainQoS(p.have.QoS)}
+			own := network.Interface{Names: namesPattern(p), Persistence: p.have.Persistence, MTU: p.have.MTU, QoS: plainQoS(p.have.QoS)}
 			common, seen := all[p.have.Kind]
 			if !seen {
 				common = own
+			}
+			if common.Names != own.Names {
+				common.Names = network.Names{}
 			}
 			if common.MTU != own.MTU {
 				common.MTU = 0
@@ -139,6 +142,7 @@ func (n *node) interfacesUnder(all patterns, k *kind) (map[*port]network.Interfa
 			if !managed || want.Kind == network.IPoIB && want.Addresses == nil {
 				continue
 			}
+			want.Names = n.namesUnder(want.Names, k, r, i)
 			routed := want
 			routed.Gateway, routed.RouteTable = n.gateway(p), int64(tablesPerPort*(i+1)+k.index(r))
 			if want.Kind == network.RoCE && want.Addresses != nil && routed.Gateway.IsValid() && n.checkInPlace(p, routed) == nil {
@@ -205,6 +209,9 @@ func (all patterns) fields() fields {
 			object.add("qos", qosFields(*i.QoS))
 		}
 		objects.add(objectOf[kind], object)
+		if i.Names == stableNames {
+			objects.add("stable_names", true)
+		}
 	}
 	return objects
 }

@@ -16,12 +16,12 @@ const (
 
 var (
 	// addressing differs from port to port, and so is listed apart from the settings that fold across a fleet.
-	addressing = strings.Fields("addresses gateway gateway6 routes route_table vrf")
+	addressing = strings.Fields("name rdma_device addresses gateway gateway6 routes route_table vrf")
 	// identifying tells the interfaces of one port apart.
 	identifying = strings.Fields("vlan pkey")
 	// shownSettings are the attributes that the review shows of each type, in order.
 	shownSettings = map[string][]string{
-		typeRoCE:  slices.Concat(identifying, addressing, strings.Fields("mtu speed autoneg fec qos")),
+		typeRoCE:  slices.Concat(identifying, addressing, strings.Fields("stable_names mtu speed autoneg fec qos")),
 		typeIPoIB: slices.Concat(identifying, addressing, []string{"mtu"}),
 		typeSwitchPort: slices.Concat(addressing,
 			strings.Fields("mtu state speed auto_negotiate lanes width vls fec bridge access_vlan native_vlan trunk_vlans adaptive_routing")),
@@ -64,7 +64,7 @@ func (b *builder) listInterfaces() {
 func (b *builder) settings(r *resource) (settings []Setting) {
 	for _, name := range shownSettings[r.role] {
 		now, before := r.now.get(name), r.before.get(name)
-		if !now.isSet() && !before.isSet() {
+		if !now.isSet() && !before.isSet() || r.isReportedName(name) {
 			continue
 		}
 		if name == "qos" && r.is(typeSwitchRoCE) && (r.now.get("mode").sensitive() || r.before.get("mode").sensitive()) {

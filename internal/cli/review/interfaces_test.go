@@ -29,7 +29,8 @@ func TestInterfaceSettings(t *testing.T) {
 			"roce_interface", "create", card+`"vlan":100,"qos":{"mode":"lossy","dscp":24,"pfc":null,"ets":{"0":20,"3":80}}`),
 		"addresses (known after apply); gateway (sensitive)": change("roce_interface", "create", card+`"gateway":"10.0.0.9"`,
 			`"after_unknown":{"addresses":true}`, `"after_sensitive":{"gateway":true}`),
-		"addresses none": change("roce_interface", "create", card+`"addresses":[]`),
+		"00.0: name eth_r0\n": change("roce_interface", "create", card+`"name":"eth_r0","rdma_device":"mlx5_0","target":"gpu-01 interface name=eth_r0"`),
+		"addresses none":      change("roce_interface", "create", card+`"addresses":[]`),
 		"00.0: addresses 10.0.0.1/24": change("roce_interface", "no-op", staged) + "," +
 			change("activation", "create", `"host":"gpu-01","impact":"reboot","targets":["t"]`),
 	} {

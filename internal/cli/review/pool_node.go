@@ -106,7 +106,7 @@ func (n nodeView) has(role, port string) bool {
 	kind := kindOfInterface[role]
 	fits := role == typeRoCE && n.linkType != infiniBand || role == typeIPoIB && n.linkType != ethernet
 	// Only RoCE is set up on a rail without an address.
-	everyRail := role == typeRoCE && n.pool.get(kind).isSet() && n.pool.get("rails").get(rail).isSet()
+	everyRail := role == typeRoCE && (n.pool.get(kind).isSet() || n.hasStableNames()) && n.pool.get("rails").get(rail).isSet()
 	return fits && n.entry.isSet() && (everyRail || n.at(kind+"_addresses", port).isSet())
 }
 
@@ -126,7 +126,7 @@ func (n nodeView) hostPort(role, port string) value {
 		attributes["addresses"] = asList(n.at(kind+"_addresses", port))
 	}
 	if role == typeRoCE {
-		attributes["gateway"] = n.at("roce_gateways", port)
+		attributes["gateway"], attributes["stable_names"] = n.at("roce_gateways", port), n.pool.get("stable_names")
 	}
 	attributes["host"], attributes["pci_address"] = n.host, n.address(port)
 	return objectOf(attributes)

@@ -106,6 +106,14 @@ func converge(ctx context.Context, runner ssh.Runner, j job) (*State, error) {
 		}
 		after := j.status(state)
 		now, err := j.plan(after)
+		if writeErr == nil && j.subject.isChild() && (err != nil || len(after.differing(now)) > 0) {
+			// The reading may have caught a rename of the port halfway.
+			if state, err = observeSettled(ctx, runner, device, portLock(device)); err != nil {
+				return nil, err
+			}
+			after = j.status(state)
+			now, err = j.plan(after)
+		}
 		left := after.differing(now)
 		if attempt < attempts && (errors.Is(writeErr, errPortChanged) || writeErr == nil && needsAnotherPass(before, wanted, left)) {
 			continue

@@ -91,7 +91,7 @@ func (i Interface) bootLines(next setting) []string {
 		return []string{line("attempt_on_ports", "")}
 	case next.key == keyPortMTU:
 		return []string{line("attempt_at_least", "")}
-	case next.key == keySoftRoCE:
+	case next.key == keySoftRoCE, isName(next.key):
 		return []string{line("attempt", ""), "locate_interface\n"}
 	case next.key == keyProfile && profiled:
 		return []string{"attempt profile \"$(wanted_profile)\"\n"}

@@ -110,6 +110,10 @@ func (s Status) changesOf(want setting, have value) Changes {
 		if len(want.value) == 0 {
 			change.To += " (set qos.global_pause = true to keep it)"
 		}
+	case keyName:
+		if children := s.renamedChildren(want); len(children) > 0 {
+			change.To += fmt.Sprintf(" (also renames %s)", strings.Join(children, ", "))
+		}
 	case keyPortMTU:
 		change.To += " (raised for the VLAN)"
 	case keyMTU:

@@ -26,7 +26,7 @@ func (s Status) check(want Interface) error {
 			"set interface = %[2]q in a connectx_roce_interface instead, or take it out of the bond", s, s.Bond)
 	}
 	if err := cmp.Or(s.checkTools(want), s.checkDevice(want), s.checkMaster(want), s.checkMaxReadRequest(want), want.checkFEC(),
-		s.checkLAG(want), s.checkManager(want), s.checkForeign(want), s.checkRouting(want, true)); err != nil {
+		s.checkLAG(want), s.checkManager(want), s.checkForeign(want), s.checkNames(want), s.checkRouting(want, true)); err != nil {
 		return fmt.Errorf("%s: %w", s, err)
 	}
 	return nil
@@ -57,7 +57,7 @@ func (s Status) checkTools(want Interface) error {
 	}
 	need(want.Persistence != NoPersistence, "systemctl", "udevadm")
 	need(want.Persistence == NetworkManager, "base64")
-	need(want.SoftRoCE, "rdma")
+	need(want.SoftRoCE || want.RDMADevice != "", "rdma")
 	need(want.QoS != nil && want.QoS.GlobalPause, "ethtool")
 	if want.Tuning != (Tuning{}) {
 		for _, row := range want.Attributes() {
@@ -142,8 +142,8 @@ func (s Status) checkManager(want Interface) error {
 		return missingError(fmt.Sprintf("persistence: NetworkManager does not run on the host; start it, or use %q", Systemd))
 	case s.device.isBond && !want.isChild():
 		return fmt.Errorf("persistence: a profile would define the bond anew, members and all; use %q", Systemd)
-	case want.PKey != 0 && s.Ready && s.plannedName() != fmt.Sprintf("%s.%04x", s.device.name, want.PKey):
-		return fmt.Errorf("persistence: NetworkManager needs the name %s.%04x, and the child's is %s; use %q", s.device.name, want.PKey, s.plannedName(), Systemd)
+	case want.PKey != 0 && s.Ready && cmp.Or(want.Name, s.plannedName()) != fmt.Sprintf("%s.%04x", s.device.name, want.PKey):
+		return fmt.Errorf("persistence: NetworkManager needs the name %s.%04x, and the child's is %s; use %q", s.device.name, want.PKey, cmp.Or(want.Name, s.plannedName()), Systemd)
 	}
 	return nil
 }

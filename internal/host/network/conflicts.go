@@ -24,11 +24,7 @@ func (s Status) checkForeign(want Interface) error {
 	if err := s.conflict(port, ofPort, false); err != nil {
 		return err
 	}
-	child := foreign.Interface{Name: s.plannedName(), Parent: &port, VLAN: want.VLAN}
-	if want.PKey != 0 {
-		child.Type = foreign.InfiniBand
-	}
-	return s.conflict(child, want.managed(), true)
+	return s.conflict(want.foreignChild(s.plannedName(), port), want.managed(), true)
 }
 
 func (i Interface) managed() foreign.Settings {

@@ -82,7 +82,7 @@ func (s Status) wanted(want Interface, previous *Interface) []setting {
 			}
 		case keyProfile:
 			if want.Persistence == NetworkManager {
-				next.value = want.profile(s.plannedName(), s.device.name)
+				next.value = want.profile(cmp.Or(want.Name, s.plannedName()), s.device.name)
 			}
 		case keyRoutes, keyRules:
 			if next.stale = earlier.owned; len(next.claimed()) == 0 {
@@ -100,7 +100,7 @@ func (s Status) wanted(want Interface, previous *Interface) []setting {
 	if !want.SoftRoCE {
 		all = append(all, s.softRoCERemoval(earlier)...)
 	}
-	return all
+	return append(all, s.softRoCENameRemoval(want)...)
 }
 
 // perMember turns a port's setting on a bond into one setting for each member.
@@ -149,7 +149,9 @@ func (s Status) softRoCERemoval(earlier leftovers) []setting {
 	return nil
 }
 
-func (s Status) hasOurSoftRoCE() bool { return s.Ready && s.RDMADevice == "rxe_"+s.device.name }
+func (s Status) hasOurSoftRoCE() bool {
+	return s.Ready && (s.RDMADevice == s.ID.softRoCEName() || s.live[keySoftRoCE].is(present) && s.namedByUs())
+}
 
 func (s Status) siblingWantsSoftRoCE() bool {
 	return slices.ContainsFunc(s.device.recordedSlots(), func(slot string) bool {

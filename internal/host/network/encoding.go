@@ -30,6 +30,8 @@ func (i *Interface) encodedFields() (first, last []Attribute) {
 			{Name: "vlan", Field: newField(&i.VLAN, strconv.Atoi).unsetIfZero()},
 			{Name: "pkey", Field: partition.unsetIfZero()},
 			{Name: "persistence", Field: newField(&i.Persistence, ParsePersistence)},
+			{Name: keyName, Field: newField(&i.Name, ParseNewName).unsetIfZero()},
+			{Name: keyRDMADevice, Field: newField(&i.RDMADevice, ParseRDMAName).unsetIfZero()},
 			{Name: "soft_roce", Field: boolField(&i.SoftRoCE).unsetIfZero()},
 			{Name: "addresses", Field: listField(&i.Addresses, i.Addresses != nil, words(SortedAddresses(i.Addresses)), ParseAddress)},
 			{Name: "mtu", Field: newField(&i.MTU, strconv.Atoi).unsetIfZero()},

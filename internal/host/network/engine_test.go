@@ -15,7 +15,7 @@ import (
 )
 
 func TestAChangedEngineHasTheRightRevision(t *testing.T) {
-	const known = "# connectx-engine: 1 4b002401246ae76f79e58799a3a6c640f4ced8c9134cb819ec2332892a081c5a"
+	const known = "# connectx-engine: 1 7e063b2bcf0dc765ae42380c7bbd71830a2b6b2e9599a90165df6d9f71752d1f"
 	if header, _, _ := strings.Cut(engineFile().text, "\n"); header != known {
 		t.Errorf("the engine has changed. If revision %d has been released, raise engineRevision. Then put its first line in this test:\n%s", engineRevision, header)
 	}

@@ -123,7 +123,7 @@ var portSuffix = regexp.MustCompile(`np[0-9]$`)
 // shortStem stands in for a parent's name that is too long. Cutting that name could give two ports' children the same one.
 func (id ID) shortStem() string { return "cx" + digest(id.Device.String())[:8] }
 
-// childName is the name that locate_interface in scripts/device.sh gives a new child.
+// childName is the name that child_name in scripts/names.sh gives a new child.
 func (id ID) childName(parent string) string {
 	suffix := "." + id.slot()[len("vlan"):]
 	for _, stem := range []string{parent, portSuffix.ReplaceAllString(parent, "")} {

@@ -87,6 +87,12 @@ func (s Status) impactOf(want setting, have value) impact.Level {
 		flaps = loses || interfaceBusy && slices.ContainsFunc(added, s.divertsAddress)
 	case keyInterface, keySoftRoCE:
 		flaps = want.value.is(absent)
+	case keyName:
+		// Whatever knows the interface by its name loses it, and before Linux 6.2 the link must go down.
+		flaps = interfaceBusy
+	case keyRDMADevice:
+		// A job cannot open the device by its old name. On InfiniBand it needs no interface that is up.
+		flaps = portBusy || s.InfiniBand
 	case keyManager:
 		flaps = interfaceBusy
 	case keyProfile:

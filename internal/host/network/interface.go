@@ -18,6 +18,7 @@ import (
 // A setting that is zero or nil is left alone.
 type Interface struct {
 	ID
+	Names
 	// Persistence is Systemd when empty.
 	Persistence Persistence
 	// SoftRoCE gives the device an rxe device, which its interfaces share.

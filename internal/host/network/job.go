@@ -85,13 +85,13 @@ func (j job) script(status Status, wanted []setting, planned impact.Level) strin
 		// RDMA-CM's settings can be read, and so rolled back, only once its module is loaded.
 		return text.String() + "load_cm\nexit \"$moved\"\n"
 	}
-	text.WriteString(j.expectations(status, steps) + "roll_back() {\n" + rollback(status, steps) + ":\n}\n")
+	text.WriteString(j.expectations(status, steps) + "roll_back() {\nlocate_interface\n" + rollback(status, steps) + ":\n}\n")
 	profiled := !j.removal && j.subject.Persistence == NetworkManager && (includes(steps, keyManager) || reapplies && includes(steps, keyProfile))
 	for _, step := range steps {
 		if profiled && slices.Contains(profileKeys, step.key) {
 			text.WriteString(step.call("settle", step.value))
 		}
-		text.WriteString(step.call("change", step.value))
+		text.WriteString(step.call("change", step.value) + step.relocate())
 	}
 	if j.removal {
 		text.WriteString("forget\n")
@@ -114,6 +114,14 @@ func (s setting) call(function string, words value) string {
 		}
 	}
 	return call(function, s.key, words.argument(), claims.argument())
+}
+
+// relocate tells the script the new names after a rename.
+func (s setting) relocate() string {
+	if isName(s.key) {
+		return "locate_interface\n"
+	}
+	return ""
 }
 
 func (i Interface) remember() string { return call("remember", i.Encode(), i.owned().argument()) }
@@ -148,7 +156,7 @@ func rollback(status Status, steps []setting) string {
 		if !status.isReadable(step) {
 			continue
 		}
-		text.WriteString(step.call("ensure", status.have(step)))
+		text.WriteString(step.call("ensure", status.have(step)) + step.relocate())
 		for _, slot := range status.clampedVLANs(step) {
 			text.WriteString(set(keyMTU+"@"+status.device.netdev(slot).name).call("ensure", status.device.values[slot][keyMTU]))
 		}

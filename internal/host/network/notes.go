@@ -49,6 +49,7 @@ func (i Interface) notes() notes {
 		maxDatagramMTU = 4092
 	)
 	var all notes
+	i.addNotes(&all)
 	if i.Kind == RoCE {
 		all.add(i.MTU > usualMaxMTU && !i.Device.Named(), "ConnectX ports usually refuse an MTU above %d.", usualMaxMTU)
 		payload := RDMAMTU(i.MTU)
@@ -79,6 +80,7 @@ func (s Status) portNotes(all *notes, want Interface) {
 
 func (s Status) roceNotes(all *notes, want Interface) {
 	if shared := s.SharedRDMADevice; shared != "" {
+		all.add(want.RDMADevice != "", "The function has no RDMA device to name, as with hardware multiplane. Set rdma_device on the card's first function.")
 		all.add(len(want.Addresses) > 0, "The function has no RDMA device of its own, as with hardware multiplane, "+
 			"so RoCE cannot use its addresses. Put the rail's address on the card's first function, which has %s.", shared)
 		return

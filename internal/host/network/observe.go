@@ -37,6 +37,7 @@ type hostReading struct {
 	// routesBySource holds the routes that the kernel drops with each address.
 	routesBySource map[netip.Addr]value
 	foreign        foreign.Configs
+	names          namesInUse
 	readings
 }
 
@@ -180,6 +181,7 @@ func parseHost(reports map[string]ssh.Report) *hostReading {
 		digests:     map[string]string{},
 		headers:     map[string]header{},
 		foreign:     foreign.Parse(reports),
+		names:       parseNamesInUse(facts),
 		readings:    facts.readings(),
 	}
 	host.engineRevision, _ = strconv.Atoi(facts.one("engine"))

@@ -126,11 +126,15 @@ func (i Interface) profileFamily(unspecified netip.Addr, withoutAddresses string
 func (id ID) guardPath() string { return "/etc/udev/rules.d/90-" + id.fileStem() + ".rules" }
 
 // guardRules keep NetworkManager from giving a new Ethernet interface an automatic DHCP profile.
-func (id ID) guardRules() string {
+func (i Interface) guardRules() string {
+	id := i.ID
 	matches := []string{fmt.Sprintf(`KERNELS=="%s", ATTR{type}=="1"`, id.Device)}
 	if id.Device.Named() {
 		// NAME is set only if udev renames the interface.
 		matches = []string{fmt.Sprintf(`NAME=="%s"`, id.Device), fmt.Sprintf(`KERNEL=="%s"`, id.Device)}
+		if i.Name != "" {
+			matches = append(matches, fmt.Sprintf(`KERNEL=="%s"`, i.Name))
+		}
 	}
 	var text strings.Builder
 	text.WriteString(id.ownerLine())

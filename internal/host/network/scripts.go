@@ -38,7 +38,7 @@ func call(function string, arguments ...string) string {
 
 // engine is every function that reads or writes a setting.
 var engine = sync.OnceValue(func() string {
-	return library("paths", "settings", "device", "link", "routing", "ethtool", "dcb", "rdma", "vfs", "manager")
+	return library("paths", "settings", "device", "link", "routing", "ethtool", "dcb", "rdma", "vfs", "manager", "names")
 })
 
 func assign(variable, text string) string { return variable + "=" + ssh.Quote(text) + "\n" }
@@ -47,6 +47,13 @@ func assign(variable, text string) string { return variable + "=" + ssh.Quote(te
 func (i Interface) preamble() string {
 	text := call("use_slot", i.Device.String(), i.slot()) + assign("short_stem", i.shortStem()) +
 		assign("force", flag(i.Force)) + assign("profile_uuid", i.profileUUID())
+	// A child and a Soft-RoCE device are created with their names.
+	if i.Name != "" {
+		text += assign("wanted_name", i.Name)
+	}
+	if i.RDMADevice != "" {
+		text += assign("wanted_rdma", i.RDMADevice)
+	}
 	if i.Persistence == NetworkManager {
 		text += assign("profile_head", i.profileHead()) + assign("profile_body", i.profileBody())
 	}

@@ -89,6 +89,9 @@ func (s *State) BootDiff(want Interface) Changes {
 		if boot.Settings.Encode() != want.Encode() {
 			change.From = "other settings"
 		}
+		if kept := KeptNames(*boot.Settings, want); kept != "" {
+			change.To += " (" + kept + ")"
+		}
 	case status.host.engineRevision <= 0:
 		change.From = "engine missing or damaged"
 	case status.host.engineRevision <= engineRevision && status.host.digests[enginePath] != engineDigest():
@@ -116,6 +119,14 @@ func Stage(ctx context.Context, runner ssh.Runner, want Interface) (*State, erro
 	}
 	status := state.Status(want.ID)
 	wanted, err := status.plan(want, nil)
+	if err != nil && want.isChild() {
+		// The reading may have caught a rename of the port halfway.
+		if state, err = observeSettled(ctx, runner, want.Device, portLock(want.Device)); err != nil {
+			return nil, err
+		}
+		status = state.Status(want.ID)
+		wanted, err = status.plan(want, nil)
+	}
 	if err != nil || len(state.BootDiff(want)) == 0 {
 		return state, err
 	}

@@ -180,6 +180,12 @@ func (s *Status) collectSettings() {
 
 func (s *Status) setExportedFields() {
 	s.RDMADevice, s.SharedRDMADevice, s.Bond = s.device.rdma, s.device.sharedRDMA, s.device.bond
+	if s.Exists {
+		s.live[keyName] = value{s.Name}
+	}
+	if s.RDMADevice != "" {
+		s.live[keyRDMADevice] = value{s.RDMADevice}
+	}
 	s.Up = s.live[keyLink].is(up)
 	s.MTU, _ = s.live[keyMTU].number()
 	s.TotalVFs, s.VFAddresses = s.device.totalVFs, slices.Clone(s.device.vfs)

@@ -74,6 +74,7 @@ func (i Interface) Validate() error {
 	p.check("persistence", canonical(i.persistence(), ParsePersistence))
 	p.refuse(i.SoftRoCE && !i.Device.Named(), "soft_roce", "a ConnectX port has its own RDMA device; use it with interface only")
 	p.refuse(i.Kind != RoCE && i.SetsPort(), "qos", "%s has no Ethernet port settings", i.Kind.Resource())
+	i.validateNames(&p)
 	if i.Kind == VFs {
 		i.validateVFs(&p)
 		return errors.Join(p...)
@@ -202,6 +203,7 @@ func (i Interface) Clash(other Interface) error {
 		return nil
 	}
 	var p problems
+	i.clashOfNames(other, &p)
 	p.refuse(i.RouteTable != 0 && i.RouteTable == other.RouteTable, "route_table",
 		"%s and %s both use table %d; give each its own", i.ID, other.ID, i.RouteTable)
 	for _, own := range i.Addresses {

@@ -80,7 +80,8 @@ func (r *interfaceResource[M, P]) applyAsOwner(ctx context.Context, plan model, 
 func (r *interfaceResource[M, P]) apply(ctx context.Context, plan model, previous *network.Interface) (*network.State, error) {
 	common := plan.common()
 	host := r.Host(common.HostModel)
-	want, err := wanted(ctx, plan)
+	// The target tells a name that is set from one that is computed.
+	want, err := lastWanted(ctx, plan)
 	if err != nil {
 		return nil, err
 	}

@@ -91,6 +91,9 @@ func (r *interfaceResource[M, P]) planDestroy(ctx context.Context, prior model, 
 	}
 	if changes, err := d.changes(ctx); !tfx.Failed(&resp.Diagnostics, removeAction, host.Name, err) {
 		tfx.WarnImpact(&resp.Diagnostics, host.Name, changes.Impact(), fmt.Sprintf("Destroy changes %s at once:%s", d.have.ID, impact.List(changes.Map())))
+		if kept := network.NamesLeftBy(d.have); kept != "" {
+			tfx.Warn(&resp.Diagnostics, host.Name, "keeps its names for now", fmt.Sprintf("After the destroy of %s, %s.", d.have.ID, kept))
+		}
 		tfx.SavePlannedDestroy(ctx, resp, host, changes.Map())
 		warnIfBusy(ctx, host, prior, workload.Destroy, changes.Impact(), &resp.Diagnostics)
 	}

@@ -19,6 +19,7 @@ import (
 // ipModel is what RoCE and IPoIB interfaces share.
 type ipModel struct {
 	commonModel
+	namesModel
 
 	Addresses  types.Set    `tfsdk:"addresses"`
 	MTU        types.Int64  `tfsdk:"mtu"`
@@ -26,9 +27,6 @@ type ipModel struct {
 	Gateway6   types.String `tfsdk:"gateway6"`
 	Routes     types.Set    `tfsdk:"routes"`
 	RouteTable types.Int64  `tfsdk:"route_table"`
-
-	Name       types.String `tfsdk:"name"`
-	RDMADevice types.String `tfsdk:"rdma_device"`
 }
 
 type routeModel struct {
@@ -65,16 +63,15 @@ func ipAttributes(kind network.Kind, id string, own map[string]schema.Attribute)
 		},
 		"route_table": optionalNumber("A routing table for this interface alone. It gets the subnets and routes, each address gets a source rule, "+
 			"and ARP and `rp_filter` are set so that several rails can share a subnet.", 1, math.MaxUint32),
-		"name":        tfx.Text("The interface's name." + untilLive),
-		"rdma_device": tfx.Text("The RDMA device's name." + untilLive),
+		"name":        nameAttribute("The interface's name, such as `eth_r0`, of up to 15 characters.", network.ParseNewName),
+		"rdma_device": nameAttribute("The name of the port's RDMA device, such as `roce_r0`.", network.ParseRDMAName),
 	}
 	addTuning(attributes, kind)
 	return commonAttributes(id, "`networkmanager` adds a profile that `nmcli` shows, with the unit for what a profile cannot hold. ", tfx.Merge(attributes, own))
 }
 
-func (*ipModel) setDefaults(types.String) {}
-
 func (m *ipModel) toSettings(ctx context.Context, want *network.Interface) error {
+	want.Names = m.givenNames()
 	want.MTU, want.RouteTable = int(m.MTU.ValueInt64()), m.RouteTable.ValueInt64()
 	want.Gateway, want.Gateway6 = parsed(m.Gateway, network.ParseGateway), parsed(m.Gateway6, network.ParseGateway)
 	var err error
@@ -156,6 +153,7 @@ func (m *ipModel) setAddresses(addresses []netip.Prefix) {
 }
 
 func (m *ipModel) driftFromHost(status network.Status) {
+	m.nameDriftFromHost(status)
 	if !m.MTU.IsNull() && status.MTU != 0 {
 		m.MTU = types.Int64Value(int64(status.MTU))
 	}
@@ -164,12 +162,6 @@ func (m *ipModel) driftFromHost(status network.Status) {
 	}
 }
 
-func (m *ipModel) fromHost(status *network.Status, _ network.Interface) {
-	m.Name, m.RDMADevice = types.StringUnknown(), types.StringUnknown()
-	if status != nil {
-		m.Name, m.RDMADevice = tfx.OptionalString(status.Name), types.StringNull()
-		if status.Exists {
-			m.RDMADevice = tfx.OptionalString(status.RDMADevice)
-		}
-	}
+func (m *ipModel) fromHost(status *network.Status, have network.Interface) {
+	m.namesFromHost(status, have.Names)
 }

@@ -129,7 +129,7 @@ func identify(m model, want *network.Interface) {
 	}
 }
 
-// lastWanted is the settings of the last apply. The other attributes may show drift instead.
+// lastWanted is the settings in the target: in a state, those of the last apply. The other attributes may show drift instead.
 func lastWanted(ctx context.Context, m model) (network.Interface, error) {
 	target, err := rollout.ParseTarget(m.common().Target.ValueString())
 	if err != nil || target.Interface == nil {

@@ -58,7 +58,7 @@ func (m *ipoibModel) interfaceID() (network.ID, bool) {
 
 func (m *ipoibModel) fromPriorState(earlier model, resp *resource.ModifyPlanResponse) {
 	prior, _ := earlier.(*ipoibModel)
-	m.Name, m.RDMADevice = prior.Name, prior.RDMADevice
+	m.setComputedNames(prior.Name, prior.RDMADevice)
 	if m.PKey = tfx.KeepSpelling(m.PKey, prior.PKey, pkey.Parse); !m.PKey.Equal(prior.PKey) {
 		resp.RequiresReplace.Append(path.Root("pkey"))
 	}

@@ -86,7 +86,8 @@ func (m *roceModel) toSettings(ctx context.Context, want *network.Interface) (er
 
 func (m *roceModel) fromPriorState(earlier model, resp *resource.ModifyPlanResponse) {
 	prior, _ := earlier.(*roceModel)
-	m.Name, m.RDMADevice, m.GIDIndex, m.RDMAMTU = prior.Name, prior.RDMADevice, prior.GIDIndex, prior.RDMAMTU
+	m.setComputedNames(prior.Name, prior.RDMADevice)
+	m.GIDIndex, m.RDMAMTU = prior.GIDIndex, prior.RDMAMTU
 	if m.Interface = tfx.KeepSpelling(m.Interface, prior.Interface, network.ParseInterfaceName); !m.Interface.Equal(prior.Interface) {
 		resp.RequiresReplace.Append(path.Root("interface"))
 	}

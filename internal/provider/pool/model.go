@@ -47,6 +47,8 @@ type model struct {
 	Presets    types.Set    `tfsdk:"presets"`
 	NumVFs     types.Int64  `tfsdk:"num_vfs"`
 
+	StableNames types.Bool `tfsdk:"stable_names"`
+
 	Firmware         types.Object `tfsdk:"firmware"`
 	RoCE             types.Object `tfsdk:"roce"`
 	IPoIB            types.Object `tfsdk:"ipoib"`
@@ -100,7 +102,7 @@ func readModel(ctx context.Context, from tfsdk.Config) (*model, error) {
 func (m *model) spec(ctx context.Context) (pool.Spec, error) {
 	spec := pool.Spec{
 		Name: m.Name.ValueString(), Parameters: tfx.Texts(m.Parameters), Presets: tfx.Strings(m.Presets.Elements()), NumVFs: m.NumVFs.ValueInt64Pointer(),
-		ProceedWhenBusy: m.Proceeds(), RestoreOnLeave: m.OnDestroy.ValueString() == restore,
+		StableNames: m.StableNames.ValueBool(), ProceedWhenBusy: m.Proceeds(), RestoreOnLeave: m.OnDestroy.ValueString() == restore,
 		OptIns: inventory.OptIns{UnreadableVPD: m.AllowUnreadableVPD.ValueBool(), ManagementDisruption: m.AllowManagementDisruption.ValueBool()},
 	}
 	// Only the first error counts.

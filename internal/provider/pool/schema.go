@@ -77,6 +77,9 @@ func (*nodePool) Schema(ctx context.Context, _ resource.SchemaRequest, resp *res
 			"firmware": firmwareimage.Pattern("The firmware of each rail's card. An image is burned in its node's turn."),
 			"roce":     interfaces.Pattern(network.RoCE, "The interface of each rail that runs Ethernet. Its address and gateway are in `nodes`."),
 			"ipoib":    interfaces.Pattern(network.IPoIB, "The interface of each rail that runs InfiniBand and has an entry in its node's `ipoib_addresses`."),
+			"stable_names": tfx.OptionalFlag("Name each Ethernet rail as NVIDIA does: the interface of `rail0` is `eth_r0`, and its RDMA device `roce_r0`. " +
+				"With several ports a rail, they are `eth_r0_p0`, `roce_r0_p0` and so on; with hardware multiplane, the one RDMA device is `roce_r0`. " +
+				"A rename of a live rail is a `link_flap`, made in its node's turn. InfiniBand rails keep the names that the host gives them."),
 			"virtual_functions": interfaces.Pattern(network.VFs, "Each rail's live SR-IOV functions, which the pool's `num_vfs` must allow. "+
 				"Their MAC addresses and GUIDs are derived from the node's name and the PCI address."),
 			"switch_port": switches.PortPattern("The settings of each port in a node's `switch_ports`. They change only in that node's turn."),

@@ -78,6 +78,11 @@ func locate(ctx context.Context, host ssh.Runner, adapters *inventory.Host, requ
 		c := &portCheck{requirement: r, problem: problem{port: r.device.String()}, netdev: r.device.Name}
 		checks = append(checks, c)
 		if r.device.Named() {
+			for _, want := range r.interfaces {
+				if want.Name != "" && want.VLAN == 0 {
+					c.netdev = want.Name
+				}
+			}
 			continue
 		}
 		var err error

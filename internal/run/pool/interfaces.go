@@ -97,6 +97,9 @@ func (n *node) planInterface(ctx context.Context, p *port, want network.Interfac
 	if len(want.Addresses) > 0 && device.Network.Waiting(want) != network.NoWait {
 		live = append(live, network.Change{Key: "addresses", From: "none", To: want.Addresses[0].String()})
 	}
+	if device.Network.Waiting(want) != network.NoWait {
+		live = append(live, namesToCome(want)...)
+	}
 	n.listInterface(p.name, want, slices.Concat(live, boot))
 	// Virtual functions that wait for the firmware need no note: the engine has this plan raise its limit, or refuses.
 	if notes := device.Network.Notes(want); len(notes) > 0 && device.Network.Waiting(want) != network.WaitFirmware {
@@ -142,7 +145,7 @@ func (n *node) planRemovals(ctx context.Context) error {
 		n.atLeast = max(n.atLeast, live.Impact())
 		listed := slices.Clone(live)
 		if have.Persistence != network.NoPersistence {
-			listed = append(listed, network.Change{Key: "boot_file", From: "present", To: "absent"})
+			listed = append(listed, network.Change{Key: "boot_file", From: "present", To: "absent" + n.keptNames(have)})
 		} else if n.converts(have) {
 			listed = append(listed, network.Change{Key: "interface", From: "present", To: "absent"})
 		}

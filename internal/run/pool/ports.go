@@ -22,6 +22,8 @@ type port struct {
 	address pci.Address
 	// position counts the ports of a layout from 1. It is 1 without a layout.
 	position int
+	// count is the number of the rail's ports.
+	count int
 
 	roceAddress, ipoibAddress netip.Prefix
 	gateway                   netip.Addr
@@ -56,7 +58,7 @@ func (s Spec) listPorts(node Node) (ports []*port) {
 	wanted := s.portsOf(node)
 	for _, rail := range s.Rails {
 		for position := 1; position <= wanted.count(); position++ {
-			p := &port{name: rail.Name, rail: rail, address: rail.Address, position: position, linkType: wanted.linkType()}
+			p := &port{name: rail.Name, rail: rail, address: rail.Address, position: position, count: wanted.count(), linkType: wanted.linkType()}
 			if wanted.count() > 1 {
 				p.name = p.longName()
 			}
@@ -89,11 +91,12 @@ func (s Spec) ipInterface(p *port, linkType inventory.LinkType) *network.Interfa
 		pattern, kind, address = s.IPoIB, network.IPoIB, p.ipoibAddress
 	}
 	// RoCE needs its port up and tuned even without an address. IPoIB has no use without one.
-	if linkType == "" || !address.IsValid() && (pattern == nil || kind == network.IPoIB) {
+	if linkType == "" || !address.IsValid() && (pattern == nil && !s.StableNames || kind == network.IPoIB) {
 		return nil
 	}
 	want := *cmp.Or(pattern, &network.Interface{})
 	want.Kind, want.Device = kind, network.ByPCI(p.address)
+	want.Names = s.names(p, want)
 	if address.IsValid() {
 		want.Addresses = []netip.Prefix{address}
 	}

@@ -34,6 +34,8 @@ type Spec struct {
 
 	// These are patterns for each port's interfaces, without a device or addresses. Each may be nil.
 	RoCE, IPoIB, VirtualFunctions *network.Interface
+	// StableNames names each Ethernet port and its RDMA device after its rail.
+	StableNames bool
 	// SwitchPort is for the far end of each port that names one.
 	SwitchPort fabric.Settings
 

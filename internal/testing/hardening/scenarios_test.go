@@ -119,6 +119,8 @@ func hostScenarios(t *testing.T) []scenario {
 			id: node + "/eth1", identity: values{"host": node, "interface": "eth1"},
 			config: merged(onHost, values{"interface": "eth1", "soft_roce": true, "addresses": list{"10.0.0.1/24"}, "persistence": "networkmanager"}),
 		},
+		{name: "renamed", address: "connectx_roce_interface", spec: ethernet, config: merged(onCard, values{"name": "eth_r0", "rdma_device": "roce_r0"})},
+		{name: "renamed", address: "connectx_ipoib_interface", spec: infiniband, config: merged(onCard, values{"name": "ib_r0", "rdma_device": "rail0"})},
 		{
 			address: "connectx_ipoib_interface", spec: infiniband, id: node + "/" + card + "/pkey8001", identity: merged(cardKey, values{"pkey": "0x8001"}),
 			config: merged(onCard, routed, values{"pkey": "0x1"}),

@@ -12,16 +12,16 @@ import (
 )
 
 const showSettings = `ip -o link; ip -o address; ip -4 rule; ip -6 rule; ip route show table all; rdma link
-cd /proc/sys/net/ipv4/conf; grep . enp0s[34]/arp_ignore enp0s[34]/arp_announce enp0s[34]/rp_filter`
+cd /proc/sys/net/ipv4/conf; grep . enp0s3/arp_ignore enp0s3/arp_announce enp0s3/rp_filter eth_r1/arp_ignore eth_r1/arp_announce eth_r1/rp_filter`
 
 // settings are patterns for lines of showSettings.
 var settings = []string{
 	`: enp0s3: <.*LOWER_UP> mtu 9000 `,
-	`: enp0s4: <.*LOWER_UP> mtu 4200 `,
+	`: eth_r1: <.*LOWER_UP> mtu 4200 `,
 	`: enp0s3.100@enp0s3: <.*LOWER_UP> mtu 4200 `,
 	`: enp0s3 +inet 192.0.2.#/24 `,
 	`: enp0s3 +inet6 2001:db8::#/64 `,
-	`: enp0s4 +inet 192.0.2.1#/24 `,
+	`: eth_r1 +inet 192.0.2.1#/24 `,
 	`: enp0s3.100 +inet 198.51.100.#/24 `,
 	`from 192.0.2.# lookup 101\b`,
 	`from 2001:db8::# lookup 101\b`,
@@ -31,12 +31,12 @@ var settings = []string{
 	`^default via 192.0.2.254 dev enp0s3 table 101 `,
 	`^default via 2001:db8::fe dev enp0s3 table 101 `,
 	`^203.0.113.0/25 via 192.0.2.254 dev enp0s3 table 101 `,
-	`^192.0.2.0/24 dev enp0s4 table 102 `,
+	`^192.0.2.0/24 dev eth_r1 table 102 `,
 	`^203.0.113.128/25 via 198.51.100.254 dev enp0s3.100 (proto \w+ )?metric 50\b`,
 	`^link rxe_enp0s3/1 state ACTIVE .* netdev enp0s3\b`,
-	`^link rxe_enp0s4/1 state ACTIVE .* netdev enp0s4\b`,
+	`^link roce_r1/1 state ACTIVE .* netdev eth_r1\b`,
 	`^enp0s3/arp_ignore:[12]`, `^enp0s3/arp_announce:2`, `^enp0s3/rp_filter:2`,
-	`^enp0s4/arp_ignore:[12]`, `^enp0s4/arp_announce:2`, `^enp0s4/rp_filter:2`,
+	`^eth_r1/arp_ignore:[12]`, `^eth_r1/arp_announce:2`, `^eth_r1/rp_filter:2`,
 }
 
 // own puts the guest's number in place of each #.
@@ -121,7 +121,7 @@ func (g *guest) watchAddresses(t *testing.T) func() []string {
 	pid := g.run(t, ": >/run/address-events; ip -o monitor address >>/run/address-events 2>&1 </dev/null & echo $!\n"+mark("127.0.0.2/32"))
 	return func() []string {
 		return strings.Fields(g.run(t, mark("127.0.0.3/32")+"kill "+pid+`
-awk '$1 == "Deleted" && $3 ~ /^enp0s/ { print $5 }' /run/address-events`))
+awk '$1 == "Deleted" && $3 ~ /^(enp0s|eth_r)/ { print $5 }' /run/address-events`))
 	}
 }
 

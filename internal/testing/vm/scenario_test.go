@@ -150,8 +150,8 @@ func (s *scenario) reboot(t *testing.T) {
 	s.terraform.apply(t, "requires_reboot = false -> true", "0 added, 6 changed, 0 destroyed")
 	for _, g := range s.guests {
 		g.wantNewBoot(t)
-		// The settings must come from the boot, not from a repair by the activation.
-		wantPhrases(t, g.run(t, "journalctl --boot --output=cat --unit='connectx-*'"), "enp0s3 is set up", "enp0s4 is set up", "enp0s3.100 is set up")
+		// The settings and the second rail's names must come from the boot, not from a repair by the activation.
+		wantPhrases(t, g.run(t, "journalctl --boot --output=cat --unit='connectx-*'"), "enp0s3 is set up", "eth_r1 is set up", "enp0s3.100 is set up")
 	}
 	s.wantLive(t)
 	s.wantTraffic(t)
@@ -162,7 +162,7 @@ func (s *scenario) driverReload(t *testing.T) {
 	for _, g := range s.guests {
 		g.run(t, `cd /sys/bus/pci/drivers/virtio-pci
 for slot in 3 4; do echo 0000:00:0$slot.0 >unbind; done
-test ! -e /sys/class/net/enp0s3; test ! -e /sys/class/net/enp0s4
+test ! -e /sys/class/net/enp0s3; test ! -e /sys/class/net/eth_r1
 for slot in 3 4; do echo 0000:00:0$slot.0 >bind; done`)
 	}
 	for _, g := range s.guests {
@@ -205,9 +205,9 @@ func (s *scenario) drift(t *testing.T) {
 ip link set enp0s3 mtu 1500
 ip rule del from 192.0.2.# table 101
 ip route del 203.0.113.0/25 table 101
-ip address del 192.0.2.1#/24 dev enp0s4
-rdma link delete rxe_enp0s4
-echo 0 >/proc/sys/net/ipv4/conf/enp0s4/arp_ignore`))
+ip address del 192.0.2.1#/24 dev eth_r1
+rdma link delete roce_r1
+echo 0 >/proc/sys/net/ipv4/conf/eth_r1/arp_ignore`))
 		before[g], deleted[g] = indexes(g), g.watchAddresses(t)
 	}
 	s.terraform.ExtraAddress = true
@@ -225,6 +225,10 @@ echo 0 >/proc/sys/net/ipv4/conf/enp0s4/arp_ignore`))
 
 func (s *scenario) destroy(t *testing.T) {
 	wantPhrases(t, s.terraform.run(t, "destroy", "-auto-approve"), "12 destroyed")
+	for _, g := range s.guests {
+		// A destroy leaves the name until the next boot, which would take too long here.
+		g.run(t, "ip link property del dev eth_r1 altname enp0s4; ip link set dev eth_r1 down; ip link set dev eth_r1 name enp0s4; udevadm settle")
+	}
 	s.wantUntouched(t)
 }
 
@@ -243,7 +247,7 @@ func (s *scenario) wantLive(t *testing.T) {
 		}
 		if g.manager == networkManager {
 			wantPhrases(t, g.run(t, "nmcli -g DEVICE,STATE,CONNECTION device"),
-				"enp0s3:connected:connectx-", "enp0s3.100:connected:connectx-", "enp0s4:unmanaged:")
+				"enp0s3:connected:connectx-", "enp0s3.100:connected:connectx-", "eth_r1:unmanaged:")
 		}
 	}
 }
@@ -262,7 +266,7 @@ func (s *scenario) wantTraffic(t *testing.T) outputs {
 	}
 	for _, g := range s.guests {
 		g.wantRDMAPackets(t, "rxe_enp0s3")
-		g.wantRDMAPackets(t, "rxe_enp0s4")
+		g.wantRDMAPackets(t, "roce_r1")
 	}
 	return results
 }

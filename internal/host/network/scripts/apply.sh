@@ -6,6 +6,8 @@ moved=76
 begin() {
 	locate_interface
 	if [ "$port_name" != "$1" ] || [ "$index" != "$2" ]; then exit "$moved"; fi
+	# shellcheck disable=SC2034
+	first_name=$name
 }
 
 # expect SETTING VALUE CLAIMED_WORDS exits unless the setting still has that value.

@@ -38,7 +38,7 @@ locate_function() {
 }
 
 locate_named() {
-	use_netdev "$device"
+	if [ -e "/sys/class/net/$device" ]; then use_netdev "$device"; else use_netdev "$(renamed_device || printf %s "$device")"; fi
 	case $(read_line "$net/type") in
 	1) kind=ethernet ;;
 	32) kind=infiniband ;;
@@ -175,9 +175,7 @@ locate_interface() {
 	[ -n "$port_name" ] || return 0
 	case $slot in vlan* | pkey*)
 		name=$(find_child 2>/dev/null)
-		[ -n "$name" ] || name=$port_name.${slot#????}
-		[ "${#name}" -le 15 ] || name=${port_name%np[0-9]}.${slot#????}
-		[ "${#name}" -le 15 ] || name=$short_stem.${slot#????}
+		[ -n "$name" ] || name=${wanted_name:-$(child_name "$port_name")}
 		;;
 	esac
 }

@@ -22,10 +22,11 @@ get_soft_roce() {
 
 put_soft_roce() {
 	if [ "$1" = absent ]; then
-		run rdma link delete "rxe_$port_name"
+		locate_soft_roce
+		run rdma link delete "$rdma"
 	else
 		run modprobe rdma_rxe
-		run rdma link add "rxe_$port_name" type rxe netdev "$port_name"
+		run rdma link add "${wanted_rdma:-rxe_$device}" type rxe netdev "$port_name"
 	fi
 }
 

@@ -97,11 +97,16 @@ write_profile() {
 		fail "$profile_file was left as it was; check that its file system is writable and not full"
 	fi
 	umask 022
-	# From NetworkManager's next start on, the addresses outlast a loss of carrier.
-	[ -n "$name" ] || return 0
+	[ -z "$name" ] || write_carrier_file "${first_name:-$name}" "$name"
+}
+
+# write_carrier_file NAME OTHER_NAME. From NetworkManager's next start on, the addresses outlast a loss of carrier.
+write_carrier_file() {
+	match=interface-name:$1
+	[ "$1" = "$2" ] || match=$match,interface-name:$2
 	mkdir -p "${carrier_file%/*}" &&
 		printf '%s\n' "# Owned by terraform-provider-connectx. Edits are overwritten." "[device-$owner]" \
-			"match-device=interface-name:$name" ignore-carrier=yes >"$carrier_file.tmp" && mv -f "$carrier_file.tmp" "$carrier_file"
+			"match-device=$match" ignore-carrier=yes >"$carrier_file.tmp" && mv -f "$carrier_file.tmp" "$carrier_file"
 }
 
 remove_profile() {

@@ -36,8 +36,19 @@ describe_host() {
 		while read -r line; do printf 'digest %s\n' "$line"; done
 	grep -s -H '^# connectx-' "$boot_directory"/*/*.sh | while read -r line; do printf 'header %s\n' "$line"; done
 	fact engine "$(engine_revision)"
+	describe_names
 	scope=host name=default
 	describe rules sysctl
+}
+
+describe_names() {
+	for path in /sys/class/net/*; do printf 'interfaces %s\n' "${path##*/}"; done
+	for path in /sys/class/infiniband/*; do printf 'rdma_devices %s\n' "${path##*/}"; done
+	{
+		timeout 30 ip -o link show
+		timeout 30 ip -4 rule show
+		timeout 30 ip -6 rule show
+	} 2>/dev/null | grep -o -E '(altname|iif|oif) [A-Za-z0-9_.-]+'
 }
 
 describe_routes() {

@@ -9,7 +9,7 @@ import (
 type Disturbance struct {
 	// Flaps counts, while the interface was up: taking it down or away, a new MTU, PFC
 	// mask, speed or ring size, any FEC command, a new DSCP forced on its queue pairs, a new priority for a DSCP,
-	// a change of trust or global pause, ECN turned off, its first virtual functions, and the removal of its Soft-RoCE device.
+	// a change of trust or global pause, ECN turned off, a new name for it or its RDMA device, its first virtual functions, and the removal of its Soft-RoCE device.
 	Flaps int
 	// RemovedAddresses includes side effects, such as secondaries and IPv6 addresses lost on link down.
 	RemovedAddresses []string
@@ -19,7 +19,7 @@ type Disturbance struct {
 	Writes int
 }
 
-// Disturbances returns a copy of the record by interface name, without the untouched ones.
+// Disturbances returns a copy of the record by each interface's first name, without the untouched ones.
 // Settings of a function that has no interface are under its PCI address, and routing rules under "rules".
 func (s *Stack) Disturbances() map[string]Disturbance {
 	s.mu.Lock()
@@ -39,6 +39,9 @@ func (s *Stack) ResetDisturbances() {
 }
 
 func (s *Stack) disturbance(name string) *Disturbance {
+	if l := s.link(name); l != nil && l.firstName != "" {
+		name = l.firstName
+	}
 	if s.disturbances[name] == nil {
 		s.disturbances[name] = &Disturbance{}
 	}

@@ -76,7 +76,10 @@ var ipVerbs = map[string][]struct {
 	names string
 	run   func(*ipCall) error
 }{
-	"link": {{"add", (*ipCall).linkAdd}, {"set change", (*ipCall).linkSet}, {"delete", (*ipCall).linkDelete}, {"show list lst", (*ipCall).linkShow}},
+	"link": {
+		{"add", (*ipCall).linkAdd}, {"set change", (*ipCall).linkSet}, {"delete", (*ipCall).linkDelete}, {"show list lst", (*ipCall).linkShow},
+		{"property", (*ipCall).linkProperty},
+	},
 	"rule": {
 		{"show list lst", (*ipCall).ruleShow},
 		{"add", func(c *ipCall) error { return c.ruleChange("add") }},

@@ -8,7 +8,7 @@ import (
 var errNoDevArgument = fail(255, `Not enough information: "dev" argument is required.`)
 
 func (c *ipCall) linkSet() error {
-	var name string
+	var name, newName string
 	var up *bool
 	var master string
 	var noMaster bool
@@ -17,7 +17,7 @@ func (c *ipCall) linkSet() error {
 	err := c.parse(grammar{
 		implied: "dev",
 		flags:   map[string]func(){"up": func() { up = new(true) }, "down": func() { up = new(false) }, "nomaster": func() { noMaster = true }},
-		values: map[string]func(string) error{"dev": intoText(&name), "master": intoText(&master), "mtu": func(value string) error {
+		values: map[string]func(string) error{"dev": intoText(&name), "name": intoText(&newName), "master": intoText(&master), "mtu": func(value string) error {
 			number, ok := parseNumber(value, 31)
 			mtu = int(number)
 			return choose(ok, nil, wrongArgument(value, "Invalid \"mtu\" value\n"))
@@ -41,6 +41,11 @@ func (c *ipCall) linkSet() error {
 	}
 	if mtu >= 0 { // first, whatever the order of the words
 		if err := c.setMTU(l, mtu); err != nil {
+			return err
+		}
+	}
+	if newName != "" {
+		if err := c.renameLink(l, newName); err != nil {
 			return err
 		}
 	}
@@ -81,7 +86,7 @@ func (c *ipCall) selectLinks(sel *linkSelector, g grammar) ([]*link, error) {
 	if err := c.parse(g); err != nil {
 		return nil, err
 	}
-	links := filter(c.links, func(l *link) bool { return agrees(sel.name, l.name) })
+	links := filter(c.links, func(l *link) bool { return sel.name == "" || l.hasName(sel.name) })
 	if len(links) == 0 {
 		return nil, fail(1, `Device "%s" does not exist.`, sel.name)
 	}
@@ -177,6 +182,12 @@ func (c *ipCall) linkRecord(l *link, forLink, complete bool) *record {
 	}
 	if forLink || c.details {
 		c.putVFs(r, l)
+	}
+	if len(l.altNames) > 0 {
+		r.put("altnames", l.altNames, "")
+	}
+	for _, altName := range l.altNames {
+		r.text += c.newline() + "    altname " + altName
 	}
 	return r
 }

@@ -38,6 +38,9 @@ type link struct {
 	up       bool
 	gone     bool
 
+	firstName string // empty until it is renamed
+	altNames  []string
+
 	function  *function // nil for lo, masters and VLANs
 	port      Interface
 	master    *link

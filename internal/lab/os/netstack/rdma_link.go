@@ -13,7 +13,7 @@ func (s *Stack) VirtualInfiniBand() *Node {
 	return s.mount(func() entries { return s.rdmaDirs(filter(s.rdma, func(d *rdmaDevice) bool { return d.soft })) })
 }
 
-// runRDMA is `rdma link`. Of its refusals, only those of a second rxe device and of one on a VLAN were seen on a kernel.
+// runRDMA is `rdma link` and `rdma dev set`. Of its refusals, only those of a second rxe device and of one on a VLAN were seen on a kernel.
 func runRDMA(base *call) error {
 	c := &ipCall{call: base}
 	for c.more() && strings.HasPrefix(c.args[0], "-") {
@@ -27,10 +27,13 @@ func runRDMA(base *call) error {
 			return fail(1, "Unknown option.")
 		}
 	}
-	if word := c.next(); expand(word, "link") == "" {
+	defer c.settle()
+	switch word := c.next(); expand(word, "dev", "link") {
+	case "dev":
+		return c.rdmaRename()
+	case "":
 		return fail(1, "Unknown object '%s'.", word)
 	}
-	defer c.settle()
 	switch word := choose(c.more(), c.next(), "show"); expand(word, "add", "delete", "show", "list") {
 	case "add":
 		return c.rdmaAdd()

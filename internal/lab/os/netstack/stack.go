@@ -88,7 +88,7 @@ func (s *Stack) unlock() {
 }
 
 func (s *Stack) link(name string) *link {
-	return find(s.links, func(l *link) bool { return l.name == name })
+	return find(s.links, func(l *link) bool { return l.hasName(name) })
 }
 
 func (s *Stack) function(address string) *function {

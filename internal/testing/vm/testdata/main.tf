@@ -31,6 +31,8 @@ resource "connectx_roce_interface" "rail1" {
   for_each    = local.nodes
   host        = each.key
   interface   = "enp0s4"
+  name        = "eth_r1"
+  rdma_device = "roce_r1"
   soft_roce   = true
   addresses   = ["192.0.2.1${each.value}/24"]
   mtu         = 4200
@@ -68,7 +70,7 @@ resource "connectx_rdma_test" "path" {
     rail0 = { interface = "enp0s3", prefix = "192.0.2.", tests = ["ping", "rping", "iperf3"] }
     ipv6  = { interface = "enp0s3", prefix = "2001:db8::", tests = ["ping", "rping"] }
     vlan  = { interface = "enp0s3.100", prefix = "198.51.100.", tests = ["ping", "rping", "ib_write_bw"] }
-    rail1 = { interface = "enp0s4", prefix = "192.0.2.1", tests = ["ping", "rping"] }
+    rail1 = { interface = "eth_r1", prefix = "192.0.2.1", tests = ["ping", "rping"] }
   }
   client   = { host = "node-1", interface = each.value.interface, address = "${each.value.prefix}1" }
   server   = { host = "node-2", interface = each.value.interface, address = "${each.value.prefix}2" }

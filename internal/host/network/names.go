@@ -1,0 +1,258 @@
+package network
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"terraform.local/fabric/connectx/internal/host/network/foreign"
+)
+
+// Names are settings like any other, which the boot file makes again whenever the device appears. It runs once udev
+// has settled, so it has the last word over udev's predictable names and rdma-core's rdma_rename. Rules of our own would
+// have to outrank those, could not name a child, and would still leave the live rename to these scripts.
+const (
+	keyName       = "name"
+	keyRDMADevice = "rdma_device"
+)
+
+// Names are those of an interface and of its port's RDMA device. An empty one is not managed.
+type Names struct{ Name, RDMADevice string }
+
+// RailNames gives NVIDIA's names for an Ethernet port of a rail. Planes count from 0.
+// With hardware multiplane only the first has an RDMA device, which serves them all.
+func RailNames(rail, plane, planes int, hardwareMultiplane bool) Names {
+	place := fmt.Sprintf("_r%d", rail)
+	if planes <= 1 {
+		return Names{"eth" + place, "roce" + place}
+	}
+	names := Names{Name: fmt.Sprintf("eth%s_p%d", place, plane)}
+	if !hardwareMultiplane {
+		names.RDMADevice = fmt.Sprintf("roce%s_p%d", place, plane)
+	} else if plane == 0 {
+		names.RDMADevice = "roce" + place
+	}
+	return names
+}
+
+// OnVLAN gives the names for a port's VLAN. Zero is the port itself.
+func (n Names) OnVLAN(vlan int) Names {
+	if vlan != 0 {
+		n.Name = fmt.Sprintf("%s.%d", n.Name, vlan)
+	}
+	return n
+}
+
+// ParseNewName reads a name to give an interface. It takes no other spelling, since the host reports the name back.
+func ParseNewName(text string) (string, error) {
+	if len(text) > maxNameLength {
+		return "", fmt.Errorf("%q has %d characters, and Linux allows an interface's name %d; shorten it", text, len(text), maxNameLength)
+	}
+	return strings.Clone(text), canonical(text, ParseInterfaceName)
+}
+
+// A comma, a colon or a leading "^" would mean something in NCCL_IB_HCA. The kernel allows 63 characters.
+var rdmaNamePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]{0,62}$`)
+
+// ParseRDMAName reads a name to give an RDMA device.
+func ParseRDMAName(text string) (string, error) {
+	if !rdmaNamePattern.MatchString(text) {
+		return "", fmt.Errorf("%q is not an RDMA device's name; use a letter and then up to 62 letters, digits, dots, dashes and underscores, as in roce_r0", text)
+	}
+	if strings.HasPrefix(text, "smi") {
+		return "", fmt.Errorf("%q starts with smi, which marks a device for subnet management only; use another name", text)
+	}
+	return strings.Clone(text), nil
+}
+
+func (i Interface) validateNames(p *problems) {
+	if i.Name != "" {
+		p.check(keyName, canonical(i.Name, ParseNewName))
+	}
+	if i.RDMADevice != "" {
+		p.check(keyRDMADevice, canonical(i.RDMADevice, ParseRDMAName))
+	}
+	p.refuse(i.Kind == VFs && i.Names != Names{}, keyName, "%s has no names", i.Kind.Resource())
+	if i.Name != "" && i.Device.Named() && !i.isChild() {
+		p.refuse(!i.SoftRoCE, keyName, "give a ConnectX port by its pci_address to rename it; a bond keeps the name that its creator gave it")
+		p.refuse(i.Persistence == NetworkManager, keyName, "a NetworkManager profile finds %s by that name, so it cannot have another; use persistence %q", i.Device, Systemd)
+	}
+}
+
+// clashOfNames is for two Interfaces of one host that can be live at the same time.
+func (i Interface) clashOfNames(other Interface, p *problems) {
+	p.refuse(i.Name != "" && i.Name == other.Name, keyName, "%s and %s are both named %s; give each its own name", i.ID, other.ID, i.Name)
+	if i.RDMADevice == "" || other.RDMADevice == "" {
+		return
+	}
+	samePort, sameName := i.Device == other.Device, i.RDMADevice == other.RDMADevice
+	p.refuse(sameName && !samePort, keyRDMADevice, "%s and %s both name their RDMA device %s; give each its own name", i.ID, other.ID, i.RDMADevice)
+	p.refuse(samePort && !sameName, keyRDMADevice, "%s and %s have one RDMA device, and name it %s and %s; set it in only one of them",
+		i.ID, other.ID, i.RDMADevice, other.RDMADevice)
+}
+
+func isName(key string) bool { return key == keyName || key == keyRDMADevice }
+
+// namesInUse is what a host has, whichever devices were read.
+type namesInUse struct {
+	// interfaces includes the alternative names, which the kernel keeps in the same table.
+	interfaces, rdmaDevices []string
+	// inRules are the interfaces that a routing rule names.
+	inRules []string
+}
+
+func parseNamesInUse(f facts) namesInUse {
+	all := func(name string) []string { return strings.Fields(strings.Join(f[name], " ")) }
+	return namesInUse{slices.Concat(all("interfaces"), all("altname")), all("rdma_devices"), slices.Concat(all("iif"), all("oif"))}
+}
+
+func (s Status) checkNames(want Interface) error {
+	if want.Names == (Names{}) {
+		return nil
+	}
+	return cmp.Or(s.checkNamesAreFree(want), s.checkOthersUseOfName(want))
+}
+
+func (s Status) checkNamesAreFree(want Interface) error {
+	const advice = "use another name, or rename that one first, in an apply of its own"
+	for _, path := range slices.Sorted(maps.Keys(s.host.headers)) {
+		switch other := s.host.headers[path].settings; {
+		case other == nil || other.Device == want.Device:
+		case want.Name != "" && other.Name == want.Name:
+			return fmt.Errorf("name: %s gives the name %s to %s; %s", path, want.Name, other.ID, advice)
+		case want.RDMADevice != "" && other.RDMADevice == want.RDMADevice:
+			return fmt.Errorf("rdma_device: %s gives the name %s to the RDMA device of %s; %s", path, want.RDMADevice, other.ID, advice)
+		}
+	}
+	if s.device.name == "" && s.device.rdma == "" {
+		// The host's names may have been read after the device appeared, and so include its own.
+		return nil
+	}
+	ours := slices.ContainsFunc(s.device.netdevs, func(each netdev) bool {
+		// An interface of the other protocol will be gone, and another child of ours may be the resource that this one replaces.
+		replaced := !s.Ready || want.isChild() && each.name != s.device.name && s.device.isOurs(s.host, want.Device, each.slot)
+		return (replaced || each.slot == want.slot()) && (each.name == want.Name || slices.Contains(each.altNames, want.Name))
+	})
+	switch {
+	case !ours && slices.Contains(s.host.names.interfaces, want.Name):
+		return fmt.Errorf("name: another interface has the name %s (see `ip link show %[1]s`); %s", want.Name, advice)
+	case want.RDMADevice != s.device.rdma && slices.Contains(s.host.names.rdmaDevices, want.RDMADevice):
+		return fmt.Errorf("rdma_device: another RDMA device has the name %s (see `rdma link`); %s", want.RDMADevice, advice)
+	}
+	return nil
+}
+
+// checkOthersUseOfName refuses a rename that would break someone else's configuration, or bring the interface under it.
+func (s Status) checkOthersUseOfName(want Interface) error {
+	if want.Name == "" {
+		return nil
+	}
+	renames := s.Exists && s.Name != want.Name
+	switch {
+	case renames && slices.Contains(s.host.names.inRules, s.Name):
+		return fmt.Errorf("name: a routing rule names %s (see `ip rule`), and would no longer match; remove that rule first", s.Name)
+	case renames && len(s.live[keyMaster]) > 0:
+		return fmt.Errorf("name: %s is a member of a bridge or team, whose configuration knows it by that name; take it out first", s.Name)
+	}
+	port := s.foreignPort()
+	if want.isChild() {
+		return s.conflict(want.foreignChild(want.Name, port), want.managed(), true)
+	}
+	// At each boot the port has udev's name first, which the empty name stands for.
+	for _, name := range []string{port.Name, want.Name, want.Device.Name} {
+		named := port
+		named.Name = name
+		if err := s.conflict(named, want.managed(), true); err != nil {
+			return err
+		}
+	}
+	for _, child := range s.device.netdevs {
+		id, err := ParseID(want.Kind, want.Device.String()+"/"+child.slot)
+		if err != nil || !renames {
+			continue
+		}
+		if found := s.host.foreign.Conflicts(id.foreignChild(child.name, port)); len(found) > 0 {
+			return fmt.Errorf("name: %s (%s) sets up %s on %s, and would not find the port under a new name; take it out of that file first",
+				found[0].File, found[0].Manager, child.name, s.Name)
+		}
+	}
+	return nil
+}
+
+func (id ID) foreignChild(name string, port foreign.Interface) foreign.Interface {
+	child := foreign.Interface{Name: name, Parent: &port, VLAN: id.VLAN}
+	if id.PKey != 0 {
+		child.Type = foreign.InfiniBand
+	}
+	return child
+}
+
+// softRoCEName is what put_soft_roce in scripts/link.sh names a device, unless it has a name of its own.
+func (id ID) softRoCEName() string { return "rxe_" + id.Device.String() }
+
+// namedByUs tells whether one of the port's Interfaces gave its RDMA device the name that it has.
+func (s Status) namedByUs() bool {
+	return s.RDMADevice != "" && slices.ContainsFunc(slices.Collect(maps.Values(s.device.records)), func(record *Interface) bool {
+		return record.RDMADevice == s.RDMADevice
+	})
+}
+
+// softRoCENameRemoval gives our Soft-RoCE device its usual name back, since a destroy knows it by that.
+func (s Status) softRoCENameRemoval(want Interface) []setting {
+	if want.SoftRoCE && want.RDMADevice == "" && s.record != nil && s.record.RDMADevice != "" && s.record.RDMADevice == s.RDMADevice {
+		return []setting{set(keyRDMADevice, want.softRoCEName())}
+	}
+	return nil
+}
+
+// renamedChildren lists the children of ours whose names follow the port's, as follow_port in scripts/names.sh renames them.
+func (s Status) renamedChildren(want setting) []string {
+	var renamed []string
+	for _, child := range s.device.netdevs {
+		record := s.device.records[child.slot]
+		if !s.ID.isChild() && record != nil && record.isChild() && record.Name == "" && child.name == record.childName(s.Name) {
+			renamed = append(renamed, child.name+" to "+record.childName(want.value.argument()))
+		}
+	}
+	slices.Sort(renamed)
+	return renamed
+}
+
+// KeptNames says what becomes of the names that have gave and want does not, and is empty if there are none.
+// They are not taken back at once, because that would interrupt the link.
+func KeptNames(have, want Interface) string {
+	var kept []string
+	if have.Name != "" && want.Name == "" {
+		kept = append(kept, have.Name)
+	}
+	if have.RDMADevice != "" && want.RDMADevice == "" && !have.SoftRoCE {
+		kept = append(kept, have.RDMADevice)
+	}
+	switch len(kept) {
+	case 0:
+		return ""
+	case 1:
+		return "the name " + kept[0] + " stays until the next boot or driver reload"
+	}
+	return "the names " + strings.Join(kept, " and ") + " stay until the next boot or driver reload"
+}
+
+// NamesLeftBy is KeptNames for a removal, which deletes a child along with its name.
+func NamesLeftBy(have Interface) string {
+	if have.isChild() {
+		have.Name = ""
+	}
+	return KeptNames(have, Interface{})
+}
+
+// The kernel numbers new devices like this, so at boot another may get such a name first.
+var kernelName = regexp.MustCompile(`^(eth|ib|mlx5_|mlx5_bond_)[0-9]+$`)
+
+func (n Names) addNotes(all *notes) {
+	for _, name := range []string{n.Name, n.RDMADevice} {
+		all.add(kernelName.MatchString(name), "At boot the kernel may give the name %s to another device first. Use a name that it never gives, such as eth_r0 or roce_r0.", name)
+	}
+}
