@@ -60,6 +60,8 @@ func (c *Config) Runs(name string, key Key, value string) bool {
 	switch {
 	case key == Breakout:
 		return c.normalizeSplit(port, Settings{key: value})[key] == port.Settings[key]
+	case key == WatchdogPorts:
+		return subset(c.portsOf(value), c.watched())
 	case key == Speed && value == auto && !c.Ethernet():
 		return port.Settings[key] == ""
 	case key == Speed && port.SpeedForces && !port.forced() && c.rateOf(name, port.with(Settings{Speed: value})).top:

@@ -24,6 +24,10 @@ func (a Applied) With(settings Settings) Applied {
 
 // runsApplied reports whether a port's key has one of the values that the resource gave it.
 func (c *Config) runsApplied(name string, key Key, applied Applied) bool {
+	if key == WatchdogPorts {
+		// Each port has the watchdog or lacks it, so no one can put another value in its place.
+		return applied[key] != nil
+	}
 	return slices.ContainsFunc(applied[key], func(value string) bool { return c.Runs(name, key, value) })
 }
 
@@ -47,8 +51,8 @@ var LinkKeys = []Key{Speed, Lanes, FEC, AutoNegotiate}
 
 // GoesWith reports whether taking off this key would change what the other does.
 func (k Key) GoesWith(other Key) bool {
-	groups := [][]Key{{k}, LinkKeys, append([]Key{Bridge}, vlanKeys...), {Breakout, LanesPerPort}}
-	return k == RoCE && other == AdaptiveRouting ||
+	groups := [][]Key{{k}, LinkKeys, append([]Key{Bridge}, vlanKeys...), {Breakout, LanesPerPort}, {LosslessShare, LossyShare}}
+	return k == RoCE && (other == AdaptiveRouting || slices.Contains(losslessKeys, other)) ||
 		slices.ContainsFunc(groups, func(group []Key) bool { return slices.Contains(group, k) && slices.Contains(group, other) })
 }
 
@@ -104,6 +108,9 @@ func (c *Config) TakenOver(name string, want Settings, applied Applied) string {
 		_, displaced := implied[key]
 		wanted := want[key] != "" || want.HasVLANs() && slices.Contains(vlanKeys, key) && displaced
 		isSet := port.Settings[key] != "" && port.Settings[key] != port.Defaults[key]
+		if key == WatchdogPorts {
+			isSet = c.watchesAny(want[key])
+		}
 		isDrift := applied[key] != nil && !c.Runs(name, key, want[key])
 		if wanted && isSet && !isDrift && !c.runsApplied(name, key, applied) {
 			found = append(found, string(key))

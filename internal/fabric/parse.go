@@ -52,6 +52,8 @@ func Parse(key Key, text string) (string, error) {
 		return parseFEC(word)
 	case Lanes, LanesPerPort, VLs:
 		return oneOf(word, "1", "2", "4", "8")
+	case WatchdogPorts:
+		return parseWatchdogPorts(word)
 	case RoCE:
 		return oneOf(word, "lossless", "lossy")
 	}

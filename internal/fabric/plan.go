@@ -46,6 +46,13 @@ func (c *Config) Plan(name string, want Settings) (Plan, error) {
 	if _, splits := want[Breakout]; splits {
 		return c.planSplit(name, want)
 	}
+	if name == WholeSwitch {
+		return c.planSwitch(want)
+	}
+	return c.planSettings(name, want)
+}
+
+func (c *Config) planSettings(name string, want Settings) (Plan, error) {
 	port, err := c.Find(name)
 	if err != nil {
 		return Plan{}, err
@@ -54,6 +61,7 @@ func (c *Config) Plan(name string, want Settings) (Plan, error) {
 		return Plan{}, err
 	}
 	requested := want
+	port = c.beforeWatchdog(name, port)
 	want = c.withImplied(name, port, want)
 
 	plan := Plan{Pending: map[string]string{}, Ports: []string{name}, Warnings: c.linkWarnings(name, port.with(want), requested)}
@@ -187,7 +195,7 @@ func (p *Plan) addLosses(change string, settings []string) {
 func disturbs(key Key, before, after string) bool {
 	onlyAdds := subset(Items(before), Items(after))
 	switch key {
-	case Description:
+	case Description, WatchdogInterval, WatchdogRobustness:
 		return false
 	case Addresses:
 		return !onlyAdds || !keepsPrimaryAddress(before, after)

@@ -141,7 +141,7 @@ func (c *Config) planPortsOfSplit(plan *Plan, name string, want Settings) {
 // planPortLoss records that a port ceases to exist, and what goes with it.
 func (c *Config) planPortLoss(plan *Plan, name string, port Port, newState string) {
 	plan.Pending[name] = port.Value(State) + " -> " + newState
-	plan.addLosses(name, port.configuredNames())
+	plan.addLosses(name, c.beforeWatchdog(name, port).configuredNames())
 	c.planAdaptiveRouting(plan, name, port, Port{})
 }
 

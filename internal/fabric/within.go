@@ -54,6 +54,9 @@ func (p Plan) covers(name, listed, change string) bool {
 		shown, _ := Parse(TrunkVLANs, strings.TrimPrefix(listed, addsVLANs))
 		return subset(Items(needed), Items(shown))
 	}
+	if name == string(WatchdogPorts) || name == wokenPorts {
+		return subset(portChanges(change), portChanges(listed))
+	}
 	if name == string(Description) {
 		// It is the user's text, and may hold anything.
 		return false

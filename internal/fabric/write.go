@@ -51,6 +51,7 @@ type writer struct {
 	revision string
 	// beforeRun is the run's first read, or the latest that showed someone else's apply.
 	beforeRun *Config
+	watchdog  watchdogRun
 }
 
 const maxStaleAttempts = 5
@@ -81,12 +82,15 @@ func (w *writer) writeTogether(ctx context.Context, jobs []*job) {
 		if jobs, edits = planAll(&now, jobs); len(jobs) == 0 {
 			return
 		}
+		watchdog := w.watchdog.with(base, jobs)
+		edits = watchdog.complete(base, jobs, edits)
 
 		err = w.driver.Apply(ctx, base, edits, jobs[0].Consent)
 		refused, _ := errors.AsType[*RefusedError](err)
 		prompt, _ := errors.AsType[*PromptError](err)
 		switch {
 		case errors.Is(err, ErrUnsaved) || err == nil:
+			w.watchdog = watchdog
 			w.readBack(ctx, jobs, err)
 			return
 		case errors.Is(err, ErrStale) && stale < maxStaleAttempts:

@@ -86,7 +86,9 @@ func (d *diagnosis) farRoCEMode() (mode string, known bool) {
 		return "", false
 	}
 	mode = d.sw.Config.Global.Value(fabric.RoCE)
-	overrides := slices.DeleteFunc(slices.Concat(d.sw.Config.Global.Foreign, d.far.config.Foreign), func(path string) bool { return !strings.HasPrefix(path, "qos") })
+	overrides := slices.DeleteFunc(slices.Concat(d.sw.Config.Global.Foreign, d.far.config.Foreign), func(path string) bool {
+		return !strings.HasPrefix(path, "qos") || path == fabric.WatchdogSetting
+	})
 	switch {
 	case len(overrides) > 0:
 		d.skip(CheckQoS, "the switch has QoS settings of its own: "+clean(strings.Join(overrides, ", ")))

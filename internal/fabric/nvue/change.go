@@ -75,6 +75,7 @@ func (c *change) editSwitch(values fabric.Settings) {
 	d := c.dialect
 	for _, key := range values.Keys() {
 		switch value := values[key]; {
+		case d.ethernet() && c.editLossless(key, value):
 		case !d.ethernet() || key != fabric.RoCE && key != fabric.AdaptiveRouting:
 			c.refuse("", key, "%s has no switch-wide setting %s", d.os, key)
 		case key == fabric.AdaptiveRouting:

@@ -177,6 +177,7 @@ func (d *dialect) global(root document) fabric.Port {
 	if d.switched.decode(scalarOf(root.get(roce.to(d.toggle)))) == fabric.On {
 		global.Settings[fabric.RoCE] = cmp.Or(string(scalarOf(root.get(roce.to("mode")))), "lossless")
 	}
+	readLossless(root, &global)
 	for _, name := range qosOverrides {
 		if at := (path{"qos", name}); len(root.sub(at)) > 0 {
 			global.Foreign = append(global.Foreign, at.String())

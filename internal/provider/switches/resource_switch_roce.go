@@ -31,6 +31,8 @@ type roceModel struct {
 
 	Mode            types.String `tfsdk:"mode"`
 	AdaptiveRouting types.Bool   `tfsdk:"adaptive_routing"`
+	PFCWatchdog     types.Object `tfsdk:"pfc_watchdog"`
+	BufferShares    types.Object `tfsdk:"buffer_shares"`
 	QoS             types.Object `tfsdk:"qos"`
 }
 
@@ -48,6 +50,8 @@ func (*roceResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 			"adaptive_routing": schema.BoolAttribute{
 				Optional: true, MarkdownDescription: "Adaptive routing for the whole switch, which needs Spectrum-4. Each `connectx_switch_port` turns it on too.",
 			},
+			"pfc_watchdog":  watchdogAttribute(),
+			"buffer_shares": bufferSharesAttribute(),
 			"qos": schema.SingleNestedAttribute{
 				Computed: true,
 				MarkdownDescription: "What the hosts must send for this mode, to pass as a `connectx_roce_interface`'s `qos`. It is known at plan. " +
@@ -65,10 +69,18 @@ func (*roceResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 func (*roceModel) port() *types.String { return nil }
 
 func (m *roceModel) fields() fields {
-	return fields{fabric.RoCE: &m.Mode, fabric.AdaptiveRouting: &m.AdaptiveRouting}
+	watchdog, shares := nestedObject{&m.PFCWatchdog, noWatchdog}, nestedObject{&m.BufferShares, noBufferShares}
+	return fields{
+		fabric.RoCE: &m.Mode, fabric.AdaptiveRouting: &m.AdaptiveRouting, fabric.WatchdogPorts: watchdog.ports(),
+		fabric.WatchdogInterval: watchdog.number("polling_interval_ms"), fabric.WatchdogRobustness: watchdog.number("robustness"),
+		fabric.LosslessShare: shares.number("lossless"), fabric.LossyShare: shares.number("lossy"),
+	}
 }
 
 func (m *roceModel) setOutputs(*fabric.Config) {
+	// An import starts from an empty model, whose null objects have no type yet.
+	nestedObject{&m.PFCWatchdog, noWatchdog}.typeNull()
+	nestedObject{&m.BufferShares, noBufferShares}.typeNull()
 	mode := m.Mode
 	if name, err := fabric.Parse(fabric.RoCE, mode.ValueString()); err == nil {
 		mode = types.StringValue(name)

@@ -32,7 +32,8 @@ func removal(state model, kept []string) (want fabric.Settings, stay []fabric.Ke
 	for key := range state.fields().stateSettings() {
 		want[key] = ""
 	}
-	return want.Keeping(kept)
+	want, stay = want.Keeping(kept)
+	return want.Releasing(state.fields().stateSettings()), stay
 }
 
 // planDestroy announces a reset, since a destroy has no attributes in which to say it.

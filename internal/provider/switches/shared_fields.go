@@ -14,7 +14,7 @@ import (
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
 
-// fields points each of a resource's settings at its attribute: a string, a number, a bool or a set of strings.
+// fields points each of a resource's settings at its attribute: a string, a number, a bool, a set of strings or a nestedField.
 type fields map[fabric.Key]attr.Value
 
 // attributeOf is where an error about a setting belongs.
@@ -22,7 +22,8 @@ func attributeOf(key fabric.Key) path.Path {
 	if key == fabric.Breakout || key == fabric.RoCE {
 		return path.Root("mode")
 	}
-	return path.Root(string(key))
+	attribute, _, _ := strings.Cut(string(key), ".")
+	return path.Root(attribute)
 }
 
 func checks(key fabric.Key) []validator.String {
@@ -83,6 +84,8 @@ func (f fields) keepSpelling(prior fields) {
 // set puts a switch's value into its attribute.
 func (f fields) set(key fabric.Key, text string) {
 	switch value := f[key].(type) {
+	case nestedField:
+		value.set(text)
 	case *types.String:
 		*value = tfx.OptionalString(text)
 	case *types.Int64:

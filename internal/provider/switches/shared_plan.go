@@ -54,6 +54,7 @@ func (c change) want() (fabric.Settings, error) {
 	want, err := c.plan.fields().settings()
 	if c.prior != nil && !c.private.Imported {
 		want, _ = want.With(c.plan.fields().dropped(c.prior.fields())).Keeping(c.kept)
+		want = want.Releasing(c.prior.fields().stateSettings())
 	}
 	return want, err
 }
