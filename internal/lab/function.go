@@ -84,10 +84,21 @@ func probe(cards []*card, spec HostSpec) []*function {
 
 func byAddress(a, b *function) int { return strings.Compare(a.at.address(), b.at.address()) }
 
+// cabledPort numbers the function's cable. With hardware multiplane each plane has its own, though the firmware has one port.
+func (f *function) cabledPort() int {
+	switch {
+	case f.parent != nil:
+		return f.parent.cabledPort()
+	case f.card.chip.Planes() > 1:
+		return f.number + 1
+	}
+	return f.port
+}
+
 func (f *function) describe(model nvconfig.Model, guid uint64) netstack.Function {
 	spec := netstack.Function{
 		PCI: f.at.address(), Path: f.at.dir(), LinkLayer: netstack.InfiniBand, Cage: cageOf(model),
-		Port: f.card.portAt(f.port).address(), Virtual: f.parent != nil, Interfaces: make([]netstack.Interface, 1),
+		Port: f.card.portAt(f.cabledPort()).address(), Virtual: f.parent != nil, Interfaces: make([]netstack.Interface, 1),
 		Congestion: &netstack.Congestion{
 			CNPDSCP:      int(f.card.running("CNP_DSCP", f.port, 48)),
 			CNPPriority:  int(f.card.running("CNP_802P_PRIO", f.port, 6)),
@@ -99,7 +110,7 @@ func (f *function) describe(model nvconfig.Model, guid uint64) netstack.Function
 	}
 	if spec.Gbps, spec.Lanes = f.card.chip.Speed(f.port); f.class == classEthernet {
 		spec.LinkLayer = netstack.Ethernet
-		spec.Plane = f.parent == nil && f.number >= f.card.chip.Ports() && f.card.running("NUM_OF_PLANES", f.port, 0) > 0
+		spec.Plane = f.parent == nil && f.cabledPort() != f.port
 		return spec
 	}
 	if planes := f.card.running("NUM_OF_PLANES", f.port, 0); planes > 0 && f.parent == nil {
@@ -132,7 +143,7 @@ func (f *function) name(index int, driver string) {
 	if f.class == classEthernet {
 		netdev.Name, rdma = "en"+place, "roce"+place
 		if f.parent == nil {
-			netdev.PhysPortName = fmt.Sprintf("p%d", f.port-1)
+			netdev.PhysPortName = fmt.Sprintf("p%d", f.cabledPort()-1)
 			netdev.Name += "n" + netdev.PhysPortName
 		}
 	}

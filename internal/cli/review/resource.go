@@ -153,7 +153,8 @@ func (r *resource) destroyCeiling() impact.Level {
 		return r.resourceType.worst
 	}
 	// A parameter that its prerequisite hid joins original_values only at a refresh, which the plan may have skipped.
-	names := slices.Concat(originals.keys(), r.now.get("parameters").keys(), r.now.get("preset_parameters").keys())
+	names := slices.Concat(originals.keys(), r.now.get("parameters").keys(), r.now.get("preset_parameters").keys(),
+		r.now.get("spectrum_x_parameters").keys())
 	if slices.ContainsFunc(names, firmware.MayNeedPowerCycle) {
 		return impact.PowerCycle
 	}

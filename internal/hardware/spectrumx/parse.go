@@ -96,7 +96,7 @@ func (r *reader) mode(node *yaml.Node) mode {
 	keys := r.object(node, "card multiplane", "planes layout")
 	m := mode{
 		family: r.family(keys["card"]), multiplane: r.multiplane(keys["multiplane"]),
-		planes: max(r.planes(keys["planes"]), 1), layout: r.text(keys["layout"], layoutName),
+		planes: max(r.planes(keys["planes"]), 1), layout: r.text(keys["layout"], layoutName), line: node.Line,
 	}
 	switch {
 	case (m.multiplane == None) != (m.planes == 1):
@@ -119,7 +119,7 @@ func (r *reader) section(node *yaml.Node) section {
 		multiplanes: list(r, when["multiplane"], r.multiplane),
 		planes:      list(r, when["planes"], r.planes),
 
-		parameters:          map[string]string{},
+		parameters:          map[string]Parameter{},
 		qos:                 optional(keys["qos"], r.qos),
 		daemon:              optional(keys["daemon"], r.daemon),
 		ecnOnFirstPlaneOnly: optional(keys["ecn_on_first_plane_only"], r.flag),
@@ -128,7 +128,7 @@ func (r *reader) section(node *yaml.Node) section {
 		interPacketGap:      optional(keys["inter_packet_gap"], func(gap *yaml.Node) int { return int(r.number(gap, 1, math.MaxUint16)) }),
 	}
 	r.pairs(keys["parameters"], func(name, value *yaml.Node) {
-		s.parameters[r.text(name, parameterName)] = r.text(value, parameterValue)
+		s.parameters[r.text(name, parameterName)] = Parameter{Value: r.text(value, parameterValue), Line: name.Line}
 	})
 	r.pairs(keys["roce_accl"], func(name, value *yaml.Node) {
 		s.acceleration = append(s.acceleration, Field{Name: r.text(name, fieldName), Value: r.number(value, 0, math.MaxUint32)})

@@ -1,6 +1,7 @@
 package spectrumx
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -9,10 +10,22 @@ import (
 type Recipe struct {
 	Family string
 	// Layout is a port_layout. It is empty if the cage is left as it is.
-	Layout string
+	Layout     string
+	LayoutLine int
 	// Parameters are mlxconfig's. A per-port name without a suffix is for every port.
-	Parameters map[string]string
+	Parameters map[string]Parameter
 	Runtime    Runtime
+}
+
+// Parameter is a value as the profile spells it, with its line for ErrorAt.
+type Parameter struct {
+	Value string
+	Line  int
+}
+
+// ErrorAt is for a fault that only a caller can find, such as a value that mlxconfig does not take.
+func ErrorAt(line int, err error) error {
+	return fmt.Errorf("the Spectrum-X profile cannot be used: line %d: %w", line, err)
 }
 
 // Runtime is what a port loses at each boot, in the order in which it is set.
@@ -78,6 +91,7 @@ type mode struct {
 	multiplane Multiplane
 	planes     int
 	layout     string
+	line       int
 }
 
 // section has settings for the modes that match. An empty list matches all, and a nil pointer sets nothing.
@@ -86,7 +100,7 @@ type section struct {
 	multiplanes []Multiplane
 	planes      []int
 
-	parameters          map[string]string
+	parameters          map[string]Parameter
 	qos                 *QoS
 	acceleration        []Field
 	daemon              *Daemon
@@ -106,7 +120,7 @@ func allows[T comparable](list []T, value T) bool {
 
 // recipe merges the sections that match. A later value replaces an earlier one, in its place.
 func (p *profile) recipe(m mode) Recipe {
-	recipe := Recipe{Family: m.family, Layout: m.layout, Parameters: map[string]string{}}
+	recipe := Recipe{Family: m.family, Layout: m.layout, LayoutLine: m.line, Parameters: map[string]Parameter{}}
 	runtime := &recipe.Runtime
 	runtime.QoS = QoS{PFCPriority: 3, CNPDSCP: 48}
 	for _, s := range p.sections {

@@ -24,13 +24,13 @@ func recipeOf(t *testing.T, version, multiplane string, planes int, family strin
 func TestARecipeHasTheValuesOfItsCardAndMode(t *testing.T) {
 	software := recipeOf(t, "RA2.1", "swplb", 4, "BlueField-3")
 	testkit.Same(t, software.Layout, "4x100GbE")
-	testkit.Same(t, software.Parameters["INTERNAL_CPU_OFFLOAD_ENGINE"]+software.Parameters["ROCE_RTT_RESP_DSCP_P1"], "10")
+	testkit.Same(t, software.Parameters["INTERNAL_CPU_OFFLOAD_ENGINE"].Value+software.Parameters["ROCE_RTT_RESP_DSCP_P1"].Value, "10")
 	testkit.Same(t, software.Runtime.Tuning[0], Tuning{Name: "bandwidth", Value: 100})
 	testkit.Same(t, len(software.Runtime.Tuning), 22)
 
 	hardware := recipeOf(t, "2.1", "hwplb", 0, "ConnectX-8")
 	testkit.Same(t, hardware.Layout, "2x400GbE-hwplb")
-	testkit.Same(t, hardware.Parameters["ROCE_RTT_RESP_DSCP_P1"]+hardware.Parameters["MULTIPATH_DSCP"], "48")
+	testkit.Same(t, hardware.Parameters["ROCE_RTT_RESP_DSCP_P1"].Value+hardware.Parameters["MULTIPATH_DSCP"].Value, "48")
 	testkit.Same(t, hardware.Runtime.Acceleration[6], Field{Name: "adaptive_routing_forced_en", Value: 1})
 
 	single := recipeOf(t, "2.2", "", 0, "ConnectX-8")
@@ -82,8 +82,8 @@ func FuzzProfile(f *testing.F) {
 		for _, m := range p.modes {
 			recipe := p.recipe(m)
 			inputtest.Inert(t, "/_.+-", recipe.Layout, recipe.Runtime.Daemon.Path, recipe.Runtime.Daemon.Version)
-			for name, value := range recipe.Parameters {
-				inputtest.Inert(t, "_[].", name, value)
+			for name, parameter := range recipe.Parameters {
+				inputtest.Inert(t, "_[].", name, parameter.Value)
 			}
 			for _, field := range recipe.Runtime.Acceleration {
 				inputtest.Inert(t, "_", field.Name)

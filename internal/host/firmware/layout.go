@@ -13,6 +13,8 @@ const (
 	NumPFs    = "NUM_OF_PF"
 	numPlanes = "NUM_OF_PLANES"
 	laneSplit = "MODULE_SPLIT"
+	// planeResources is part only of a multiplane layout.
+	planeResources = "LAG_RESOURCE_ALLOCATION"
 )
 
 const (
@@ -27,6 +29,9 @@ type Layout struct {
 	Ports    int
 	LinkType int64
 	Gbps     int
+	// Multiplane marks hardware multiplane. The firmware then has one port, and what Ports counts are its planes:
+	// each has a PCI function, an interface and a cable, but only the first has an RDMA device.
+	Multiplane bool
 
 	cage         cage
 	lanesPerPort int
@@ -53,6 +58,8 @@ var layouts = []Layout{
 	{Name: "1x800G-XDR", Ports: 1, LinkType: LinkInfiniBand, Gbps: 800, cage: osfp, lanesPerPort: 4, planes: 4},
 	{Name: "2x400GbE", Ports: 2, LinkType: LinkEthernet, Gbps: 400, cage: osfp, lanesPerPort: 4, published: []string{connectX8}},
 	{Name: "4x200GbE", Ports: 4, LinkType: LinkEthernet, Gbps: 200, cage: osfp, lanesPerPort: 2, published: []string{connectX8}},
+	{Name: "2x400GbE-hwplb", Ports: 2, LinkType: LinkEthernet, Gbps: 400, Multiplane: true, cage: osfp, lanesPerPort: 8, planes: 2, published: []string{connectX8}},
+	{Name: "4x200GbE-hwplb", Ports: 4, LinkType: LinkEthernet, Gbps: 200, Multiplane: true, cage: osfp, lanesPerPort: 8, planes: 4, published: []string{connectX8}},
 	{Name: "8x100GbE", Ports: 8, LinkType: LinkEthernet, Gbps: 100, cage: osfp, lanesPerPort: 1},
 	{Name: "1x400G-NDR", Ports: 1, LinkType: LinkInfiniBand, Gbps: 400, cage: qsfp112, lanesPerPort: 4},
 	{Name: "1x400GbE", Ports: 1, LinkType: LinkEthernet, Gbps: 400, cage: qsfp112, lanesPerPort: 4},
@@ -62,7 +69,7 @@ var layouts = []Layout{
 
 var (
 	layoutSeparators = strings.NewReplacer(" ", "", "\t", "", "-", "", "_", "", "×", "x", "*", "x", "(", "", ")", "")
-	layoutSpelling   = regexp.MustCompile(`^(?:(\d)x)?(\d00)?(?:g|gb|gbs|gb/s|gbps)?(e|eth|ethernet|roce)?(ib|infiniband)?(xdr|ndr)?(ib|infiniband)?$`)
+	layoutSpelling   = regexp.MustCompile(`^(?:(\d)x)?(\d00)?(?:g|gb|gbs|gb/s|gbps)?(e|eth|ethernet|roce)?(ib|infiniband)?(xdr|ndr)?(ib|infiniband)?(hwplb)?$`)
 )
 
 // ParseLayout reads a layout's name in any case and usual spelling, and gives the canonical one's recipe.
@@ -85,7 +92,7 @@ func ParseLayout(text string) (Layout, error) {
 	for _, layout := range layouts {
 		// One port can run either protocol, so its name must say which.
 		protocol := infiniBand == (layout.LinkType == LinkInfiniBand) && (ethernet || infiniBand || layout.Ports > 1)
-		if protocol && fmt.Sprintf("%dx%d", layout.Ports, layout.Gbps) == count+"x"+speed {
+		if protocol && layout.Multiplane == (parts[7] != "") && fmt.Sprintf("%dx%d", layout.Ports, layout.Gbps) == count+"x"+speed {
 			return layout, nil
 		}
 	}
@@ -113,12 +120,16 @@ func laneName(lane int) string { return fmt.Sprintf("%s_M0[%d]", laneSplit, lane
 // Values returns the parameters that select the layout.
 func (l Layout) Values() Values {
 	values := Values{NumPFs: int64(l.Ports)}
-	for port := 1; port <= l.Ports; port++ {
+	ports := l.Ports
+	if l.Multiplane {
+		ports, values[planeResources] = 1, 1
+	}
+	for port := 1; port <= ports; port++ {
 		values[PortName(LinkType, port)] = l.LinkType
 	}
 	for lane := range moduleLanes {
 		values[laneName(lane)] = unusedLane
-		if port := lane/l.lanesPerPort + 1; port <= l.Ports {
+		if port := lane/l.lanesPerPort + 1; port <= ports {
 			values[laneName(lane)] = int64(port)
 		}
 	}
@@ -126,6 +137,11 @@ func (l Layout) Values() Values {
 		values[PortName(numPlanes, 1)] = l.planes
 	}
 	return values
+}
+
+// OfItsPorts drops the parameters of the ports that the firmware lacks with hardware multiplane.
+func (l Layout) OfItsPorts(values Values) Values {
+	return filter(values, func(name string) bool { return !l.Multiplane || portNumber(name) < 2 })
 }
 
 // MatchLayout finds the layout that a card's values select. They may lack the link types of ports after the first.
@@ -141,6 +157,12 @@ func MatchLayout(values Values) (Layout, bool) {
 		}
 	}
 	return Layout{}, false
+}
+
+// OfStoredLayout reports a parameter that the layout which the card stores cannot do without.
+func (r Rows) OfStoredLayout(toolName string) bool {
+	multiplane := r[PortName(numPlanes, 1)].Next > 1 && r[NumPFs].Next > 1
+	return OfLayout(toolName) || multiplane && toolName == planeResources
 }
 
 // OfLayout reports a parameter that is part of every recipe.

@@ -30,16 +30,19 @@ func (c Card) severalCages() bool {
 		(severalCagesPart.MatchString(c.Chip.PartNumber) || severalCagesProduct.MatchString(c.Chip.Product) || c.isC8240())
 }
 
+// hasSecondCage also goes by the firmware: a second port that has no lane of the first cage has a cage of its own.
+func (c Card) hasSecondCage(rows Rows) bool {
+	return c.severalCages() || rows.Has(PortName(LinkType, 2)) && rows[laneName(0)].Current != 0 && !rows.runsPort(2)
+}
+
 // CheckLayout refuses a card that the recipe is not for. Rows holds the recipe's parameters.
 func (c Card) CheckLayout(layout Layout, rows Rows) error {
 	kind, divisible := cages[c.Chip.Family.Name]
 	firstLane := rows[laneName(0)]
-	// A second port that has no lane of the first cage has a cage of its own.
-	secondCage := rows.Has(PortName(LinkType, 2)) && firstLane.Current != 0 && !rows.runsPort(2)
 	switch {
 	case !divisible:
 		return fmt.Errorf("%s is a %s, for which no port layout is known; remove port_layout", c, c.Chip.Family.Name)
-	case c.severalCages(), secondCage:
+	case c.hasSecondCage(rows):
 		return fmt.Errorf("%s has more than one cage, and %q is a recipe for a card with one: it would take away or renumber the "+
 			"other ports. Remove port_layout, and set link_type in each port's connectx_port_config, or in the pool", c, layout.Name)
 	case kind != layout.cage:

@@ -207,14 +207,18 @@ func (c Card) problem(rows Rows, name string, want Values) string {
 	return fmt.Sprintf("does not support %s with firmware %s", name, c.Chip.Firmware)
 }
 
+// valueThatShows is a value of the parameter's prerequisite with which the card shows the parameter.
+func valueThatShows(name string) int64 {
+	if entry, _ := definitionOf(name); entry.metBy != nil {
+		return entry.metBy[0]
+	}
+	return 1
+}
+
 func howToMeet(name, prerequisite string) string {
 	entry, _ := definitionOf(name)
 	required, _ := definitionOf(prerequisite)
-	value := int64(1)
-	if entry.metBy != nil {
-		value = entry.metBy[0]
-	}
-	advice := fmt.Sprintf("set %s = %q", required.name, Format(prerequisite, value))
+	advice := fmt.Sprintf("set %s = %q", required.name, Format(prerequisite, valueThatShows(name)))
 	if entry.scope != scopeChip && required.scope == scopeChip {
 		return advice + " in the chip's connectx_adapter_config, and make this resource depend on that one; or, in a pool, in the same parameters"
 	}

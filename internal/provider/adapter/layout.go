@@ -22,7 +22,8 @@ func portLayoutAttribute() schema.Attribute {
 	return schema.StringAttribute{
 		Optional: true,
 		MarkdownDescription: "How a card with one cage divides it into ports. ConnectX-8 has `1x800G-XDR`, `2x400GbE`, `4x200GbE` and " +
-			"`8x100GbE`; ConnectX-7 and BlueField-3 have `1x400G-NDR`, `1x400GbE`, `2x200GbE` and `4x100GbE`. It owns the ports' link types, " +
+			"`8x100GbE`, and for hardware multiplane `2x400GbE-hwplb` and `4x200GbE-hwplb`; " +
+			"ConnectX-7 and BlueField-3 have `1x400G-NDR`, `1x400GbE`, `2x200GbE` and `4x100GbE`. It owns the ports' link types, " +
 			"the planes, the lanes and `NUM_OF_PF`, and a change needs a power cycle. Dropping it puts back `original_values`.",
 		Validators: tfx.Parses(layoutName),
 	}
@@ -31,7 +32,7 @@ func portLayoutAttribute() schema.Attribute {
 func portsAttribute() schema.Attribute {
 	return schema.MapNestedAttribute{
 		Computed: true,
-		MarkdownDescription: "The ports of `port_layout`, by `port1`, `port2` and so on; null without one. They are known at plan time, " +
+		MarkdownDescription: "The ports of `port_layout`, or the planes of `spectrum_x`, by `port1`, `port2` and so on; otherwise null. They are known at plan time, " +
 			"so `for_each` can make resources for ports that exist only after the split.",
 		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 			"pci_address": tfx.Text("The port's PCI function."),
@@ -48,16 +49,23 @@ func layoutName(text string) (string, error) {
 }
 
 func (m *adapterModel) layout() (firmware.Layout, bool) {
+	if m.profile.Layout != nil {
+		return *m.profile.Layout, true
+	}
 	layout, err := firmware.ParseLayout(m.PortLayout.ValueString())
 	return layout, err == nil
 }
 
-// ports depends on the configuration alone.
+// ports depends on the configuration alone, except that a profile's speeds depend on the card.
 func (m *adapterModel) ports() types.Map {
 	layout, known := m.layout()
 	address, err := m.Address()
+	gbps := types.Int64Value(int64(layout.Gbps))
+	if selection, _ := tfx.SpectrumX(m.SpectrumX); !known && selection.Planes > 1 {
+		layout, known, gbps = firmware.Layout{Ports: selection.Planes, LinkType: firmware.LinkEthernet}, true, types.Int64Unknown()
+	}
 	switch {
-	case m.PortLayout.IsNull():
+	case !known && m.PortLayout.IsNull() && tfx.Known(m.SpectrumX):
 		return types.MapNull(portType)
 	case !known || err != nil:
 		return types.MapUnknown(portType)
@@ -69,7 +77,7 @@ func (m *adapterModel) ports() types.Map {
 			"pci_address": types.StringValue(address.String()),
 			"port":        types.Int64Value(number),
 			"link_type":   types.StringValue(firmware.LinkTypeName(layout.LinkType)),
-			"gbps":        types.Int64Value(int64(layout.Gbps)),
+			"gbps":        gbps,
 		})
 	}
 	return types.MapValueMust(portType, ports)

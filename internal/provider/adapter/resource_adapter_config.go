@@ -42,9 +42,11 @@ func (*adapterConfig) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 		Attributes: storedAttributes("`host/pci_address`, which is also the import id.",
 			"Chip-wide mlxconfig parameters. An array takes an index or a range, as in `\"MODULE_SPLIT_M0[0..3]\"`.",
 			map[string]schema.Attribute{
-				"port_layout":     portLayoutAttribute(),
-				"ports":           portsAttribute(),
-				"presets":         presetsAttribute("`gpudirect` and `c8240_second_pcie_link`"),
+				"port_layout": portLayoutAttribute(),
+				"ports":       portsAttribute(),
+				"presets":     presetsAttribute("`gpudirect` and `c8240_second_pcie_link`"),
+				"spectrum_x": tfx.SpectrumXAttribute("Here it sets the layout, in place of `port_layout`, and the chip's parameters, " +
+					"which `parameters` and `num_vfs` override. Give each port's `connectx_port_config` and `connectx_roce_interface` the same value."),
 				"reset_unmanaged": resetAttribute("chip-wide"),
 				"num_vfs": schema.Int64Attribute{
 					Optional: true,
@@ -66,10 +68,11 @@ func (r *adapterConfig) OnImport(ctx context.Context, req resource.ImportStateRe
 
 func (*adapterModel) port() (int, bool) { return firmware.WholeChip, true }
 
-func (m *adapterModel) setDefaults(context.Context, *tfx.Resource, model, tfx.Private) error {
-	m.Ports = m.ports()
+func (*adapterModel) setDefaults(context.Context, *tfx.Resource, model, tfx.Private) error {
 	return nil
 }
+
+func (m *adapterModel) setPorts() { m.Ports = m.ports() }
 
 func (m *adapterModel) fromPriorState(other model, _ *resource.ModifyPlanResponse) {
 	prior, _ := other.(*adapterModel)
@@ -78,7 +81,7 @@ func (m *adapterModel) fromPriorState(other model, _ *resource.ModifyPlanRespons
 
 func (m *adapterModel) typedValues() (firmware.Values, bool) {
 	values := firmware.Values{}
-	if layout, managed := m.layout(); managed {
+	if layout, err := firmware.ParseLayout(m.PortLayout.ValueString()); err == nil {
 		values = layout.Values()
 	}
 	if !m.NumVFs.IsNull() {

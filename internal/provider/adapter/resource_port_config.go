@@ -20,7 +20,7 @@ import (
 	"terraform.local/fabric/connectx/internal/run/fleet"
 )
 
-const maxPort = 8
+const maxPort = firmware.MaxPorts
 
 // NewPortConfig makes connectx_port_config.
 func NewPortConfig() resource.Resource {
@@ -49,7 +49,9 @@ func (*portConfig) Schema(_ context.Context, _ resource.SchemaRequest, resp *res
 		Attributes: storedAttributes("`host/pci_address/port`, which is also the import id.",
 			"Per-port and per-function mlxconfig parameters, with or without the `_P1` suffix.",
 			map[string]schema.Attribute{
-				"presets":         presetsAttribute("`roce_congestion_control` and `relaxed_ordering`"),
+				"presets": presetsAttribute("`roce_congestion_control` and `relaxed_ordering`"),
+				"spectrum_x": tfx.SpectrumXAttribute("Here it makes the port Ethernet and sets its parameters, which `parameters` overrides. " +
+					"Give the chip's `connectx_adapter_config` the same value."),
 				"reset_unmanaged": resetAttribute("per-port and per-function"),
 				"port": schema.Int64Attribute{
 					Optional: true, Computed: true,
@@ -116,6 +118,8 @@ func (m *portModel) linkTypeName() string {
 }
 
 func (*portModel) layout() (firmware.Layout, bool) { return firmware.Layout{}, false }
+
+func (*portModel) setPorts() {}
 
 func (m *portModel) typedValues() (firmware.Values, bool) {
 	if m.LinkType.IsNull() {

@@ -40,6 +40,11 @@ type storedModel struct {
 	ResetUnmanaged   types.Bool `tfsdk:"reset_unmanaged"`
 	ResetValues      types.Map  `tfsdk:"reset_values"`
 	Warnings         types.Map  `tfsdk:"warnings"`
+
+	SpectrumX           types.Object `tfsdk:"spectrum_x"`
+	SpectrumXParameters types.Map    `tfsdk:"spectrum_x_parameters"`
+	// profile is set only in a plan, once the card's family is known.
+	profile firmware.Profile
 }
 
 func (m *storedModel) stored() *storedModel { return m }
@@ -55,8 +60,10 @@ type model interface {
 	port() (port int, known bool)
 	// typedValues are the parameters that typed attributes stand for.
 	typedValues() (values firmware.Values, known bool)
-	// layout is the known port_layout, if there is one.
+	// layout is the known port_layout, or in a plan that of spectrum_x, if there is one.
 	layout() (layout firmware.Layout, managed bool)
+	// setPorts sets `ports`, if the model has that.
+	setPorts()
 	// typedFromCard makes the typed attributes say what the card stores.
 	typedFromCard(stored firmware.Values)
 	// claims names what the resource owns. The first is its port or chip, and any others depend on want.
@@ -92,9 +99,10 @@ func storedAttributes(id, parameters string, own map[string]schema.Attribute) ma
 		"backup_path": tfx.Text("The file on the host that shows the chip as it was before the provider first wrote to it. " +
 			"Null if there was none yet when this resource was last applied. " +
 			"An imaged host loses it when it boots. Its copy is `HOST/FILE` in the provider's `backup_dir`, with `-` for each `:`."),
-		"preset_parameters": tfx.TextMap("The parameters that `presets` set, but for those that `parameters` overrides."),
-		"warnings":          tfx.TextMap("What each risky value in `parameters` risks, such as damage to the card or the loss of its warranty. Null if there is none."),
-		"reset_values":      tfx.TextMap("Each value that `reset_unmanaged` puts back in this change, as `stored -> default`. A refresh empties it."),
+		"preset_parameters":     tfx.TextMap("The parameters that `presets` set, but for those that `parameters` overrides."),
+		"spectrum_x_parameters": tfx.TextMap("The parameters that `spectrum_x` sets on this card, but for those that other attributes override."),
+		"warnings":              tfx.TextMap("What each risky value in `parameters` risks, such as damage to the card or the loss of its warranty. Null if there is none."),
+		"reset_values":          tfx.TextMap("Each value that `reset_unmanaged` puts back in this change, as `stored -> default`. A refresh empties it."),
 	}
 	return tfx.DeviceAttributes(id, "Each managed parameter that the card does not run yet, as `running -> wanted`, "+
 		"`card` when that has been replaced, and `owner` for a takeover from another resource.", tfx.Merge(attributes, own))
@@ -111,6 +119,18 @@ var errUnknown = errors.New("the settings are not known yet")
 
 // wanted is everything that the model asks of the card.
 func wanted(m model) (firmware.Values, error) {
+	values, err := ownValues(m)
+	if err != nil {
+		return nil, err
+	}
+	if !tfx.Known(m.stored().SpectrumX, m.stored().SpectrumXParameters) {
+		return nil, errUnknown
+	}
+	return m.stored().profileValues().With(values), nil
+}
+
+// ownValues is what the model asks for apart from spectrum_x, whose values it overrides.
+func ownValues(m model) (firmware.Values, error) {
 	port, portKnown := m.port()
 	if !portKnown {
 		return nil, errUnknown
@@ -121,6 +141,9 @@ func wanted(m model) (firmware.Values, error) {
 	}
 	presets, err := m.stored().presetValues(port)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkProfile(m, port, presets.With(values)); err != nil {
 		return nil, err
 	}
 	if layout, managed := m.layout(); managed {
@@ -138,11 +161,12 @@ func wanted(m model) (firmware.Values, error) {
 	return presets.With(values).With(typed), nil
 }
 
-// setDerived sets id, target, preset_parameters and warnings, which depend only on the configuration and the port.
+// setDerived sets id, target, ports, preset_parameters and warnings, which depend only on the configuration, the port and the profile.
 func setDerived(m model) {
 	common := m.stored()
 	common.ID, common.Target, common.PresetParameters = types.StringUnknown(), types.StringUnknown(), presetParameters(m)
 	common.Warnings = warningsOf(m)
+	m.setPorts()
 	address, err := common.Address()
 	port, portKnown := m.port()
 	if err != nil || !portKnown || common.Host.IsUnknown() {
@@ -187,9 +211,9 @@ func (m *storedModel) predict(assessment firmware.Assessment) {
 
 // fromCard makes the attributes say what the card stores, keeping the user's spelling where it agrees.
 func fromCard(m model, stored firmware.Values) {
-	m.typedFromCard(stored)
 	common := m.stored()
-	common.presetsFromCard(stored)
+	m.typedFromCard(stored.Without(common.profileValues()))
+	common.PresetParameters, common.SpectrumXParameters = asStored(common.PresetParameters, stored), asStored(common.SpectrumXParameters, stored)
 	if common.Parameters.IsNull() {
 		return
 	}

@@ -67,17 +67,18 @@ func presetParameters(m model) types.Map {
 	return tfx.StringMap(values.Without(explicit).Formatted())
 }
 
-func (m *storedModel) presetsFromCard(stored firmware.Values) {
-	if m.PresetParameters.IsNull() {
-		return
+// asStored makes a computed map of parameters say what the card stores.
+func asStored(parameters types.Map, stored firmware.Values) types.Map {
+	if parameters.IsNull() {
+		return parameters
 	}
-	texts := tfx.Texts(m.PresetParameters)
+	texts := tfx.Texts(parameters)
 	for name := range texts {
 		if value, read := stored[name]; read {
 			texts[name] = firmware.Format(name, value)
 		}
 	}
-	m.PresetParameters = tfx.StringMap(texts)
+	return tfx.StringMap(texts)
 }
 
 // checkFit refuses a preset or a layout that is not for this card.
@@ -88,6 +89,9 @@ func (p snapshot) checkFit(m model) error {
 		if err := p.Card.CheckPreset(preset); err != nil {
 			return tfx.At(path.Root("presets"), err)
 		}
+	}
+	if profile := m.stored().profile; port == firmware.WholeChip && profile.Layout != nil {
+		return tfx.At(spectrumXPath, p.Card.CheckProfileLayout(profile, p.Rows))
 	}
 	if layout, managed := m.layout(); managed {
 		return tfx.At(path.Root("port_layout"), p.Card.CheckLayout(layout, p.Rows))

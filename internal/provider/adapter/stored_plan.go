@@ -45,6 +45,9 @@ func (r *storedResource[M, P]) planChange(ctx context.Context, c change, req res
 	if err := cmp.Or(c.plan.setDefaults(ctx, &r.Resource, c.prior, req.Private), common.ExplainAddress(ctx, host)); err != nil {
 		return err
 	}
+	if err := c.resolveProfile(ctx, host); err != nil {
+		return err
+	}
 	c.want, err = wanted(c.plan)
 	known := !errors.Is(err, errUnknown) && !common.PCIAddress.IsUnknown()
 	if known && tfx.Invalid(&resp.Diagnostics, err) || c.prior != nil && r.planReplacement(ctx, c, resp) {
@@ -108,7 +111,7 @@ func (c *change) fromPriorState() (err error) {
 	now, _ := common.parameterValues(port)
 	before, unreadable := prior.parameterValues(port)
 	c.sameSettings = unreadable == nil && maps.Equal(before, now) && common.SameSettings(prior.DeviceModel) && sameTyped(c.plan, c.prior) &&
-		maps.Equal(tfx.Texts(common.PresetParameters), tfx.Texts(prior.PresetParameters))
+		maps.Equal(tfx.Texts(common.PresetParameters), tfx.Texts(prior.PresetParameters)) && maps.Equal(common.profileValues(), prior.profileValues())
 
 	c.priorParameters = before
 	c.applied, _ = prior.lastWanted() // A refresh reports a damaged target.

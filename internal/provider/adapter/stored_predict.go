@@ -80,7 +80,8 @@ func (p *prediction) claimAndCheck(ctx context.Context, resp *resource.ModifyPla
 		return err
 	}
 	p.takeover = owned(p.host, p.plan, p.Card.Function).PlanTakeover(ctx, p.prior != nil, resp)
-	return p.Check(ctx, p.want, p.chipValues.With(p.reverts))
+	port, _ := p.plan.port()
+	return p.plan.stored().profile.Explain(p.Check(ctx, p.want, p.chipValues.With(p.reverts)), p.Rows, port)
 }
 
 // hasHiddenDrift reports drift that no attribute shows: a reset that is due, or a valid bit that is off.

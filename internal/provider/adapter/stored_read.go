@@ -106,6 +106,7 @@ func importSettings(ctx context.Context, r *tfx.Resource, state model, typed fir
 	}
 	common.Parameters, common.OriginalValues = types.MapNull(types.StringType), tfx.StringMap(stored.Formatted())
 	common.Presets, common.ResetValues = types.SetNull(types.StringType), types.MapNull(types.StringType)
+	common.SpectrumX, common.SpectrumXParameters = types.ObjectNull(tfx.SpectrumXTypes), types.MapNull(types.StringType)
 	state.typedFromCard(stored)
 	tfx.Invalid(&resp.Diagnostics, state.setDefaults(ctx, r, nil, resp.Private))
 	setDerived(state)

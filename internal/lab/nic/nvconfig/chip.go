@@ -5,6 +5,7 @@ package nvconfig
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 )
 
@@ -232,10 +233,14 @@ func (c *Chip) gateOpen(p *param) bool {
 		return true
 	}
 	gate := c.get(slot{param: p.gate})
+	value := gate.Next
 	if c.faults.GateNeedsActivation {
-		return gate.Current != 0
+		value = gate.Current
 	}
-	return gate.Next != 0
+	if p.gateOpenAt != nil {
+		return slices.Contains(p.gateOpenAt, value)
+	}
+	return value != 0
 }
 
 // spend uses up one turn of a counted fault.

@@ -47,7 +47,7 @@ func (c *Chip) LoadQuery(text string) error {
 	for i, p := range c.params {
 		if p.gate != "" && find(c.params, p.gate) == nil {
 			ungated := *p
-			ungated.gate = ""
+			ungated.gate, ungated.gateOpenAt = "", nil
 			c.params[i] = &ungated
 		}
 	}

@@ -40,14 +40,15 @@ type param struct {
 	length int    // of an array; 0 for a scalar
 	field  string // an array's name within its TLV, which one error shows
 
-	initial   uint32 // the default, unless the model has its own
-	minimum   uint32
-	maximum   uint32 // the firmware's limit; 0 for none
-	olderBits int    // the width before 4.33, if that was another
-	gate      string // the parameter that hides this one while it is 0
-	validBit  string // the parameter that a set of this one turns on
-	readOnly  bool
-	needs     feature
+	initial    uint32 // the default, unless the model has its own
+	minimum    uint32
+	maximum    uint32   // the firmware's limit; 0 for none
+	olderBits  int      // the width before 4.33, if that was another
+	gate       string   // the parameter that hides this one while it is 0
+	gateOpenAt []uint32 // the gate's only values that show this one, if there are such
+	validBit   string   // the parameter that a set of this one turns on
+	readOnly   bool
+	needs      feature
 
 	since       int  // the first 4.x tool that knows the name
 	lastOpen    int  // the last mstflint that knows it; 0 while all do

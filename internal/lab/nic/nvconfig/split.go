@@ -36,10 +36,21 @@ func (c *Chip) split() []int {
 	return lanes[:ports]
 }
 
-// Speed is the most that a port, counted from 1, can run now.
+// Planes is the number of planes of an Ethernet port that has a PCI function for each, and otherwise 1.
+func (c *Chip) Planes() int {
+	ethernet, functions := c.Ethernet(1), c.Functions()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if planes := int(c.get(slot{param: "NUM_OF_PLANES", unit: 1}).Current); ethernet && planes > 1 && functions > 1 && c.ports() == 1 {
+		return planes
+	}
+	return 1
+}
+
+// Speed is the most that a port, counted from 1, can run now. On a port with several Planes, it is that of each.
 func (c *Chip) Speed(port int) (gbps, lanes int) {
 	const ndrLaneGbps = 100
-	ethernet := c.Ethernet(port)
+	ethernet, planes := c.Ethernet(port), c.Planes()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch gbps, lanes = c.model.IBGbps, lanesInPort; {
@@ -50,8 +61,9 @@ func (c *Chip) Speed(port int) (gbps, lanes int) {
 	case c.model.IBSpeed == "XDR" && c.get(slot{param: "NUM_OF_PLANES", unit: port}).Current == 0:
 		gbps = lanes * ndrLaneGbps // that XDR needs planes is unverified
 	}
-	if split := c.split(); port <= len(split) && split[port-1] < lanes {
-		return gbps / lanes * split[port-1], split[port-1]
+	if split := c.split(); port <= len(split) && split[port-1]/planes < lanes {
+		own := max(split[port-1]/planes, 1)
+		return gbps / lanes * own, own
 	}
 	return gbps, lanes
 }

@@ -32,6 +32,10 @@ var table = slices.Concat(
 		choice("INTERNAL_CPU_ESWITCH_MANAGER", "ECPF EXT_HOST_PF", 0).on(armCores).behind("INTERNAL_CPU_MODEL"),
 		choice("INTERNAL_CPU_IB_VPORT0", "ECPF EXT_HOST_PF", 0).on(armCores).behind("INTERNAL_CPU_MODEL"),
 		choice("INTERNAL_CPU_OFFLOAD_ENGINE", "ENABLED DISABLED", 0).on(armCores).behind("INTERNAL_CPU_MODEL")),
+	group("nv_flex_parser_conf", perCard,
+		number("FLEX_PARSER_PROFILE_ENABLE", 8, 0)),
+	group("nv_host_mng_conf", perCard,
+		flag("RDE_DISABLE", 0).on(programmable).from(26)),
 	group("nv_internal_hairpin_conf", perCard,
 		param{name: "ESWITCH_HAIRPIN_DESCRIPTORS", field: "log_hpin_num_descriptor", bits: 8, length: 8},
 		param{name: "ESWITCH_HAIRPIN_TOT_BUFFER_SIZE", field: "log_hpin_data_size", bits: 8, length: 8}),
@@ -41,6 +45,7 @@ var table = slices.Concat(
 		param{name: "NUM_OF_VFS", bits: 16, initial: 16, maximum: 127},
 		param{name: "NUM_OF_PF", bits: 8, maximum: maxPorts}, // the maximum is unverified
 		flag("SRIOV_EN", 1),
+		number("VF_LOG_BAR_SIZE", 6, 1),
 		number("NUM_PF_MSIX", 10, 63).validWith("NUM_PF_MSIX_VALID"),
 		number("NUM_VF_MSIX", 10, 11)),
 	group("nv_global_pci_conf_2", perCard,
@@ -64,13 +69,16 @@ var table = slices.Concat(
 			"PCI_ATOMICS_ENABLED_EXT_ATOMICS_ENABLED_NONCOHERENT PCI_ATOMICS_ENABLED_EXT_ATOMICS_ENABLED", 0),
 		flag("ROCE_ADAPTIVE_ROUTING_EN", 0)),
 	group("nv_sw_accelerate_conf", perCard,
-		choice("MULTIPATH_DSCP", "DEVICE_DEFAULT DISABLE DSCP_0 DSCP_1 DSCP_2", 0).on(programmable).from(28)),
+		choice("MULTIPATH_DSCP", "DEVICE_DEFAULT DISABLE DSCP_0 DSCP_1 DSCP_2", 0).on(programmable).from(28).
+			behind("FLEX_PARSER_PROFILE_ENABLE", 0, 2)),
 	group("nv_performance_tuning_conf", perCard,
 		choice("TX_SCHEDULER_LOCALITY_MODE", "DEVICE_DEFAULT STATIC_MODE ACCUMULATIVE DISABLED", 0).on(programmable).from(28)),
 	group("nv_global_roce_cc_conf", perCard,
-		choice("ROCE_CC_STEERING_EXT", "DEVICE_DEFAULT DISABLED ENABLED", 1).on(programmable).from(28)),
+		// A ConnectX-8 lacks this one. That a BlueField-3 has it, and its default, are unverified.
+		flag("ROCE_CC_LEGACY_DCQCN", 0).on(armCores),
+		choice("ROCE_CC_STEERING_EXT", "DEVICE_DEFAULT DISABLED ENABLED", 1).on(programmable).from(28).behind("ROCE_CC_LEGACY_DCQCN", 0)),
 	group("nv_prog_cc", perCard,
-		flag("USER_PROGRAMMABLE_CC", 0).on(programmable)),
+		flag("USER_PROGRAMMABLE_CC", 0).on(programmable).behind("ROCE_CC_LEGACY_DCQCN", 0)),
 	group("nv_advanced_testability", perCard,
 		flag("ADVANCED_TESTABILITY", 0).on(programmable).from(25).locked()),
 	// Of mstflint's releases, 4.33 alone has this name. That MFT keeps it is unverified.
@@ -165,9 +173,14 @@ func choice(name, labels string, initial uint32) param {
 
 func (p param) on(f feature) param         { p.needs = f; return p }
 func (p param) from(release int) param     { p.since = release; return p }
-func (p param) behind(gate string) param   { p.gate = gate; return p }
 func (p param) validWith(bit string) param { p.validBit = bit; return p }
 func (p param) locked() param              { p.readOnly = true; return p }
+
+// behind hides the parameter unless the gate has one of the values, or with none given any but 0.
+func (p param) behind(gate string, openAt ...uint32) param {
+	p.gate, p.gateOpenAt = gate, openAt
+	return p
+}
 
 func find(params []*param, name string) *param {
 	if i := slices.IndexFunc(params, func(p *param) bool { return p.name == name }); i >= 0 {
