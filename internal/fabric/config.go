@@ -35,6 +35,8 @@ type System struct {
 	AdaptiveRoutingRestarts bool
 	// PortsEnableAdaptiveRouting is set where the first port with adaptive routing turns it on for the whole switch.
 	PortsEnableAdaptiveRouting bool
+	// BFDHasService is set where BFD is a daemon of FRR, with named profiles.
+	BFDHasService bool
 	// CheckValue refuses a value that this system never takes. It may be nil.
 	CheckValue func(key Key, value string) error
 	// Doubts lists this system's own reasons why it may refuse an edit. It may be nil.
@@ -51,6 +53,8 @@ type Config struct {
 	Ports map[string]Port
 	// Global holds RoCE and AdaptiveRouting. Its Foreign has the QoS settings that alter RoCE's standard DSCP and priorities.
 	Global Port
+	// Routing holds the settings that go by the name BGP.
+	Routing Routing
 	// Bridges has each bridge's VLANs. VRFs includes "default".
 	Bridges map[string][]int
 	VRFs    []string

@@ -46,6 +46,12 @@ type TransceiverReader interface {
 	AddTransceivers(ctx context.Context, ports map[string]PortStatus) error
 }
 
+// SessionReader is a Driver that can list the BGP sessions without the rest of its Status.
+type SessionReader interface {
+	// Sessions is by neighbour, and empty where BGP is off.
+	Sessions(ctx context.Context) (map[string]Session, error)
+}
+
 // Timing bounds a driver's waits. Zero means its default.
 type Timing struct {
 	// Apply is how long the switch may take over one apply.
@@ -54,7 +60,7 @@ type Timing struct {
 	Confirm time.Duration
 }
 
-// Edit changes one port, or the whole switch if Port is empty. Values has only what differs.
+// Edit changes one port, the whole switch if Port is empty, or its routing if Port is BGP. Values has only what differs.
 //
 // A VLAN that the bridge lacks is added to it. A change of Breakout takes all else off the port
 // that is split, and removes the sub-ports that cease to exist. Those that stay keep their
@@ -68,6 +74,8 @@ type Edit struct {
 type Consent struct {
 	RestartSwitchd bool
 	OverwriteFiles bool
+	// RestartFRR comes from a plan that has listed the restart, and not from a setting of the user's.
+	RestartFRR bool
 }
 
 // What a driver's error can wrap.

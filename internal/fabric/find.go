@@ -48,8 +48,11 @@ func (c *Config) IsMissingSubPort(name string) bool {
 
 // Lookup is Find without its checks. A port that does not exist is the zero Port.
 func (c *Config) Lookup(name string) Port {
-	if name == WholeSwitch {
+	switch name {
+	case WholeSwitch:
 		return c.Global
+	case BGP:
+		return c.Routing.Port
 	}
 	return c.Ports[name]
 }

@@ -51,6 +51,9 @@ var LinkKeys = []Key{Speed, Lanes, FEC, AutoNegotiate}
 
 // GoesWith reports whether taking off this key would change what the other does.
 func (k Key) GoesWith(other Key) bool {
+	if kind, _ := k.Item(); kind == Peer && strings.HasPrefix(string(other), string(k)+" ") {
+		return true
+	}
 	groups := [][]Key{{k}, LinkKeys, append([]Key{Bridge}, vlanKeys...), {Breakout, LanesPerPort}, {LosslessShare, LossyShare}}
 	return k == RoCE && (other == AdaptiveRouting || slices.Contains(losslessKeys, other)) ||
 		slices.ContainsFunc(groups, func(group []Key) bool { return slices.Contains(group, k) && slices.Contains(group, other) })

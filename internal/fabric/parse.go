@@ -25,6 +25,9 @@ const (
 // Parse gives a value, as people type it, its one spelling. The items of a list are separated by commas.
 func Parse(key Key, text string) (string, error) {
 	word := strings.ToLower(strings.TrimSpace(text))
+	if kind, _ := key.Item(); kind == PeerDescription {
+		key = Description
+	}
 	switch key {
 	case Description:
 		return parseDescription(text)

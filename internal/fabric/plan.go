@@ -33,6 +33,8 @@ type Plan struct {
 	UnwrittenSpeed string
 	// RestartsSwitchd marks edits that reset every port.
 	RestartsSwitchd bool
+	// RestartsFRR marks edits that are listed and rated with a restart of FRR.
+	RestartsFRR bool
 }
 
 // Warning is an outcome that the user may not expect. Summary follows the switch's name.
@@ -43,13 +45,19 @@ type Loss struct{ Change, Setting string }
 
 // Plan compares the wanted settings with the switch's. The empty value takes a key off, and an absent key is left alone.
 func (c *Config) Plan(name string, want Settings) (Plan, error) {
-	if _, splits := want[Breakout]; splits {
-		return c.planSplit(name, want)
-	}
-	if name == WholeSwitch {
+	switch name {
+	case WholeSwitch:
 		return c.planSwitch(want)
+	case BGP:
+		return c.planBGP(want)
 	}
-	return c.planSettings(name, want)
+	planner := c.planSettings
+	if _, splits := want[Breakout]; splits {
+		planner = c.planSplit
+	}
+	plan, err := planner(name, want)
+	c.planDroppedSessions(&plan)
+	return plan, err
 }
 
 func (c *Config) planSettings(name string, want Settings) (Plan, error) {
@@ -255,6 +263,8 @@ func (c *Config) WithPort(name string, settings Settings, dormant bool) *Config 
 		changed.Ports[name] = port
 	} else if name == WholeSwitch {
 		changed.Global.Settings = settings
+	} else if name == BGP {
+		changed.Routing.Settings = settings
 	}
 	return &changed
 }

@@ -10,6 +10,10 @@ type Status struct {
 	Ports map[string]PortStatus
 	// OmitsTransceivers is set where Ports has no modules, and a TransceiverReader must be asked for them.
 	OmitsTransceivers bool
+
+	// Sessions has the default VRF's BGP sessions, by neighbour. SessionsErr says why they are not known, which leaves the rest valid.
+	Sessions    map[string]Session
+	SessionsErr error
 }
 
 // PortStatus is one live port.

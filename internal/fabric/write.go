@@ -85,7 +85,9 @@ func (w *writer) writeTogether(ctx context.Context, jobs []*job) {
 		watchdog := w.watchdog.with(base, jobs)
 		edits = watchdog.complete(base, jobs, edits)
 
-		err = w.driver.Apply(ctx, base, edits, jobs[0].Consent)
+		consent := jobs[0].Consent
+		consent.RestartFRR = slices.ContainsFunc(jobs, func(j *job) bool { return j.plan.RestartsFRR })
+		err = w.driver.Apply(ctx, base, edits, consent)
 		refused, _ := errors.AsType[*RefusedError](err)
 		prompt, _ := errors.AsType[*PromptError](err)
 		switch {

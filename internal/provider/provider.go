@@ -71,7 +71,7 @@ func (*connectx) Resources(context.Context) []func() resource.Resource {
 		adapter.NewPortConfig, adapter.NewAdapterConfig, firmwareimage.New, activation.New, pool.New,
 		interfaces.NewRoCEInterface, interfaces.NewIPoIBInterface, interfaces.NewVirtualFunctions, rdmatest.NewRDMATest,
 		partition.New,
-		switches.NewPort, switches.NewBreakout, switches.NewRoCE,
+		switches.NewPort, switches.NewBreakout, switches.NewRoCE, switches.NewBGP,
 	}
 }
 

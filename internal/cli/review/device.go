@@ -147,7 +147,7 @@ func (p *port) railKey() string {
 // affectedPorts lists the ports that a resource's change concerns.
 func (r *resource) affectedPorts() (ports []*port) {
 	if r.port == nil {
-		if r.is(typeSwitchRoCE) {
+		if r.is(typeSwitchRoCE) || r.is(typeSwitchBGP) {
 			return r.device.sortedPorts()
 		}
 		return nil

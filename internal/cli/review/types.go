@@ -12,6 +12,7 @@ const (
 	typeSwitchPort = "connectx_switch_port"
 	typeBreakout   = "connectx_switch_breakout"
 	typeSwitchRoCE = "connectx_switch_roce"
+	typeSwitchBGP  = "connectx_switch_bgp"
 	typeTest       = "connectx_rdma_test"
 )
 
@@ -41,6 +42,7 @@ var resourceTypes = map[string]resourceType{
 	typeSwitchPort:               {kind: Switch, worst: impact.LinkFlap, onDestroy: reset},
 	typeBreakout:                 {kind: Switch, worst: impact.LinkFlap, onDestroy: reset},
 	typeSwitchRoCE:               {kind: Switch, worst: impact.LinkFlap, onDestroy: reset},
+	typeSwitchBGP:                {kind: Switch, worst: impact.LinkFlap, onDestroy: reset},
 	"connectx_ib_partition":      {kind: Fabric, worst: impact.LinkFlap, onDestroy: reset},
 	typeTest:                     {kind: Fabric, worst: impact.None, onDestroy: keep},
 }

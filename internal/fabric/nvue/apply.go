@@ -71,7 +71,7 @@ func (d *Driver) checkPorts(base *fabric.Config, edits []fabric.Edit) error {
 	refused := &fabric.RefusedError{}
 	for _, edit := range edits {
 		port, exists := base.Ports[edit.Port]
-		if edit.Port != "" && port.Role != fabric.Data && (exists || !slices.Contains(coming, edit.Port)) {
+		if edit.Port != "" && edit.Port != fabric.BGP && port.Role != fabric.Data && (exists || !slices.Contains(coming, edit.Port)) {
 			refused.Reasons = append(refused.Reasons, fabric.Reason{Port: edit.Port, Message: fmt.Sprintf("%q is not one of its data ports", edit.Port)})
 		}
 	}

@@ -26,9 +26,12 @@ type change struct {
 func newChange(d *dialect, from document, edits []fabric.Edit) (*change, error) {
 	c := &change{dialect: d, from: from, edits: edits, unset: document{}, set: document{}}
 	for _, edit := range edits {
-		if edit.Port == "" {
+		switch edit.Port {
+		case fabric.WholeSwitch:
 			c.editSwitch(edit.Values)
-		} else {
+		case fabric.BGP:
+			c.editBGP(edit.Values)
+		default:
 			c.editPort(edit.Port, edit.Values)
 		}
 	}

@@ -32,7 +32,7 @@ func (d *dialect) config(root document, listed map[string]liveInterface) *fabric
 	}
 
 	if d.ethernet() {
-		config.RunsBGP = d.runsBGP(root)
+		config.RunsBGP, config.Routing = d.runsBGP(root), d.routing(root)
 		config.NonAtomicACLs = scalarOf(root.get(dotted("system.acl.mode"))) == "non-atomic"
 		config.Bridges = map[string][]int{}
 		for name := range root.sub(bridgeDomain) {

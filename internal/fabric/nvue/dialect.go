@@ -85,8 +85,11 @@ var (
 )
 
 func cumulus(toggle string, switched words, vrf, ipv4, ipv6 string) *dialect {
+	system := cumulusSystem
+	// Both came with Cumulus Linux 5.15.
+	system.BFDHasService = toggle == "state"
 	return &dialect{
-		os: Cumulus, protocol: catalog.Ethernet, system: cumulusSystem, toggle: toggle, switched: switched,
+		os: Cumulus, protocol: catalog.Ethernet, system: system, toggle: toggle, switched: switched,
 		fields: map[fabric.Key]field{
 			fabric.State:           {dotted("link.state"), choice{}},
 			fabric.Description:     {dotted("description"), text{}},

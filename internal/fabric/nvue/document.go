@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -104,7 +105,7 @@ func (d document) hasPatch(patch document) bool {
 		if _, isObject := asDocument(patch.get(leaf)); isObject {
 			return !d.has(leaf)
 		}
-		return fmt.Sprint(d.get(leaf)) != fmt.Sprint(patch.get(leaf))
+		return d.has(leaf) != patch.has(leaf) || scalarOf(d.get(leaf)) != scalarOf(patch.get(leaf))
 	})
 }
 
@@ -136,6 +137,9 @@ func scalarOf(value any) scalar {
 	switch value := value.(type) {
 	case nil:
 		return ""
+	case float64:
+		// A four-byte ASN would otherwise get an exponent.
+		return scalar(strconv.FormatFloat(value, 'f', -1, 64))
 	case []any:
 		var items []string
 		for _, item := range value {

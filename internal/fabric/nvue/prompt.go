@@ -37,6 +37,9 @@ func (d *dialect) checkPrompt(prompt revision, consent fabric.Consent) error {
 		if destructive.MatchString(message) {
 			return &fabric.PromptError{Message: prompt.text()}
 		}
+		if consent.RestartFRR && restartsFRR.MatchString(message) && !switchd.MatchString(message) && !overwrites.MatchString(message) {
+			continue
+		}
 		one := d.needs(message, overwritesFRR)
 		needs.RestartSwitchd = needs.RestartSwitchd || one.RestartSwitchd
 		needs.OverwriteFiles = needs.OverwriteFiles || one.OverwriteFiles

@@ -64,7 +64,7 @@ func (d document) expanded(at path) document {
 
 // groupsKeys leaves out names that people choose freely, such as a VRF called "pod1-2".
 func groupsKeys(at path) bool {
-	return slices.Equal(at, interfaces) || len(at) > 0 && slices.Contains([]string{"vlan", "member"}, at[len(at)-1])
+	return slices.Equal(at, interfaces) || slices.Equal(at, peers) || len(at) > 0 && slices.Contains([]string{"vlan", "member"}, at[len(at)-1])
 }
 
 var (

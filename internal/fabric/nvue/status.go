@@ -110,6 +110,7 @@ func (d *Driver) Status(ctx context.Context) (*fabric.Status, error) {
 	for name, live := range listed {
 		status.Ports[name] = live.status()
 	}
+	status.Sessions, status.SessionsErr = d.Sessions(ctx)
 	if !status.OmitsTransceivers {
 		if err := d.AddTransceivers(ctx, status.Ports); err != nil {
 			return nil, err

@@ -43,6 +43,18 @@ func (*dataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *d
 			"hostname":      tfx.Text("What the switch calls itself."),
 			"serial_number": tfx.Text("The chassis's serial number."),
 			"protocol":      tfx.Text("`ethernet` or `infiniband`."),
+			"bgp_sessions": schema.MapNestedAttribute{
+				Computed:            true,
+				MarkdownDescription: "The default VRF's BGP sessions, by the neighbour's port or address. Empty where BGP is off, and null, with a warning, if they cannot be read.",
+				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+					"state":             tfx.Text("`established` for a session that works, or else one such as `idle`, `connect` or `active`."),
+					"remote_as":         tfx.Number("The neighbour's ASN."),
+					"remote_hostname":   tfx.Text("What the neighbour calls itself."),
+					"prefixes_received": tfx.Number("The IPv4 prefixes that it has announced."),
+					"prefixes_sent":     tfx.Number("Those that were announced to it."),
+					"last_reset":        tfx.Text("The switch's own word on why the session last ended."),
+				}},
+			},
 			"ports": schema.MapNestedAttribute{
 				Computed: true,
 				MarkdownDescription: "The data ports by name, such as `swp1`, `sw1p1` or `1/1`. A split port appears as its sub-ports. " +

@@ -50,6 +50,9 @@ func (d *dataSource) Read(ctx context.Context, req datasource.ReadRequest, resp 
 				"List the ports whose details you need in transceiver_ports, or set it to [] if you need none.",
 			status.Version, fabric.ErrUnsafePoll, len(unread)))
 	}
+	if status.SessionsErr != nil {
+		tfx.Warn(&resp.Diagnostics, name, "has BGP sessions that were not read", "bgp_sessions is null: "+status.SessionsErr.Error())
+	}
 	state.fromStatus(status, source, unread)
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
 }
@@ -100,6 +103,17 @@ type dataModel struct {
 	SerialNumber types.String         `tfsdk:"serial_number"`
 	Protocol     types.String         `tfsdk:"protocol"`
 	Ports        map[string]portFacts `tfsdk:"ports"`
+
+	BGPSessions map[string]sessionFacts `tfsdk:"bgp_sessions"`
+}
+
+type sessionFacts struct {
+	State            types.String `tfsdk:"state"`
+	RemoteAS         *int64       `tfsdk:"remote_as"`
+	RemoteHostname   types.String `tfsdk:"remote_hostname"`
+	PrefixesReceived int          `tfsdk:"prefixes_received"`
+	PrefixesSent     int          `tfsdk:"prefixes_sent"`
+	LastReset        types.String `tfsdk:"last_reset"`
 }
 
 type portFacts struct {
@@ -147,6 +161,19 @@ func (m *dataModel) fromStatus(status *fabric.Status, source string, unread []st
 			facts.Transceiver = &transceiverFacts{Read: false}
 		}
 		m.Ports[name] = facts
+	}
+	if status.SessionsErr == nil {
+		m.BGPSessions = map[string]sessionFacts{}
+	}
+	for peer, session := range status.Sessions {
+		facts := sessionFacts{
+			State: text(session.State), RemoteHostname: text(session.RemoteHostname), LastReset: text(session.LastReset),
+			PrefixesReceived: session.PrefixesReceived, PrefixesSent: session.PrefixesSent,
+		}
+		if session.RemoteAS > 0 {
+			facts.RemoteAS = &session.RemoteAS
+		}
+		m.BGPSessions[peer] = facts
 	}
 }
 

@@ -115,7 +115,11 @@ func (m *portModel) fields() fields {
 func (*portModel) setOutputs(*fabric.Config) {}
 
 func (m *portModel) claims(config *fabric.Config) []string {
-	return append([]string{fleet.PortClaim(portOf(m))}, m.resets(config)...)
+	claims := append([]string{fleet.PortClaim(portOf(m))}, m.resets(config)...)
+	if want, _ := m.fields().settings(); want.HasVLANs() || want[fabric.Bridge] != "" {
+		claims = append(claims, fleet.RoutedClaim(portOf(m)))
+	}
+	return claims
 }
 
 func (m *portModel) resets(config *fabric.Config) []string {

@@ -93,9 +93,9 @@ func (r *switchResource[M, P]) droppedToKeep(ctx context.Context, c change, priv
 
 // adoptApplied adds the new keys of a failed update that did reach the switch.
 func adoptApplied(state model, config *fabric.Config, want fabric.Settings) {
-	for key, value := range want {
-		if state.fields()[key].IsNull() && config.Lookup(portOf(state)).Settings[key] == value {
-			state.fields().set(key, value)
+	for _, key := range want.Keys() {
+		if !state.fields().has(key) && config.Lookup(portOf(state)).Settings[key] == want[key] {
+			setField(state, key, want[key])
 		}
 	}
 }
@@ -108,7 +108,7 @@ func (r *switchResource[M, P]) apply(ctx context.Context, c change, diagnostics 
 		return fabric.Outcome{Err: err}
 	}
 	device := r.Fleet.Switch(common.Switch.ValueString())
-	outcome := r.submit(ctx, c.plan, applyAction, diagnostics, fabric.Request{Want: want, Approve: func(now fabric.Plan) error {
+	outcome := r.submit(ctx, c, level, applyAction, diagnostics, fabric.Request{Want: want, Approve: func(now fabric.Plan) error {
 		err := now.Within(fabric.Listed{Impact: level, Pending: tfx.Texts(common.PendingChanges)})
 		// If this run reset or made the port after the plan, allow what that left to do. Failing would leave the port without its settings.
 		if afterReset := device.AfterOwnReset(portOf(c.plan)); err != nil && afterReset != nil && len(now.Lost) == 0 {
@@ -130,10 +130,15 @@ func (r *switchResource[M, P]) apply(ctx context.Context, c change, diagnostics 
 	return outcome
 }
 
-func (r *switchResource[M, P]) submit(ctx context.Context, m model, action string, diagnostics *diag.Diagnostics, request fabric.Request) fabric.Outcome {
-	name := m.common().Switch.ValueString()
+func (r *switchResource[M, P]) submit(ctx context.Context, c change, planned impact.Level, action string, diagnostics *diag.Diagnostics, request fabric.Request) fabric.Outcome {
+	m, name := c.plan, c.plan.common().Switch.ValueString()
 	request.Port, request.Consent = portOf(m), m.common().consent()
-	outcome := r.Fleet.Switch(name).Submit(ctx, request)
+	var outcome fabric.Outcome
+	if bgp, routes := m.(*bgpModel); routes && planned > impact.None {
+		outcome = bgp.submitInTurn(ctx, r.Fleet.Switch(name), request, c.prior == nil, diagnostics)
+	} else {
+		outcome = r.Fleet.Switch(name).Submit(ctx, request)
+	}
 	if outcome.OtherApply != "" {
 		tfx.Warn(diagnostics, name, "was changed by someone else during this run",
 			"The other apply was made by "+outcome.OtherApply+". This run's changes were checked again after it, and leave its other settings alone.")

@@ -131,7 +131,8 @@ func (r *switchResource[M, P]) reset(ctx context.Context, state model, stored pr
 	if len(want) == 0 && len(stay) > 0 {
 		return
 	}
-	outcome := r.submit(ctx, state, resetAction, diagnostics, fabric.Request{Want: want, Removal: true, Approve: func(now fabric.Plan) error {
+	planned := cmp.Or(stored.Reset, &plannedReset{}).Impact
+	outcome := r.submit(ctx, change{plan: state, prior: state}, planned, resetAction, diagnostics, fabric.Request{Want: want, Removal: true, Approve: func(now fabric.Plan) error {
 		// Skip the reset if another resource of this run manages the port. The plan cannot see one whose switch or port was unknown, or that create_before_destroy made.
 		if slices.ContainsFunc(state.resets(config), device.Claimed) {
 			return fabric.ErrSkip

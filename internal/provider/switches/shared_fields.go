@@ -22,6 +22,9 @@ func attributeOf(key fabric.Key) path.Path {
 	if key == fabric.Breakout || key == fabric.RoCE {
 		return path.Root("mode")
 	}
+	if at, found := bgpAttributeOf(key); found {
+		return at
+	}
 	attribute, _, _ := strings.Cut(string(key), ".")
 	return path.Root(attribute)
 }
@@ -58,13 +61,15 @@ func (f fields) settings() (fabric.Settings, error) {
 	return settings, nil
 }
 
+func (f fields) has(key fabric.Key) bool { return f[key] != nil && !f[key].IsNull() }
+
 func (f fields) unknown(key fabric.Key) bool { return f[key] != nil && f[key].IsUnknown() }
 
 // dropped gives the empty value, which removes a setting, to each attribute that was set and is now null.
 func (f fields) dropped(prior fields) fabric.Settings {
 	settings := fabric.Settings{}
-	for key, field := range f {
-		if field.IsNull() && !prior[key].IsNull() {
+	for key := range prior {
+		if !f.has(key) && prior.has(key) {
 			settings[key] = ""
 		}
 	}
@@ -78,6 +83,15 @@ func (f fields) keepSpelling(prior fields) {
 		if before, wasText := prior[key].(*types.String); isText && wasText {
 			*text = tfx.KeepSpelling(*text, *before, func(text string) (string, error) { return fabric.Parse(key, text) })
 		}
+	}
+}
+
+// setField is set for any model.
+func setField(m model, key fabric.Key, text string) {
+	if bgp, routes := m.(*bgpModel); routes {
+		bgp.set(key, text)
+	} else {
+		m.fields().set(key, text)
 	}
 }
 

@@ -112,6 +112,9 @@ func isBreakout(m model) bool { return m.fields()[fabric.Breakout] != nil }
 
 // portOf is the port's name as its switch has it.
 func portOf(m model) string {
+	if _, routes := m.(*bgpModel); routes {
+		return fabric.BGP
+	}
 	if m.port() == nil {
 		return fabric.WholeSwitch
 	}
@@ -122,7 +125,9 @@ func portOf(m model) string {
 // setID sets the id, and reports whether it is known.
 func setID(m model) bool {
 	c := m.common()
-	c.ID = types.StringValue(strings.TrimSuffix(c.Switch.ValueString()+"/"+portOf(m), "/"))
+	if c.ID = c.Switch; m.port() != nil {
+		c.ID = types.StringValue(strings.TrimSuffix(c.Switch.ValueString()+"/"+portOf(m), "/"))
+	}
 	if c.Switch.IsUnknown() || m.port() != nil && m.port().IsUnknown() {
 		c.ID = types.StringUnknown()
 	}
@@ -172,7 +177,7 @@ func (m privateState) applied(state model) fabric.Applied {
 	return m.Applied
 }
 
-// switchResource has the life-cycle methods that the port, breakout and RoCE resources share.
+// switchResource has the life-cycle methods that the port, breakout, RoCE and BGP resources share.
 type switchResource[M any, P modelOf[M]] struct {
 	tfx.Lifecycle
 }

@@ -161,6 +161,11 @@ func fromPriorState(plan, prior model, sameSwitch bool, resp *resource.ModifyPla
 func sameConfiguration(plan, prior model) bool {
 	sameText := func(a, b attr.Value) bool { return a.String() == b.String() }
 	a, b := plan.common(), prior.common()
+	if bgp, routes := plan.(*bgpModel); routes {
+		if was, _ := prior.(*bgpModel); !slices.EqualFunc(bgp.arguments(), was.arguments(), sameText) {
+			return false
+		}
+	}
 	return maps.EqualFunc(plan.fields(), prior.fields(), sameText) &&
 		a.AllowSwitchdRestart.Equal(b.AllowSwitchdRestart) && a.AllowFileOverwrite.Equal(b.AllowFileOverwrite) && a.OnDestroy.Equal(b.OnDestroy)
 }
@@ -200,6 +205,9 @@ func planOn(device *fleet.Switch, config *fabric.Config, m model, want fabric.Se
 	if _, splits := want[fabric.Breakout]; !splits {
 		config = device.AfterSplits(config)
 	}
+	if portOf(m) == fabric.BGP {
+		config = device.AfterPortChanges(config)
+	}
 	plan, err := config.Plan(portOf(m), want)
 	return plan.WithConsent(m.common().consent()), cmp.Or(err, plan.CheckConsent(m.common().consent()))
 }
@@ -216,6 +224,11 @@ func (r *switchResource[M, P]) predict(ctx context.Context, c change, device *fl
 	}
 	if err := device.Claim(c.claimant, c.plan.claims(config)...); err != nil {
 		return err
+	}
+	if bgp, routes := c.plan.(*bgpModel); routes {
+		if err := bgp.claimAddresses(r.Fleet, c.claimant); err != nil {
+			return err
+		}
 	}
 	if err := r.checkUnshared(ctx, device, config, c); err != nil {
 		return err

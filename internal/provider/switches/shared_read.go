@@ -71,12 +71,12 @@ func (r *switchResource[M, P]) ReadForDestroy(ctx context.Context, req resource.
 // observe copies the switch's value into each attribute that differs. Those that mean the same keep their spelling.
 func observe(state model, config *fabric.Config) {
 	name := portOf(state)
-	if _, exists := config.Ports[name]; !exists && name != fabric.WholeSwitch {
+	if _, exists := config.Ports[name]; !exists && state.port() != nil {
 		return
 	}
 	for key, value := range state.fields().stateSettings() {
 		if !config.Runs(name, key, value) {
-			state.fields().set(key, config.ConfigValue(name, key))
+			setField(state, key, config.ConfigValue(name, key))
 		}
 	}
 	state.setOutputs(config)
@@ -105,7 +105,7 @@ func (r *switchResource[M, P]) OnImport(ctx context.Context, req resource.Import
 
 	device, config, err := r.readSwitch(ctx, state)
 	if err == nil {
-		err = importSettings(state, config)
+		err = importSettings(ctx, state, config)
 	}
 	if tfx.Failed(&resp.Diagnostics, "import the settings", name, err) {
 		return
@@ -126,13 +126,16 @@ func (r *switchResource[M, P]) OnImport(ctx context.Context, req resource.Import
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
 }
 
-func importSettings(state model, config *fabric.Config) error {
+func importSettings(ctx context.Context, state model, config *fabric.Config) error {
 	name, probe := portOf(state), fabric.Settings{}
 	if isBreakout(state) {
 		probe[fabric.Breakout] = ""
 	}
 	if _, err := config.Plan(name, probe); err != nil {
 		return err
+	}
+	if bgp, routes := state.(*bgpModel); routes {
+		return bgp.importFrom(ctx, config)
 	}
 	held := config.Configured(name)
 	if name == fabric.WholeSwitch && held[fabric.RoCE] == "" {

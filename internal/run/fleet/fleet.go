@@ -36,6 +36,7 @@ type Fleet struct {
 	// changeLocks has the locks behind Changes, by name.
 	changeLocks ctxsync.OnceMap[string, *changeLock]
 	bastions    bastions
+	outages     outages
 	// switchChanged is set once this run has begun a change to a switch that can affect a link.
 	switchChanged atomic.Bool
 

@@ -43,6 +43,8 @@ type Switch struct {
 	queue *fabric.Queue
 	// splits are the changes of breakout that the run has planned, by port.
 	splits map[string]fabric.Settings
+	// announced has the other planned changes, by port.
+	announced map[string]fabric.Settings
 	// roce is the RoCE mode that the run has planned, if any.
 	roce string
 	// cages has what the run has planned for the ports that are split already, by port.
@@ -60,7 +62,10 @@ func (f *Fleet) Switch(name string) *Switch {
 	config.Endpoint = cmp.Or(config.Endpoint, name)
 	config.Auth.ReadOnly = f.ReadOnly()
 	return f.switches.Do(context.Background(), endpointKey(config.Endpoint), func() *Switch {
-		return &Switch{fleet: f, config: config, listed: listed, splits: map[string]fabric.Settings{}, cages: map[string]Cage{}, afterReset: map[string]*fabric.Config{}}
+		return &Switch{
+			fleet: f, config: config, listed: listed,
+			splits: map[string]fabric.Settings{}, announced: map[string]fabric.Settings{}, cages: map[string]Cage{}, afterReset: map[string]*fabric.Config{},
+		}
 	})
 }
 
@@ -149,6 +154,8 @@ func (s *Switch) Announce(port string, want fabric.Settings) {
 	defer s.mu.Unlock()
 	if _, splits := want[fabric.Breakout]; splits {
 		s.splits[port] = want
+	} else {
+		s.announced[port] = want
 	}
 	s.roce = cmp.Or(want[fabric.RoCE], s.roce)
 }
@@ -206,8 +213,10 @@ func (s *Switch) Submit(ctx context.Context, request fabric.Request) fabric.Outc
 	defer s.submitted.Add(1)
 	request.Approve = s.fleet.notingSwitchChange(request.Approve)
 	outcome := s.queue.Submit(ctx, request)
-	if _, splits := request.Want[fabric.Breakout]; outcome.After != nil && (splits || request.Removal) {
-		s.noteOwnReset(first, outcome, request.Removal)
+	// BGP brings up its neighbours' ports, whose own resources were planned while they were down.
+	resets := request.Removal || request.Port == fabric.BGP
+	if _, splits := request.Want[fabric.Breakout]; outcome.After != nil && (splits || resets) {
+		s.noteOwnReset(first, outcome, resets)
 	}
 	return outcome
 }

@@ -1,0 +1,6 @@
+import {
+  to = connectx_switch_bgp.leaf
+  identity = {
+    switch = "leaf-01"
+  }
+}

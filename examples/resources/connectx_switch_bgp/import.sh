@@ -1,0 +1,1 @@
+terraform import connectx_switch_bgp.leaf leaf-01

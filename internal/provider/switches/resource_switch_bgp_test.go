@@ -1,0 +1,290 @@
+package switches_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"terraform.local/fabric/connectx/internal/lab"
+	"terraform.local/fabric/connectx/internal/lab/fabric/switching"
+	"terraform.local/fabric/connectx/internal/testing/direct"
+	"terraform.local/fabric/connectx/internal/testing/testkit"
+)
+
+// routedFabric is a leaf whose swp1 and swp2 lead to swp1 of two spines. The leaf's release is the test's, and the spines have one dialect each.
+type routedFabric struct {
+	*lab.Fleet
+
+	t      *testing.T
+	config direct.Config
+	state  direct.State
+}
+
+const bgpOf = "connectx_switch_bgp."
+
+func startRoutedFabric(t *testing.T, release string) *routedFabric {
+	t.Helper()
+	t.Parallel()
+	uplink := func(cage int, spine string) lab.CableSpec {
+		return lab.CableSpec{From: lab.CableEnd{Switch: "leaf", Cage: cage}, To: lab.CableEnd{Switch: spine}}
+	}
+	fleet, err := lab.Start(lab.Spec{
+		Switches: []lab.SwitchSpec{
+			{Name: "leaf", Model: "SN5600", Version: release}, {Name: "spine1", Model: "SN5600", Version: "5.14.0"},
+			{Name: "spine2", Model: "SN5600", Version: "5.15.0"}, nvos,
+		},
+		Cables: []lab.CableSpec{uplink(1, "spine1"), uplink(2, "spine2")},
+	}, t.TempDir())
+	testkit.Must(t, err)
+	t.Cleanup(fleet.Close)
+	endpoints := direct.Values{}
+	for _, device := range fleet.Switches() {
+		endpoints[device.Name()] = direct.Values{"endpoint": device.Endpoint()}
+	}
+	f := &routedFabric{Fleet: fleet, t: t, config: direct.Config{Resources: map[string]direct.Values{}, Provider: direct.Values{
+		"switch_auth": direct.Values{"username": fleet.User, "password": fleet.Password, "ca_file": fleet.CAFile},
+		"switches":    endpoints, "backup_dir": t.TempDir(),
+	}}}
+	f.set("leaf", direct.Values{"asn": 4200000011, "loopback": "10.255.0.11", "neighbors": direct.Values{"swp1": direct.Values{}, "swp2": direct.Values{}}})
+	for i, spine := range []string{"spine1", "spine2"} {
+		f.set(spine, direct.Values{"asn": 65000, "loopback": fmt.Sprint("10.255.0.", i+1, "/32"), "neighbors": direct.Values{"swp1": direct.Values{}}})
+	}
+	return f
+}
+
+func (f *routedFabric) set(name string, values direct.Values) {
+	if f.config.Resources[bgpOf+name] == nil {
+		f.config.Resources[bgpOf+name] = direct.Values{"switch": name}
+	}
+	maps.Copy(f.config.Resources[bgpOf+name], values)
+}
+
+func (f *routedFabric) plan() *direct.Plan {
+	f.t.Helper()
+	plan, err := f.config.Plan(f.t.Context(), f.state)
+	testkit.Must(f.t, err)
+	return plan
+}
+
+func (f *routedFabric) tryApply() (plan *direct.Plan, err error) {
+	f.t.Helper()
+	plan = f.plan()
+	f.state, err = plan.Apply(f.t.Context())
+	return plan, err
+}
+
+// apply also wants the next plan to be empty.
+func (f *routedFabric) apply() *direct.Plan {
+	f.t.Helper()
+	plan, err := f.tryApply()
+	testkit.Must(f.t, err)
+	again := f.plan()
+	for _, address := range again.Changed() {
+		f.t.Fatalf("the next plan changes %s: %v", address, again.Changes[address].After())
+	}
+	return plan
+}
+
+func (f *routedFabric) expectSessions(count int) {
+	f.t.Helper()
+	if got := f.Switch("leaf").Hardware().Sessions(); len(got) != count {
+		f.t.Fatalf("the leaf has sessions %v, want %d", got, count)
+	}
+}
+
+func (f *routedFabric) runs(name string, at ...string) string {
+	return f.Switch(name).NVUE().Applied().Text(at...)
+}
+
+func expectText(t *testing.T, got any, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(fmt.Sprint(got), part) {
+			t.Errorf("no %q in %v", part, got)
+		}
+	}
+}
+
+func onBothDialects(t *testing.T, test func(*testing.T, *routedFabric)) {
+	t.Helper()
+	t.Parallel()
+	for _, release := range []string{"5.14.0", "5.15.0"} {
+		t.Run(release, func(t *testing.T) { test(t, startRoutedFabric(t, release)) })
+	}
+}
+
+func TestBGPIsRatedAsTheLabIsDisturbed(t *testing.T) {
+	onBothDialects(t, func(t *testing.T, f *routedFabric) {
+		leaf := f.Switch("leaf").Hardware()
+		f.config.Resources["connectx_switch_port.rail"] = direct.Values{"switch": "leaf", "port": "swp1", "addresses": []any{"172.16.0.1/31"}, "mtu": 9000}
+		f.set("leaf", direct.Values{"bfd": direct.Values{}})
+		f.config.Provider["max_impact"] = "none"
+		f.apply()
+		f.expectSessions(2)
+		delete(f.config.Provider, "max_impact")
+		for _, step := range []struct {
+			impact string
+			change direct.Values
+		}{
+			{"none", direct.Values{"redistribute": []any{"172.16.0.0/12", "10.9.0.0/16"}, "ecmp": direct.Values{"max_paths": 128}, "neighbors": direct.Values{
+				"swp1": direct.Values{"description": "To Spine 1"}, "swp2": direct.Values{}, "10.254.0.1": direct.Values{"remote_as": 4200000000},
+			}}},
+			{"link_flap", direct.Values{"aggregates": []any{"172.16.0.0/24"}, "bfd": direct.Values{"multiplier": 5}}},
+			{"link_flap", direct.Values{"redistribute": []any{"10.9.0.0/16"}, "aggregates": nil, "ecmp": nil, "bfd": nil}},
+			{"link_flap", direct.Values{"loopback": "10.255.0.12", "asn": 4200000012}},
+		} {
+			leaf.ResetFlaps()
+			f.set("leaf", step.change)
+			planned := f.apply().Changes[bgpOf+"leaf"].After()
+			if disturbed := leaf.RoutingDisturbances(); planned["impact"] != step.impact || step.impact == "none" && len(disturbed) > 0 {
+				t.Errorf("%v: impact %v, want %s; the lab saw %v", step.change, planned["impact"], step.impact, disturbed)
+			}
+			if step.impact != "none" {
+				expectText(t, planned["affected_hosts"], "spine[1-2]")
+			}
+			f.expectSessions(2)
+		}
+
+		f.config.Resources["connectx_switch_port.rail"]["mtu"] = 4200
+		expectText(t, f.plan().Changes["connectx_switch_port.rail"].After()["pending_changes"], "BGP session with swp1:drops with swp1")
+		clear(f.config.Resources)
+		f.apply()
+		for _, name := range []string{"leaf", "spine1", "spine2"} {
+			if left := f.runs(name); strings.Contains(left, "bgp") || strings.Contains(left, "CONNECTX") || strings.Contains(left, "10.255.0.") {
+				t.Errorf("the destroy left %s with %s", name, left)
+			}
+		}
+	})
+}
+
+// handMadeBGP has a peer group, a route map, a second VRF and a second address on lo, as Cumulus Linux 5.14 spells them.
+const handMadeBGP = `{
+	"interface": {"lo": {"ip": {"address": {"10.9.9.9/32": {}}}}, "swp2": {"type": "swp"}},
+	"router": {"bgp": {"enable": "on", "autonomous-system": 65101, "router-id": "10.9.9.9"},
+		"policy": {"route-map": {"SITE": {"rule": {"10": {"action": {"permit": {}}}}}}}},
+	"vrf": {"red": {"router": {"bgp": {"enable": "on"}}}, "default": {"router": {"bgp": {"enable": "on",
+		"peer-group": {"spines": {"remote-as": "external", "bfd": {"enable": "on", "detect-multiplier": 4}}},
+		"neighbor": {"swp2": {"type": "unnumbered", "peer-group": "spines"}},
+		"address-family": {"ipv4-unicast": {"redistribute": {"connected": {"enable": "on", "route-map": "SITE"}}}}}}}}}`
+
+func TestBGPLeavesWhatOthersMade(t *testing.T) {
+	f := startRoutedFabric(t, "5.14.0")
+	testkit.Must(t, f.Switch("leaf").NVUE().OtherApplies(handMadeBGP))
+	f.set("leaf", direct.Values{"neighbors": direct.Values{"swp1": direct.Values{}}, "redistribute": []any{"172.16.0.0/12"}})
+	planned := f.apply().Changes[bgpOf+"leaf"].After()
+	expectText(t, planned, "impact:link_flap", "SITE -> CONNECTX_CONNECTED", "65101 -> 4200000011")
+	f.expectSessions(2)
+
+	delete(f.config.Resources, bgpOf+"leaf")
+	expectText(t, f.apply().Changes[bgpOf+"leaf"].Warnings, "keeps running BGP", "neighbor swp2", "VRF red")
+	f.expectSessions(1)
+	expectText(t, f.runs("leaf"), "10.9.9.9/32", `"SITE"`, `"spines"`, `"red"`, "4200000011")
+	if left := f.runs("leaf"); strings.Contains(left, "CONNECTX") || strings.Contains(left, "10.255.0.11/32") {
+		t.Errorf("the destroy left %s", left)
+	}
+}
+
+func TestBGPImportAndDrift(t *testing.T) {
+	f := startRoutedFabric(t, "5.14.0")
+	server := f.Switch("leaf").NVUE()
+	testkit.Must(t, server.OtherApplies(handMadeBGP))
+	f.set("leaf", direct.Values{"asn": 65101, "loopback": "10.9.9.9", "neighbors": direct.Values{"swp2": direct.Values{}}, "bfd": direct.Values{"multiplier": 4}})
+	imported, err := f.config.Import(t.Context(), bgpOf+"leaf", "leaf")
+	testkit.Must(t, err)
+	f.state = direct.State{bgpOf + "leaf": imported}
+	if change := f.apply().Changes[bgpOf+"leaf"]; change.Action != direct.NoOp {
+		t.Errorf("after the import, the plan makes %v of %v", change.After(), change.Before())
+	}
+
+	for drift, listed := range map[string]string{
+		`{"vrf": {"default": {"router": {"bgp": {"neighbor": {"swp1": null}}}}}}`:                                                   "neighbor swp1:(unset) -> external",
+		`{"router": {"bgp": {"autonomous-system": 65001}}}`:                                                                         "asn:65001 -> 65000",
+		`{"interface": {"lo": {"ip": {"address": null}}}}`:                                                                          "loopback 10.255.0.1:(unset) -> on lo",
+		`{"vrf": {"default": {"router": {"bgp": {"enable": "off"}}}}}`:                                                              "ipv4 unicast:disabled -> on",
+		`{"router": {"policy": {"route-map": {"CONNECTX_CONNECTED": {"rule": {"20": {"action": {"permit": null, "deny": {}}}}}}}}}`: "redistribute 10.255.0.1/32",
+	} {
+		testkit.Must(t, f.Switch("spine1").NVUE().OtherApplies(drift))
+		expectText(t, f.apply().Changes[bgpOf+"spine1"].After()["pending_changes"], listed)
+	}
+	f.expectSessions(1)
+}
+
+func TestBGPStopsAtTheFirstSwitchWhoseSessionsStayDown(t *testing.T) {
+	f := startRoutedFabric(t, "5.15.0")
+	f.apply()
+	setFaults := func(faults switching.BGPFaults) {
+		for _, spine := range []string{"spine1", "spine2"} {
+			f.Switch(spine).Hardware().SetBGPFaults(faults)
+		}
+	}
+	setFaults(switching.BGPFaults{NeverReturn: true})
+	for i, spine := range []string{"spine1", "spine2"} {
+		f.set(spine, direct.Values{"router_id": fmt.Sprint("10.1.1.", i+1), "timeouts": direct.Values{"update": "200ms"}})
+	}
+	_, err := f.tryApply()
+	expectText(t, err, "have not returned within 200ms", "nothing was written", "swp1")
+	_, err = f.tryApply()
+	expectText(t, err, "nothing was written")
+	f.expectSessions(1)
+
+	setFaults(switching.BGPFaults{})
+	f.apply()
+	f.expectSessions(2)
+}
+
+func TestBGPChangesThatNeedBothEnds(t *testing.T) {
+	f := startRoutedFabric(t, "5.15.0")
+	renumber := func(asn int) {
+		f.set("leaf", direct.Values{"asn": asn})
+		for _, spine := range []string{"spine1", "spine2"} {
+			f.set(spine, direct.Values{"neighbors": direct.Values{"swp1": direct.Values{"remote_as": asn}}})
+		}
+		f.apply()
+		f.expectSessions(2)
+	}
+	renumber(65101)
+	f.config.Parallelism = 1
+	renumber(65102)
+	// With the spines first, the second has to wait for the leaf.
+	f.config.Parallelism = 2
+	f.config.Order = func(addresses []string) {
+		slices.SortFunc(addresses, func(a, b string) int { return cmp.Compare(b, a) })
+	}
+	renumber(65103)
+
+	f.set("leaf", direct.Values{"router_id": "10.1.1.1"})
+	f.set("spine1", direct.Values{"neighbors": nil})
+	f.apply()
+	f.expectSessions(1)
+}
+
+func TestBadBGPInputFailsThePlan(t *testing.T) {
+	f := startRoutedFabric(t, "5.15.0")
+	testkit.Must(t, f.Switch("leaf").NVUE().OtherApplies(`{"bridge": {"domain": {"br_default": {}}}, "interface": {
+		"swp5": {"bridge": {"domain": {"br_default": {}}}}, "bond1": {"type": "bond", "bond": {"member": {"swp6": {}}}}}}`))
+	f.config.Resources["connectx_switch_port.access"] = direct.Values{"switch": "leaf", "port": "swp7", "access_vlan": 10}
+	good := f.config.Resources[bgpOf+"leaf"]
+	peer := func(name string) direct.Values {
+		return direct.Values{"neighbors": direct.Values{name: direct.Values{}}}
+	}
+	for cause, bad := range map[string]direct.Values{
+		"between 1 and 4294967294":     {"asn": 4294967295},
+		"swp5 is in bridge br_default": peer("swp5"),
+		"swp6 is a member of bond1":    peer("swp6"),
+		"routed":                       peer("swp7"),
+		"there is no port swp99":       peer("swp99"),
+		"an address of this switch":    peer("10.255.0.11"),
+		"is an InfiniBand switch":      {"switch": "nvos"},
+		"give each switch its own":     {"router_id": "10.255.0.1"},
+		`write "172.16.0.0/12"`:        {"redistribute": []any{"172.16.0.1/12"}},
+		"IPv4 only":                    {"aggregates": []any{"fd00::/64"}},
+	} {
+		f.config.Resources[bgpOf+"leaf"] = maps.Clone(good)
+		f.set("leaf", bad)
+		_, err := f.config.Plan(t.Context(), nil)
+		expectText(t, err, cause)
+	}
+}
