@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/hardware/pci"
+	"terraform.local/fabric/connectx/internal/hardware/spectrumx"
 	"terraform.local/fabric/connectx/internal/host/firmware"
 	"terraform.local/fabric/connectx/internal/run/pool"
 )
@@ -21,6 +22,10 @@ type nodeView struct {
 	linkType string
 	// portsOfRail is above one on a split card.
 	portsOfRail int
+	// profile is spectrum_x, unless the node has a link type or layout of its own.
+	profile value
+	// multiplane gives the far end of every plane the gateway of the first.
+	multiplane bool
 }
 
 const ethernet, infiniBand = "ethernet", "infiniband"
@@ -34,10 +39,18 @@ func viewNode(attributes value, name string) nodeView {
 	}
 	n.linkType = word(from.get("link_type"))
 	if layout, err := firmware.ParseLayout(from.get("port_layout").text()); err == nil {
-		n.linkType, n.portsOfRail = infiniBand, layout.Ports
+		n.linkType, n.portsOfRail, n.multiplane = infiniBand, layout.Ports, layout.Multiplane
 		if layout.LinkType == firmware.LinkEthernet {
 			n.linkType = ethernet
 		}
+	}
+	if n.profile = from.get("spectrum_x"); n.profile.isSet() {
+		mode, _ := spectrumx.ParseMultiplane(n.profile.get("multiplane").text())
+		planes, err := strconv.Atoi(fmt.Sprint(n.profile.get("planes").data))
+		if err != nil {
+			planes = mode.UsualPlanes()
+		}
+		n.linkType, n.portsOfRail, n.multiplane = ethernet, min(max(planes, 1), firmware.MaxPorts), mode == spectrumx.Hardware
 	}
 	return n
 }
@@ -106,7 +119,7 @@ func (n nodeView) has(role, port string) bool {
 	kind := kindOfInterface[role]
 	fits := role == typeRoCE && n.linkType != infiniBand || role == typeIPoIB && n.linkType != ethernet
 	// Only RoCE is set up on a rail without an address.
-	everyRail := role == typeRoCE && (n.pool.get(kind).isSet() || n.hasStableNames()) && n.pool.get("rails").get(rail).isSet()
+	everyRail := role == typeRoCE && (n.pool.get(kind).isSet() || n.profile.isSet() || n.hasStableNames()) && n.pool.get("rails").get(rail).isSet()
 	return fits && n.entry.isSet() && (everyRail || n.at(kind+"_addresses", port).isSet())
 }
 
@@ -126,6 +139,7 @@ func (n nodeView) hostPort(role, port string) value {
 		attributes["addresses"] = asList(n.at(kind+"_addresses", port))
 	}
 	if role == typeRoCE {
+		attributes["spectrum_x"] = n.profile
 		attributes["gateway"], attributes["stable_names"] = n.at("roce_gateways", port), n.pool.get("stable_names")
 	}
 	attributes["host"], attributes["pci_address"] = n.host, n.address(port)
@@ -180,6 +194,9 @@ func (n nodeView) switchPortIfAt(now value, port string) value {
 
 // switchAddress is the port's gateway, with the length of the port's own prefix.
 func (n nodeView) switchAddress(port string) value {
+	if n.multiplane {
+		port, _ = n.railOf(port)
+	}
 	gateway, own := n.at("roce_gateways", port), n.at("roce_addresses", port)
 	if !gateway.isSet() || n.linkType == infiniBand {
 		return value{}

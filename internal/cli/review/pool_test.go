@@ -151,3 +151,12 @@ func TestPoolsTakeTurnsOnlyWithinAGroup(t *testing.T) {
 	testkit.Equal(t, "waves in one group", reviewOf(t, pool("a", "rack"), pool("b", "rack")).Waves.Count, 2)
 	testkit.Equal(t, "waves in two groups", reviewOf(t, pool("a", "rack"), pool("b", "other")).Waves.Count, 1)
 }
+
+func TestAPoolsProfileGivesEachPlaneItsPortAndLeaf(t *testing.T) {
+	const nodes = `"nodes":{"gpu-001":{"roce_addresses":{"rail0":"10.0.0.0/31"},"roce_gateways":{"rail0":"10.0.0.1"},
+		"switch_ports":{"rail0_p1":"leaf-1/swp1","rail0_p2":"leaf-2/swp1"}}}`
+	terminal, _, _ := render(t, reviewOf(t, poolUpdate(`"link_type":"infiniband",`+nodes, nodes+`,"spectrum_x":{"version":"2.1","multiplane":"hwplb","planes":null},
+		"impact":"power_cycle","steps":["power_cycle"],"impacts":{"power_cycle":"gpu-001"},"waves":["gpu-001"],
+		"pending_changes":{"gpu-001 rail0_p1":"NUM_OF_PLANES_P1: 4 -> 2","gpu-001 rail0_p[1-2] switch":"addresses: (unset) -> as in nodes"}`)))
+	testkit.Contains(t, terminal, "NUM_OF_PLANES_P1: 4 -> 2", "leaf-[1-2] swp1: addresses 10.0.0.1/31")
+}

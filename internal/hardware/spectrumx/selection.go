@@ -35,6 +35,14 @@ func ParseMultiplane(text string) (Multiplane, error) {
 	return mode, nil
 }
 
+// UsualPlanes is the default of planes. The empty mode is None.
+func (m Multiplane) UsualPlanes() int {
+	if cmp.Or(m, None) == None {
+		return 1
+	}
+	return 2
+}
+
 // Selection is a spectrum_x attribute. The zero value selects nothing.
 type Selection struct {
 	Version    string     `json:"version"`
@@ -51,11 +59,7 @@ func Select(version, multiplane string, planes int, profileText string) (Selecti
 	if err != nil {
 		return Selection{}, err
 	}
-	usual := 2
-	if mode == None {
-		usual = 1
-	}
-	s := Selection{Version: plainVersion(version), Multiplane: mode, Planes: cmp.Or(planes, usual), Profile: profileText}
+	s := Selection{Version: plainVersion(version), Multiplane: mode, Planes: cmp.Or(planes, mode.UsualPlanes()), Profile: profileText}
 	_, err = s.Recipes()
 	return s, err
 }

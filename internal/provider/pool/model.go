@@ -47,7 +47,8 @@ type model struct {
 	Presets    types.Set    `tfsdk:"presets"`
 	NumVFs     types.Int64  `tfsdk:"num_vfs"`
 
-	StableNames types.Bool `tfsdk:"stable_names"`
+	SpectrumX   types.Object `tfsdk:"spectrum_x"`
+	StableNames types.Bool   `tfsdk:"stable_names"`
 
 	Firmware         types.Object `tfsdk:"firmware"`
 	RoCE             types.Object `tfsdk:"roce"`
@@ -119,6 +120,8 @@ func (m *model) spec(ctx context.Context) (pool.Spec, error) {
 		at("link_type", err)
 	}
 	at("port_layout", err)
+	spec.Ports, err = withProfile(spec.Ports, m.SpectrumX)
+	at("spectrum_x", err)
 	spec.Firmware, err = firmwareimage.ReadPattern(ctx, m.Firmware)
 	at("firmware", err)
 	spec.RoCE, err = interfaces.ReadPattern(ctx, network.RoCE, m.RoCE)
@@ -187,6 +190,20 @@ func parsePorts(linkType, layout *string) (pool.Ports, error) {
 		return pool.Ports{Layout: &parsed}, err
 	}
 	return pool.Ports{}, nil
+}
+
+// withProfile puts spectrum_x, if that is set, in the place of a link type or a layout.
+func withProfile(ports pool.Ports, spectrumX types.Object) (pool.Ports, error) {
+	selection, err := tfx.SpectrumX(spectrumX)
+	switch {
+	case err != nil || selection.IsZero():
+		return ports, err
+	case ports.Layout != nil:
+		return ports, errors.New("spectrum_x decides the layout, so set only one of port_layout and spectrum_x")
+	case ports.LinkType == inventory.InfiniBand:
+		return ports, errors.New("spectrum_x makes the rails Ethernet. Remove it to run InfiniBand, or give that link_type to single nodes")
+	}
+	return pool.Ports{SpectrumX: selection}, nil
 }
 
 // rollout counts unknown methods as allowing all.

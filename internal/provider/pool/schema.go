@@ -58,13 +58,16 @@ func (*nodePool) Schema(ctx context.Context, _ resource.SchemaRequest, resp *res
 			},
 			"link_type": schema.StringAttribute{
 				Optional: true, Validators: tfx.Parses(firmware.ParseLinkType),
-				MarkdownDescription: "`ethernet` or `infiniband`, for every rail. With neither this nor `port_layout`, the ports keep their link type.",
+				MarkdownDescription: "`ethernet` or `infiniband`, for every rail. Without this, `port_layout` or `spectrum_x`, the ports keep their link type.",
 			},
 			"port_layout": schema.StringAttribute{
 				Optional: true, Validators: tfx.Parses(firmware.ParseLayout),
 				MarkdownDescription: "In place of `link_type`: how each rail's card divides its cage, as in `connectx_adapter_config`. " +
 					"The ports of `rail0` are then `rail0_p1`, `rail0_p2` and so on. A change needs `power_cycle` in `rollout.allowed_methods`.",
 			},
+			"spectrum_x": tfx.SpectrumXAttribute("In place of `link_type` and `port_layout`, it sets each rail's layout, stored parameters, QoS, " +
+				"registers and congestion control. `parameters`, `presets`, `num_vfs` and `roce.qos` override it. " +
+				"With planes, the ports of `rail0` are `rail0_p1`, `rail0_p2` and so on, and `rollout.allowed_methods` needs `power_cycle`."),
 			"parameters": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.NoNullValues()},
 				MarkdownDescription: "mlxconfig parameters of each rail's port and chip. A key that is dropped goes back to its original value.",
@@ -115,8 +118,8 @@ func nodesAttribute() schema.Attribute {
 			"The maps inside go by rail.", pool.MaxNodes),
 		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 			"group":           text("A rack, say. `rollout.max_unavailable` is counted for each group, and for the nodes that have none."),
-			"link_type":       text("This node's link type, in place of the pool's `link_type` or `port_layout`."),
-			"port_layout":     text("This node's layout, in place of the pool's `link_type` or `port_layout`."),
+			"link_type":       text("This node's link type, in place of the pool's `link_type`, `port_layout` or `spectrum_x`."),
+			"port_layout":     text("This node's layout, in place of the pool's `link_type`, `port_layout` or `spectrum_x`."),
 			"roce_addresses":  byRail("Each rail's address while it runs Ethernet, with its prefix length."),
 			"roce_gateways":   byRail("Makes a rail routed: it gets a routing table of its own, 100 plus the rail's number, and its switch port gets this address."),
 			"ipoib_addresses": byRail("Each rail's address while it runs InfiniBand, with its prefix length."),

@@ -8,11 +8,9 @@ import (
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/base/hostrange"
+	"terraform.local/fabric/connectx/internal/host/firmware"
 	"terraform.local/fabric/connectx/internal/host/inventory"
 )
-
-// mostPorts is that of the finest layout.
-const mostPorts = 8
 
 // Check finds what is wrong with the pool as a whole, without a device. Its error is a *SpecError.
 func (s Spec) Check() error { return s.check(firstUses{}) }
@@ -61,14 +59,34 @@ func (s Spec) checkVFCount() error {
 		s.VirtualFunctions.NumVFs, *s.NumVFs)}
 }
 
-// checkValues accepts parameters that fit either port of a card without a layout, since only the host knows which a rail is.
+// checkValues checks a profile for each family of cards that it has.
 func (s Spec) checkValues(ports Ports) error {
-	r, err := s.recipeFor(ports)
+	if ports.SpectrumX.IsZero() {
+		return s.checkRecipe(ports, "")
+	}
+	recipes, err := ports.SpectrumX.Recipes()
+	if err == nil {
+		_, err = s.rocePattern(ports)
+	}
+	if err != nil {
+		return &SpecError{Attribute: "spectrum_x", Err: err}
+	}
+	for _, each := range recipes {
+		if err := s.checkRecipe(ports, each.Family); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkRecipe accepts parameters that fit either port of a card without a layout, since only the host knows which a rail is.
+func (s Spec) checkRecipe(ports Ports, family string) error {
+	r, err := s.recipeFor(ports, family)
 	if err != nil {
 		return err
 	}
 	_, err = r.port(1)
-	if _, onSecond := r.port(2); ports.Layout == nil && onSecond == nil {
+	if _, onSecond := r.port(2); r.Layout == nil && onSecond == nil {
 		err = nil
 	} else if ports.count() > 1 {
 		err = cmp.Or(err, onSecond)
@@ -76,9 +94,13 @@ func (s Spec) checkValues(ports Ports) error {
 	if err != nil {
 		return &SpecError{Attribute: "parameters", Err: err}
 	}
+	attribute := "port_layout"
+	if r.profile.Layout != nil {
+		attribute = "spectrum_x"
+	}
 	for _, rail := range s.Rails {
-		if ports.Layout != nil && rail.Address != rail.Address.Slot() {
-			return &SpecError{Attribute: "port_layout", Err: fmt.Errorf("a layout divides a whole card, and %s is at %s; give the card's first function, %s",
+		if r.Layout != nil && rail.Address != rail.Address.Slot() {
+			return &SpecError{Attribute: attribute, Err: fmt.Errorf("a layout divides a whole card, and %s is at %s; give the card's first function, %s",
 				rail.Name, rail.Address, rail.Address.Slot())}
 		}
 	}
@@ -103,9 +125,10 @@ func (s Spec) checkNode(name string, used firstUses) error {
 	if s.count() > s.portsOf(node).count() {
 		widest.Ports = s.Ports
 	}
-	for _, p := range s.listPorts(widest) {
+	ports := s.listPorts(widest)
+	for i, p := range ports {
 		if fault == nil {
-			fault = s.checkPort(name, p, used)
+			fault = cmp.Or(checkPlane(node, p, ports[i+1-p.position:i]), s.checkPort(name, p, used))
 		}
 	}
 	if fault == nil {
@@ -132,7 +155,7 @@ func checkKeys[T any](s Spec, node Node, attribute string, entries map[string]T,
 		case position == 1 && key != rail && alsoShort:
 			err = fmt.Errorf("%s also has %s, which is the same port; keep one", attribute, rail)
 		case position > ports.count() && cmp.Or(ports.linkType(), protocol) == protocol:
-			err = fmt.Errorf("%s has an entry for it, and the rail has no port %d; set a port_layout that has it", attribute, position)
+			err = fmt.Errorf("%s has an entry for it, and the rail has no port %d; set a port_layout, or planes in spectrum_x, that has it", attribute, position)
 		}
 		if err != nil {
 			return &SpecError{Attribute: attribute, Port: key, Err: err}
@@ -148,7 +171,7 @@ func (s Spec) splitKey(key string) (rail string, position int) {
 	}
 	for _, each := range s.Rails {
 		digit, fits := strings.CutPrefix(key, each.Name+"_p")
-		if position, _ := strconv.Atoi(digit); fits && len(digit) == 1 && position >= 1 && position <= mostPorts {
+		if position, _ := strconv.Atoi(digit); fits && len(digit) == 1 && position >= 1 && position <= firmware.MaxPorts {
 			return each.Name, position
 		}
 	}

@@ -91,6 +91,29 @@ func (s Spec) checkPort(node string, p *port, used firstUses) *SpecError {
 	return nil
 }
 
+// checkPlane refuses what a further plane of hardware multiplane cannot have. Earlier has the rail's planes before it.
+func checkPlane(node Node, p *port, earlier []*port) *SpecError {
+	if len(earlier) == 0 || !p.ofRail.multiplane() {
+		return nil
+	}
+	first, gateway := earlier[0], entryOf(node.RoCEGateways, p)
+	if p.roceAddress.IsValid() {
+		return &SpecError{Attribute: "roce_addresses", Port: p.name, Err: fmt.Errorf(
+			"with hardware multiplane a rail has one address, on %s, since only that has an RDMA device; remove %s", first.name, p.roceAddress)}
+	}
+	if gateway.IsValid() && gateway != first.gateway {
+		return &SpecError{Attribute: "roce_gateways", Port: p.name, Err: fmt.Errorf(
+			"with hardware multiplane a rail has one gateway, that of %s, which the leaf of every plane gets; remove %s", first.name, gateway)}
+	}
+	for _, other := range earlier {
+		if p.farAddress.IsValid() && p.farEnd.Switch != "" && other.farEnd.Switch == p.farEnd.Switch {
+			return &SpecError{Attribute: "switch_ports", Port: p.name, Err: fmt.Errorf(
+				"%s leads to %s too, and two ports of one switch cannot both have the gateway %s; give each plane its own leaf", other.name, p.farEnd.Switch, first.gateway)}
+		}
+	}
+	return nil
+}
+
 func (p *port) checkGateway() error {
 	switch {
 	case !p.gateway.IsValid():

@@ -82,7 +82,7 @@ func TestEachPortOfALayoutGetsItsOwnInterfaceAndValues(t *testing.T) {
 		"rail3_p2 0000:3b:00.1 [10.2.0.0/31] 10.2.0.1 203 9000 map[addresses:10.2.0.1/31]",
 	})
 
-	r, err := spec.recipeFor(spec.Ports)
+	r, err := spec.recipeFor(spec.Ports, "")
 	testkit.Must(t, err)
 	values, err := r.port(2)
 	testkit.Must(t, err)

@@ -13,16 +13,13 @@ import (
 
 // warnOfQoS does not refuse, since a connectx_switch_roce that is planned after the pool may change the switch.
 func (n *node) warnOfQoS() {
-	if n.spec.RoCE == nil || n.spec.RoCE.QoS == nil {
-		return
-	}
 	switches := map[string][]string{}
 	for _, end := range n.farEnds {
 		// The mode says nothing sure of a switch with QoS settings of its own.
-		if !end.config.Ethernet() || len(end.config.Global.Foreign) > 0 {
+		if end.near.roce == nil || end.near.roce.QoS == nil || !end.config.Ethernet() || len(end.config.Global.Foreign) > 0 {
 			continue
 		}
-		if why := qosMismatch(*n.spec.RoCE.QoS, end.device.PlannedRoCE(end.config)); why != "" && !slices.Contains(switches[why], end.Switch) {
+		if why := qosMismatch(*end.near.roce.QoS, end.device.PlannedRoCE(end.config)); why != "" && !slices.Contains(switches[why], end.Switch) {
 			switches[why] = append(switches[why], end.Switch)
 		}
 	}

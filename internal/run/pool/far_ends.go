@@ -82,7 +82,7 @@ func (n *node) planFarEnd(ctx context.Context, end *farEnd) error {
 	end.listed = fabric.Listed{Impact: n.atLeast, Pending: plan.Pending}
 	for setting, text := range plan.Pending {
 		change := newChange(end.near.name, setting, text)
-		change.OnSwitch, change.OfNode = true, setting == string(fabric.Addresses) && end.near.gateway.IsValid()
+		change.OnSwitch, change.OfNode = true, setting == string(fabric.Addresses) && end.near.farAddress.IsValid()
 		n.list(change)
 	}
 	n.warnOfLink(ctx, end, plan)

@@ -11,7 +11,7 @@ func (s Spec) names(p *port, want network.Interface) network.Names {
 	if !s.StableNames || want.Kind != network.RoCE {
 		return network.Names{}
 	}
-	return network.RailNames(p.rail.Index, p.position-1, p.count, false).OnVLAN(want.VLAN)
+	return network.RailNames(p.rail.Index, p.position-1, p.ofRail.count(), p.ofRail.multiplane()).OnVLAN(want.VLAN)
 }
 
 // namesToCome lists the names of an interface that exists only once its port is converted.

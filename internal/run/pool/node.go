@@ -32,7 +32,7 @@ type node struct {
 
 	inventory *inventory.Host
 	network   *network.State
-	recipe    recipe
+	recipes   map[string]recipe
 	ports     []*port
 
 	functions  []*function
@@ -58,7 +58,7 @@ type node struct {
 }
 
 func (p *Pool) newNode(spec *Spec, name string) *node {
-	n := &node{pool: p, spec: spec, name: name, host: p.Fleet.Host(name, ""), memory: p.Memory.Nodes[name]}
+	n := &node{pool: p, spec: spec, name: name, host: p.Fleet.Host(name, ""), memory: p.Memory.Nodes[name], recipes: map[string]recipe{}}
 	n.memory.Imported = n.memory.Imported || p.Memory.Imported
 	entry, stays := spec.Nodes[name]
 	if n.leaves = !stays; stays {

@@ -33,13 +33,28 @@ func (n *node) findReverts(ctx context.Context, f *function) error {
 	if err != nil {
 		return err
 	}
-	if n.recipe.Ports == (Ports{}) && n.isOnRail(f.Card.Function, f.remembered) {
+	if n.spec.portsOf(n.spec.Nodes[n.name]) == (Ports{}) && n.isOnRail(f.Card.Function, f.remembered) {
 		// With neither a link type nor a layout, the ports keep what they have.
-		maps.DeleteFunc(restored, func(name string, _ int64) bool { return firmware.OfLayout(name) })
+		maps.DeleteFunc(restored, func(name string, _ int64) bool { return f.Rows.OfStoredLayout(name) })
 	}
 	f.remembered.Originals = originals
-	f.reverts = f.Rows.Visible(f.Rows.WithoutRemovedPorts(restored, restored.With(f.want)))
+	f.reverts = f.Rows.Visible(n.withinLayout(f, restored))
 	return nil
+}
+
+// withinLayout drops the values of a port or a function that the card will no longer have, since nothing could show that it runs them.
+// The layout is with the chip's first function, which is planned before the others.
+func (n *node) withinLayout(f *function, restored firmware.Values) firmware.Values {
+	i := slices.IndexFunc(n.functions, func(first *function) bool { return first.address == f.Card.Chip.Address() })
+	if i < 0 || n.functions[i] == f {
+		return f.Rows.WithoutRemovedPorts(restored, restored.With(f.want))
+	}
+	first := n.functions[i]
+	goal := first.reverts.With(first.want)
+	if count, set := goal[firmware.NumPFs]; set && int64(f.address.Function) >= count {
+		return nil
+	}
+	return first.Rows.WithoutRemovedPorts(restored, goal)
 }
 
 // newOriginals gives what the card holds of the values that the pool's memory has no original of.

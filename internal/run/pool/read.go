@@ -48,9 +48,6 @@ func (n *node) guardRails(ctx context.Context) error {
 
 // readDevices reads the interfaces, and in one command all the stored settings that the later steps ask for one by one.
 func (n *node) readDevices(ctx context.Context) (err error) {
-	if n.recipe, err = n.spec.recipeFor(n.spec.portsOf(n.spec.Nodes[n.name])); err != nil {
-		return err
-	}
 	var devices []network.Device
 	for _, p := range n.ports {
 		devices = append(devices, network.ByPCI(p.address))
@@ -111,9 +108,11 @@ func (n *node) likelyValues() map[pci.Address]firmware.Values {
 		if err != nil {
 			continue
 		}
+		// The port's own step reports a fault in its values.
+		r, _ := n.recipeOf(p)
 		chip := function.Chip.Address()
-		if likely[chip] = likely[chip].With(n.recipe.chip); n.recipe.setsPorts() {
-			values, _ := n.recipe.port(max(function.Port, p.position)) // The port's own step reports a fault.
+		if likely[chip] = likely[chip].With(r.chip); r.setsPorts() {
+			values, _ := r.port(max(function.Port, p.position))
 			likely[p.address] = likely[p.address].With(values).With(cards.PortProbe(function))
 		}
 	}

@@ -22,6 +22,8 @@ type function struct {
 	address pci.Address
 	// name is that of its port in the pool.
 	name string
+	// recipe is zero if the pool wants nothing of the function.
+	recipe recipe
 	// remembered starts as the pool's memory, and ends as what the apply must keep.
 	remembered functionMemory
 	// noted has the original values that earlier applies have noted, and note what this one must note, if anything.
@@ -73,39 +75,44 @@ func (n *node) functionAt(address pci.Address, name string) *function {
 
 // wantOfPort declares the chip's values along with its first port, since the later ports of a layout are located by those.
 func (n *node) wantOfPort(ctx context.Context, p *port) (err error) {
+	r, err := n.recipeOf(p)
+	if err != nil {
+		return err
+	}
 	if p.function, p.future, err = n.host.Devices.Locate(ctx, p.address, n.spec.OptIns); err != nil {
 		return err
 	}
 	p.linkType = cmp.Or(p.linkType, p.function.LinkType)
 	id := n.claimant().ID
-	if len(n.recipe.chip) > 0 && p.position == 1 {
+	if len(r.chip) > 0 && p.position == 1 {
 		f, layoutPorts := n.functionAt(p.function.Chip.Address(), p.name), 0
-		if f.want, f.remembered.Chip = f.want.With(n.recipe.chip), true; n.recipe.Layout != nil {
-			layoutPorts = n.recipe.Layout.Ports
+		if f.recipe, f.want, f.remembered.Chip = r, f.want.With(r.chip), true; r.Layout != nil {
+			layoutPorts = r.Layout.Ports
 		}
-		if _, err := cards.DeclareChip(ctx, n.host, p.function, id, layoutPorts, n.recipe.chip); err != nil {
+		if _, err := cards.DeclareChip(ctx, n.host, p.function, id, layoutPorts, r.chip); err != nil {
 			return err
 		}
 	}
-	if !n.recipe.setsPorts() {
+	if !r.setsPorts() {
 		return nil
 	}
-	number, err := n.portNumber(ctx, p)
+	number, err := n.portNumber(ctx, p, r)
 	if err != nil {
 		return err
 	}
-	values, err := n.recipe.port(number)
-	if err != nil {
+	values, err := r.port(number)
+	// A further plane has no parameters but those of its PCI function.
+	if err != nil || len(values) == 0 {
 		return err
 	}
 	f := n.functionAt(p.address, p.name)
-	f.name, f.want, f.remembered.Port = p.name, f.want.With(values), number
+	f.name, f.recipe, f.want, f.remembered.Port = p.name, r, f.want.With(values), number
 	_, err = cards.DeclarePort(ctx, n.host, p.function, id, number, values)
 	return err
 }
 
-func (n *node) portNumber(ctx context.Context, p *port) (int, error) {
-	if n.recipe.Layout != nil {
+func (n *node) portNumber(ctx context.Context, p *port, r recipe) (int, error) {
+	if r.Layout != nil {
 		return p.position, nil
 	}
 	number, err := cards.ServedPort(ctx, n.host, p.function, n.spec.OptIns)
@@ -145,6 +152,7 @@ func (n *node) planFunction(ctx context.Context, f *function) (err error) {
 	if f.Settings, err = cards.ReadSettings(ctx, n.host, f.address, n.spec.OptIns, f.remembered.Originals.With(f.want)); err != nil {
 		return skipFor(causeUnreadCards, err)
 	}
+	f.addPrerequisites()
 	if err := n.findReverts(ctx, f); err != nil {
 		return err
 	}
@@ -152,7 +160,8 @@ func (n *node) planFunction(ctx context.Context, f *function) (err error) {
 		return err
 	}
 	chipValues, err := n.host.Claims.Want(ctx, f.Card.Chip, nil)
-	if err := cmp.Or(err, n.checkFit(f), f.Check(ctx, f.want, chipValues.With(f.reverts))); err != nil {
+	refusal := f.recipe.profile.Explain(f.Check(ctx, f.want, chipValues.With(f.reverts)), f.Rows, firmware.WholeChip, f.remembered.Port)
+	if err := cmp.Or(err, n.checkFit(f), refusal); err != nil {
 		return err
 	}
 	goal := f.reverts.With(f.Rows.Resolve(f.want))
@@ -174,19 +183,29 @@ func (n *node) planFunction(ctx context.Context, f *function) (err error) {
 	return n.checkWrites(ctx, f)
 }
 
+// addPrerequisites adds what it takes for the card to show the profile's parameters.
+func (f *function) addPrerequisites() {
+	if f.address == f.Card.Chip.Address() {
+		f.want = f.recipe.profile.Prerequisites(firmware.WholeChip, f.Rows).With(f.want)
+	}
+	if port := f.remembered.Port; port != 0 {
+		f.want = f.recipe.profile.Prerequisites(port, f.Rows).With(f.want)
+	}
+}
+
 // checkFit refuses a preset or a layout that is not for this card.
 func (n *node) checkFit(f *function) error {
 	if f.Future || len(f.want) == 0 {
 		return nil
 	}
-	for _, preset := range n.recipe.presets {
+	for _, preset := range f.recipe.presets {
 		if err := f.Card.CheckPreset(preset); err != nil {
 			return err
 		}
 	}
-	if layout := n.recipe.Layout; layout != nil && f.address == f.Card.Chip.Address() {
+	if layout := f.recipe.Layout; layout != nil && f.address == f.Card.Chip.Address() {
 		advice.Layout(n.warn, f.Card, f.Rows, *layout)
-		return f.Card.CheckLayout(*layout, f.Rows)
+		return cmp.Or(f.Card.CheckProfileLayout(f.recipe.profile, f.Rows), f.Card.CheckLayout(*layout, f.Rows))
 	}
 	return nil
 }

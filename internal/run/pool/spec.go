@@ -8,6 +8,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/fabric"
 	"terraform.local/fabric/connectx/internal/hardware/pci"
+	"terraform.local/fabric/connectx/internal/hardware/spectrumx"
 	"terraform.local/fabric/connectx/internal/host/firmware"
 	"terraform.local/fabric/connectx/internal/host/inventory"
 	"terraform.local/fabric/connectx/internal/host/network"
@@ -58,10 +59,11 @@ type Rail struct {
 	Index int
 }
 
-// Ports has a link type or a layout. With neither, the ports keep what they have.
+// Ports has a link type, a layout or a Spectrum-X profile. With none of them, the ports keep what they have.
 type Ports struct {
-	LinkType inventory.LinkType
-	Layout   *firmware.Layout
+	LinkType  inventory.LinkType
+	Layout    *firmware.Layout
+	SpectrumX spectrumx.Selection
 }
 
 // Firmware has images to burn, by PSID, or else a version to check.

@@ -141,11 +141,12 @@ func (n *node) hardware() advice.Hardware {
 
 // portChanges lists the ports that get another protocol, and the cards that get another layout.
 func (n *node) portChanges() (changes []advice.PortChange) {
-	layout := n.recipe.Layout
 	for _, p := range n.ports {
 		if p.position > 1 {
 			continue
 		}
+		r, _ := n.recipeOf(p) // The plan has got past this.
+		layout := r.Layout
 		converts := p.function.LinkType != p.linkType
 		splits := layout != nil && slices.ContainsFunc(n.functions, func(f *function) bool {
 			return f.address == p.address && slices.ContainsFunc(slices.Collect(maps.Keys(f.assessment.Pending)), firmware.OfLayout)

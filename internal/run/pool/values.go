@@ -1,6 +1,8 @@
 package pool
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -14,12 +16,19 @@ type recipe struct {
 	portParameters map[string]string
 	portPresets    []firmware.Preset
 	presets        []firmware.Preset
+	// profile is beneath all of those. Its layout is the one in Ports.
+	profile firmware.Profile
 	Ports
 }
 
-// recipeFor fails with a *SpecError that names no node.
-func (s Spec) recipeFor(ports Ports) (recipe, error) {
-	r := recipe{Ports: ports, portParameters: map[string]string{}}
+// recipeFor is for a card of a family, which only a profile depends on. It fails with a *SpecError that names no node.
+func (s Spec) recipeFor(ports Ports, family string) (recipe, error) {
+	profile, err := firmware.OpenProfile(ports.SpectrumX, family)
+	if err != nil {
+		return recipe{}, &SpecError{Attribute: "spectrum_x", Err: err}
+	}
+	ports.Layout = cmp.Or(profile.Layout, ports.Layout)
+	r := recipe{Ports: ports, profile: profile, chip: profile.Values(firmware.WholeChip), portParameters: map[string]string{}}
 	for _, name := range s.Presets {
 		if preset, err := firmware.ParsePreset(name, firmware.WholeChip); err == nil {
 			r.presets, r.chip = append(r.presets, preset), r.chip.With(preset.Values(firmware.WholeChip))
@@ -52,7 +61,7 @@ func (s Spec) recipeFor(ports Ports) (recipe, error) {
 
 // setsPorts reports values that need a port's number.
 func (r recipe) setsPorts() bool {
-	return r.Layout == nil && r.LinkType != "" || len(r.portParameters)+len(r.portPresets) > 0
+	return r.Layout == nil && r.LinkType != "" || !r.SpectrumX.IsZero() || len(r.portParameters)+len(r.portPresets) > 0
 }
 
 // port gives the values of the port with that number. A layout's link types are among the chip's.
@@ -61,15 +70,33 @@ func (r recipe) port(number int) (firmware.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	values := firmware.Values{}
+	values := r.profile.Values(number)
 	for _, preset := range r.portPresets {
 		values = values.With(preset.Values(number))
 	}
 	switch values = values.With(explicit); {
 	case r.Layout != nil:
-		err = r.Layout.CheckParameters(explicit)
+		values, err = r.Layout.OfItsPorts(values), r.Layout.CheckParameters(explicit)
 	case r.LinkType != "":
 		values[firmware.PortName(firmware.LinkType, number)], err = firmware.ParseLinkType(string(r.LinkType))
 	}
 	return values, err
+}
+
+// recipeOf gives the recipe for the card of a port's rail.
+func (n *node) recipeOf(p *port) (recipe, error) {
+	card, err := n.inventory.Function(p.rail.Address)
+	if err != nil {
+		return recipe{}, err
+	}
+	family := card.Chip.Family.Name
+	if r, made := n.recipes[family]; made {
+		return r, nil
+	}
+	r, err := n.spec.recipeFor(p.ofRail, family)
+	if fault, is := errors.AsType[*SpecError](err); is {
+		return r, &SpecError{Attribute: fault.Attribute, Node: n.name, Port: p.rail.Name, Err: fmt.Errorf("%s: %w", card, fault.Err)}
+	}
+	n.recipes[family] = r
+	return r, nil
 }
