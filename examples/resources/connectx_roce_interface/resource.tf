@@ -3,6 +3,8 @@
 resource "connectx_roce_interface" "rail3" {
   host        = "gpu-01"
   pci_address = "5e:00.0"
+  name        = "eth_r3"
+  rdma_device = "roce_r3"
   addresses   = ["10.1.3.1/24"]
   mtu         = 9000
   qos         = { mode = "lossless" }

@@ -18,6 +18,7 @@ func FuzzWords(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		inputtest.Inert(t, ":./_-",
 			inputtest.Canonical(t, text, ParseDevice), inputtest.Canonical(t, text, ParseInterfaceName),
+			inputtest.Canonical(t, text, ParseNewName), inputtest.Canonical(t, text, ParseRDMAName),
 			inputtest.Canonical(t, text, ParseAddress), inputtest.Canonical(t, text, ParseGateway), inputtest.Canonical(t, text, ParseDestination),
 			inputtest.Canonical(t, text, ParseMAC), inputtest.Canonical(t, text, ParseGUID), inputtest.Canonical(t, text, ParseFEC),
 			inputtest.RoundTrip(t, text, ParseSpeed, func(mbps int) string { return strconv.Itoa(mbps) + "M" }),

@@ -76,11 +76,14 @@ func (i Interface) validateNames(p *problems) {
 		p.check(keyRDMADevice, canonical(i.RDMADevice, ParseRDMAName))
 	}
 	p.refuse(i.Kind == VFs && i.Names != Names{}, keyName, "%s has no names", i.Kind.Resource())
-	if i.Name != "" && i.Device.Named() && !i.isChild() {
+	if i.choosesName() && i.Device.Named() && !i.isChild() {
 		p.refuse(!i.SoftRoCE, keyName, "give a ConnectX port by its pci_address to rename it; a bond keeps the name that its creator gave it")
 		p.refuse(i.Persistence == NetworkManager, keyName, "a NetworkManager profile finds %s by that name, so it cannot have another; use persistence %q", i.Device, Systemd)
 	}
 }
+
+// choosesName is false where Name only repeats the device's, as in a configuration that Terraform generated.
+func (i Interface) choosesName() bool { return i.Name != "" && i.Name != i.Device.Name }
 
 // clashOfNames is for two Interfaces of one host that can be live at the same time.
 func (i Interface) clashOfNames(other Interface, p *problems) {
@@ -147,7 +150,7 @@ func (s Status) checkNamesAreFree(want Interface) error {
 
 // checkOthersUseOfName refuses a rename that would break someone else's configuration, or bring the interface under it.
 func (s Status) checkOthersUseOfName(want Interface) error {
-	if want.Name == "" {
+	if !want.choosesName() {
 		return nil
 	}
 	renames := s.Exists && s.Name != want.Name

@@ -87,6 +87,8 @@ func TestNamesOnInfiniBand(t *testing.T) {
 	// The port may keep its names when it is converted.
 	n.stage(n.want("name=ib_r0 rdma_device=rail0"))
 	n.survives(port, child)
+	n.sh("mstfwreset -d " + card + " -l 3 -y reset")
+	testkit.Eventually(t, func() bool { return n.observe(port).Verify(port) == nil })
 }
 
 func TestNamesWithSoftRoCE(t *testing.T) {
