@@ -88,7 +88,8 @@ func TestNamesOnInfiniBand(t *testing.T) {
 	n.stage(n.want("name=ib_r0 rdma_device=rail0"))
 	n.survives(port, child)
 	n.sh("mstfwreset -d " + card + " -l 3 -y reset")
-	testkit.Eventually(t, func() bool { return n.observe(port).Verify(port) == nil })
+	n.Settle()
+	n.must(n.observe(port).Verify(port))
 }
 
 func TestNamesWithSoftRoCE(t *testing.T) {
