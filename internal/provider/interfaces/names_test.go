@@ -35,3 +35,12 @@ func TestNamesThroughTheirLife(t *testing.T) {
 		step{Config: acctest.Nothing, Warns: []string{"node keeps its names for now"}},
 	)
 }
+
+func TestAVLANThatIsCreatedWithItsPortsNameFollowsIt(t *testing.T) {
+	a := start(t, lab.HostSpec{NetworkManager: lab.ManagerNetworkManager})
+	const profiled = "persistence = \"networkmanager\"\n"
+	a.Run(step{
+		Config: roce(addressed+profiled+railNames) + roceAt("vlan", first, profiled+"vlan = 100\naddresses = [\"10.1.0.1/24\"]"),
+		After:  func() { a.ExpectShell(node, "ip addr show dev eth_r0.100", "10.1.0.1/24") },
+	})
+}

@@ -38,7 +38,7 @@ depends_on = [connectx_roce_interface.a, connectx_activation.b]`),
 		State: resources{
 			theTest:                {"client_port|rdma_device": "roce_r0", "server_port|rdma_device": "roce_r0"},
 			"data.connectx_host.b": {"nccl_env|NCCL_IB_HCA": "=roce_r0:1,mlx5_1:1"},
-			"data.connectx_link.b": {"verdict": "ok"},
+			"data.connectx_link.b": {"verdict": "works"},
 		},
 	})
 }
