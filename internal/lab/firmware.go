@@ -26,6 +26,7 @@ func (h *Host) firmwareTool(ctx context.Context, p *shell.Process) int {
 	k := h.kernel.Load()
 	tool := nvconfig.Tool{Program: p.Name(), Version: h.spec.ToolVersion}
 	var opened *card
+	var registers *nvconfig.Registers
 	return tool.Run(p.Args[1:], p.Input(ctx), p.Stdout, p.Stderr, nvconfig.Env{
 		Open: func(device string) (*nvconfig.Chip, int, error) {
 			f, err := k.findDevice(device)
@@ -37,9 +38,10 @@ func (h *Host) firmwareTool(ctx context.Context, p *shell.Process) int {
 			case h.spec.Lockdown && !namesFwctl(device):
 				return nil, 0, nvconfig.ErrLockdown
 			}
-			opened = f.card
+			opened, registers = f.card, k.registersOf(f)
 			return f.card.chip, f.number, nil
 		},
+		Registers: func() *nvconfig.Registers { return registers },
 		Devices: func() []string {
 			var devices []string
 			for _, f := range k.functions() {

@@ -90,7 +90,7 @@ func (h *Host) install() error {
 			errs = append(errs, h.system.Install(dir+name, program))
 		}
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, h.installSpectrumXDaemon())...)
 }
 
 // mountVolatile replaces the file systems that a reboot does not keep.

@@ -47,6 +47,7 @@ type kernel struct {
 	sysfs    atomic.Pointer[vfs.Entries]
 
 	processes processTable
+	runtime   runtimeState
 
 	// mu guards the functions' drivers and virtual functions.
 	mu        sync.Mutex
@@ -188,6 +189,7 @@ func (k *kernel) reloadDriver() error {
 		}
 	}
 	bonded := k.net.RemoveInterface(managementBond) == nil
+	k.forgetRegisters()
 	k.net.ReloadDriver()
 	defer k.net.ResetDisturbances()
 	if bonded {

@@ -86,6 +86,8 @@ type HostSpec struct {
 	Fwctl    bool   `yaml:"fwctl"`
 	// KernelOptions are added to /proc/cmdline.
 	KernelOptions string `yaml:"kernel_options"`
+	// SpectrumXDaemon installs a stand-in for doca_spcx_cc.
+	SpectrumXDaemon bool `yaml:"spectrum_x_daemon"`
 	// Without names commands that are not installed, such as "dcb".
 	Without []string `yaml:"without"`
 

@@ -29,6 +29,9 @@ type Env struct {
 	// held meanwhile. An error kills the command. It may be nil.
 	Delay func(Operation) error
 
+	// Registers gives those of the function that Open has found. It may be nil.
+	Registers func() *Registers
+
 	// The rest is for flint and mlxfwreset, and may be zero.
 
 	// ReadFile gives an image, or an error in the C library's words.

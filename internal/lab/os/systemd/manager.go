@@ -33,10 +33,12 @@ type Manager struct {
 	journal strings.Builder
 }
 
-// job is a unit's latest start. Its state is final once done is closed.
+// job is a unit's latest start. Once done is closed, only a daemon's state can change.
 type job struct {
 	state string
 	done  chan struct{}
+	// stop is set for a daemon.
+	stop func()
 }
 
 // New gives a manager whose units end with the context.
@@ -115,11 +117,15 @@ func (m *Manager) start(name string) (*job, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if j := m.jobs[name]; j != nil && (j.state == activating || j.state == active) {
+	if j := m.jobs[name]; j != nil && (j.state == activating || j.state == active || j.state == autoRestart) {
 		return j, nil
 	}
 	j := &job{state: activating, done: make(chan struct{})}
 	m.jobs[name] = j
+	if u.isDaemon() && u.conditionsHold(m.files()) {
+		m.startDaemon(name, u, j)
+		return j, nil
+	}
 	go func() {
 		defer close(j.done)
 		state := inactive
@@ -155,6 +161,11 @@ func (m *Manager) run(u unit) error {
 	if limit, ok := timeSpan(u.last("Service.TimeoutStartSec")); ok && limit > 0 {
 		defer time.AfterFunc(limit, kill).Stop()
 	}
+	return m.execute(ctx, u, "Service.ExecStart")
+}
+
+// execute runs the command lines of one setting in turn.
+func (m *Manager) execute(ctx context.Context, u unit, setting string) error {
 	service := m.process(nil)
 	assignments, err := words(strings.Join(u.settings["Service.Environment"], " "), nil)
 	if err != nil {
@@ -164,11 +175,11 @@ func (m *Manager) run(u unit) error {
 		name, value, _ := strings.Cut(assignment, "=")
 		service.Env[name] = value
 	}
-	for _, line := range u.settings["Service.ExecStart"] {
+	for _, line := range u.settings[setting] {
 		line, optional := strings.CutPrefix(line, "-")
 		args, err := words(line, service.Env)
 		if err != nil || len(args) == 0 {
-			return fmt.Errorf("cannot read ExecStart=%s", line)
+			return fmt.Errorf("cannot read %s=%s", strings.TrimPrefix(setting, "Service."), line)
 		}
 		if status := service.Child(args...).Run(ctx); status != 0 && !optional {
 			return fmt.Errorf("%s exited with status %d", args[0], status)
@@ -188,10 +199,14 @@ func timeSpan(text string) (time.Duration, bool) {
 func (m *Manager) state(name string) string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if j := m.jobs[name]; j != nil {
+	switch j := m.jobs[name]; {
+	case j == nil:
+		return inactive
+	case j.state == autoRestart:
+		return activating
+	default:
 		return j.state
 	}
-	return inactive
 }
 
 func (m *Manager) resetFailed(name string) {

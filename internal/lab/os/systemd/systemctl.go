@@ -47,6 +47,10 @@ func (m *Manager) Systemctl(ctx context.Context, p *shell.Process) int {
 	case "reboot", "poweroff", "daemon-reload":
 	case "start":
 		act = start
+	case "stop":
+		act = func(name string) int { m.stop(name); return 0 }
+	case "restart":
+		act = func(name string) int { m.stop(name); return start(name) }
 	case "reset-failed":
 		act = func(name string) int { m.resetFailed(name); return 0 }
 	case "disable":
@@ -118,7 +122,7 @@ func (m *Manager) startCommand(ctx context.Context, p *shell.Process, name strin
 	case <-ctx.Done():
 		return shell.ExitKilled
 	}
-	if j.state == failed {
+	if state := m.state(name); state == failed || state == activating && j.stop != nil {
 		return refuse(p, 1, "Job for %s failed because the control process exited with error code.", name)
 	}
 	return 0

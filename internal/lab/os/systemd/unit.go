@@ -1,5 +1,5 @@
-// Package systemd runs a lab host's oneshot units, at boot and when udev rules
-// ask for them.
+// Package systemd runs a lab host's oneshot units and daemons, at boot and when
+// udev rules ask for them.
 package systemd
 
 import (
@@ -14,7 +14,10 @@ import (
 	"terraform.local/fabric/connectx/internal/lab/os/vfs"
 )
 
-const unitDirectory = "/etc/systemd/system"
+const (
+	unitDirectory    = "/etc/systemd/system"
+	runtimeDirectory = "/run/systemd/system"
+)
 
 var errNoUnit = errors.New("no such unit")
 
@@ -26,6 +29,9 @@ type unit struct {
 }
 
 var serviceKeys = []string{"Type", "ExecStart", "RemainAfterExit", "Environment", "TimeoutStartSec"}
+
+// daemonKeys are modelled only for Type=simple.
+var daemonKeys = []string{"ExecStartPost", "Restart", "RestartSec"}
 
 func serviceName(name string) string {
 	if strings.HasSuffix(name, ".service") {
@@ -40,6 +46,10 @@ func loadUnit(files vfs.View, name string) (unit, error) {
 	text, err := files.ReadFile(u.file)
 	if err != nil && templated {
 		u.file = path.Join(unitDirectory, prefix+"@.service")
+		text, err = files.ReadFile(u.file)
+	}
+	if err != nil && templated {
+		u.file = path.Join(runtimeDirectory, prefix+"@.service")
 		text, err = files.ReadFile(u.file)
 	}
 	if err != nil {
@@ -74,12 +84,13 @@ func (u unit) check() error {
 	for setting := range u.settings {
 		section, key, _ := strings.Cut(setting, ".")
 		condition := strings.HasPrefix(key, "Condition") || strings.HasPrefix(key, "Assert")
-		if section == "Service" && !slices.Contains(serviceKeys, key) || condition && key != "ConditionPathExists" {
+		modelled := slices.Contains(serviceKeys, key) || u.isDaemon() && slices.Contains(daemonKeys, key)
+		if section == "Service" && !modelled || condition && key != "ConditionPathExists" {
 			return fmt.Errorf("%s= is not modelled by the lab", key)
 		}
 	}
-	if u.last("Service.Type") != "oneshot" || u.last("Service.ExecStart") == "" {
-		return errors.New("the lab runs only units with Type=oneshot and ExecStart=")
+	if !slices.Contains([]string{"oneshot", "simple", ""}, u.last("Service.Type")) || u.last("Service.ExecStart") == "" {
+		return errors.New("the lab runs only units with Type=oneshot or Type=simple, and ExecStart=")
 	}
 	return nil
 }
