@@ -183,7 +183,7 @@ func awaitInterfaces(ctx context.Context, host Connection, targets []Target, reb
 			if wait == network.WaitFirmware {
 				problem = cmp.Or(whyVFsAreWithheld(ctx, host, target), problem)
 			}
-			hopeless := boot.Failure != "" || wait == network.WaitProtocol || wait == network.WaitFirmware
+			hopeless := boot.Failure != "" || wait == network.WaitProtocol || wait == network.WaitFirmware || wait == network.WaitProfile
 			booting = booting || boot.Running || rebooted && !hopeless
 			problems = append(problems, problem)
 		}

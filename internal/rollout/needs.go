@@ -66,6 +66,9 @@ func (o Observation) needs(goal Goal) (Needs, error) {
 			return Needs{}, err
 		case !runs:
 			needs.Dormant = append(needs.Dormant, target.Interface.ID)
+		case len(needs.Rounds) == 0 && o.network.Waiting(*target.Interface) == network.WaitProfile:
+			// Nothing will be loaded, so the wait would never end.
+			return Needs{}, o.network.Verify(*target.Interface)
 		case target.Deferred:
 			changes, err := o.network.Diff(*target.Interface, nil)
 			// A reboot ends the users of virtual functions in any case.

@@ -69,7 +69,7 @@ func bootScript(want Interface) string {
 	text.WriteString("\nconfigure() {\n")
 	for _, next := range want.settings() {
 		for _, line := range want.bootLines(next) {
-			text.WriteString("\t" + line)
+			text.WriteString("\t" + next.onCard(line))
 		}
 	}
 	text.WriteString("\t" + want.remember() + "}\n\nboot \"$@\"\n")

@@ -3,6 +3,7 @@ package network
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"terraform.local/fabric/connectx/internal/hardware/impact"
@@ -73,6 +74,9 @@ func (s Status) describe(pending []setting) Changes {
 
 // changesOf words a setting's difference for the plan, with the names that users know.
 func (s Status) changesOf(want setting, have value) Changes {
+	if slices.Contains(spectrumXKeys, want.key) {
+		return spectrumXChanges(want, have)
+	}
 	removed, added := have.minus(want.value), want.value.minus(have)
 	change := Change{Key: want.name(), From: have.String(), To: want.value.String()}
 	if row, _ := tuningRow(want.name()); row.group != "" || want.name() == keySysctl || want.name() == keyECN {

@@ -25,7 +25,7 @@ func (s Status) check(want Interface) error {
 		return fmt.Errorf("%s is a member of bond %s, which owns its addresses and MTU; "+
 			"set interface = %[2]q in a connectx_roce_interface instead, or take it out of the bond", s, s.Bond)
 	}
-	if err := cmp.Or(s.checkTools(want), s.checkDevice(want), s.checkMaster(want), s.checkMaxReadRequest(want), want.checkFEC(),
+	if err := cmp.Or(s.checkTools(want), s.checkSpectrumX(want), s.checkDevice(want), s.checkMaster(want), s.checkMaxReadRequest(want), want.checkFEC(),
 		s.checkLAG(want), s.checkManager(want), s.checkForeign(want), s.checkNames(want), s.checkRouting(want, true)); err != nil {
 		return fmt.Errorf("%s: %w", s, err)
 	}
@@ -45,7 +45,7 @@ func (missingError) Unwrap() error   { return ErrMissingSoftware }
 var toolPackages = map[string]string{
 	"ip": "iproute2", "rdma": "iproute2", "dcb": "iproute2", "flock": "util-linux", "timeout": "coreutils", "sha256sum": "coreutils",
 	"base64": "coreutils", "systemctl": "systemd", "udevadm": "udev", "setpci": "pciutils", "ethtool": "ethtool",
-	"mlnx_qos": "mlnx-tools", "nmcli": "NetworkManager",
+	"mlnx_qos": "mlnx-tools", "nmcli": "NetworkManager", "mlxreg": "MFT", "mstreg": "mstflint", daemonPath: "doca-spcx-cc",
 }
 
 func (s Status) checkTools(want Interface) error {

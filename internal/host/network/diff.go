@@ -75,6 +75,9 @@ func (s Status) wanted(want Interface, previous *Interface) []setting {
 	settings := want.settings()
 	all := make([]setting, 0, len(settings))
 	for _, next := range settings {
+		if !s.fits(next) {
+			continue
+		}
 		switch next.key {
 		case keyPortMTU:
 			if mtu, _ := s.live[keyPortMTU].number(); mtu > want.MTU {
@@ -97,6 +100,9 @@ func (s Status) wanted(want Interface, previous *Interface) []setting {
 	if want.RouteTable == 0 {
 		all = append(all, s.sysctlRemoval(earlier)...)
 	}
+	if !want.runsDaemon() {
+		all = append(all, s.daemonRemoval(earlier)...)
+	}
 	if !want.SoftRoCE {
 		all = append(all, s.softRoCERemoval(earlier)...)
 	}
@@ -117,8 +123,8 @@ func (s Status) perMember(whole setting) []setting {
 
 // leftovers are what earlier settings may have left on the host.
 type leftovers struct {
-	owned, addresses value
-	sysctl, softRoCE bool
+	owned, addresses         value
+	sysctl, softRoCE, daemon bool
 }
 
 func (s Status) leftovers(previous *Interface) leftovers {
@@ -128,6 +134,7 @@ func (s Status) leftovers(previous *Interface) leftovers {
 			left.owned = append(left.owned, settings.owned()...)
 			left.addresses = append(left.addresses, words(settings.Addresses)...)
 			left.sysctl = left.sysctl || settings.RouteTable != 0
+			left.daemon = left.daemon || settings.runsDaemon()
 			left.softRoCE = left.softRoCE || settings.SoftRoCE
 		}
 	}
@@ -179,7 +186,7 @@ func (s Status) planRemoval(have Interface) ([]setting, error) {
 	} else {
 		all = append(all, s.sysctlRemoval(earlier)...)
 	}
-	all = append(all, s.softRoCERemoval(earlier)...)
+	all = slices.Concat(all, s.daemonRemoval(earlier), s.softRoCERemoval(earlier))
 	for _, next := range all {
 		if err := s.readable(next.key); err != nil {
 			return nil, err

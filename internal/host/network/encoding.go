@@ -120,6 +120,9 @@ func (i Interface) words() []string {
 	if i.QoS != nil {
 		all = append(all, i.QoS.derived().words...)
 	}
+	if i.SpectrumX != nil {
+		all = append(all, wordsOf(i.spectrumXFields())...)
+	}
 	return all
 }
 
@@ -155,6 +158,7 @@ func decode(text string) (Interface, error) {
 	decoded, qos := assumedSettings()
 	first, last := decoded.encodedFields()
 	tuning, ofQoS := decoded.Attributes(), qos.Attributes()
+	last = append(last, decoded.spectrumXFields()...)
 	given := map[string]bool{}
 	for word := range strings.FieldsSeq(text) {
 		key, value, _ := strings.Cut(word, "=")

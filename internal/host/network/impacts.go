@@ -49,7 +49,7 @@ func (s Status) impactOf(want setting, have value) impact.Level {
 		}
 		return impact.None
 	}
-	flaps := false
+	flaps := portBusy && spectrumXDisturbs(want, have)
 	switch want.name() {
 	case keyNumVFs, keyMACs, keyGUIDs:
 		if !s.live[keyNumVFs].is("0") {

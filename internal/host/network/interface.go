@@ -36,6 +36,8 @@ type Interface struct {
 	Tuning
 	// QoS is a setting of the port, which a bond passes to its members.
 	QoS *QoS
+	// SpectrumX is a setting of the port too. UseSpectrumX sets it.
+	SpectrumX *SpectrumX
 
 	// The settings of the kind VFs.
 
@@ -140,7 +142,7 @@ const (
 
 // SetsPort tells whether there are settings of the whole port, which only one of its Interfaces may have.
 func (i Interface) SetsPort() bool {
-	return i.QoS != nil || len(i.Tuning.settings(Attribute.ofPort)) > 0
+	return i.QoS != nil || i.SpectrumX != nil || len(i.Tuning.settings(Attribute.ofPort)) > 0
 }
 
 func (i Interface) persistence() Persistence { return cmp.Or(i.Persistence, Systemd) }

@@ -126,8 +126,11 @@ func (s setting) relocate() string {
 
 func (i Interface) remember() string { return call("remember", i.Encode(), i.owned().argument()) }
 
-// isReadable is false for the settings of a child that has yet to be made.
+// isReadable is false for the settings of a child that has yet to be made, and of a daemon that has yet to start.
 func (s Status) isReadable(step setting) bool {
+	if step.key == keyCCParameters {
+		return s.live[keyCCDaemon].is(daemonRunning)
+	}
 	return s.Exists || !slices.Contains(childKeys, step.key)
 }
 

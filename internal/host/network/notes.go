@@ -32,6 +32,7 @@ func (s *State) Notes(want Interface) []string {
 	all.add(wait == WaitDevice && status.Present, "The port has no network interface, so its settings wait for one. Check that mlx5_core drives it.")
 	all.add(wait == WaitFirmware, "The port offers %d virtual functions, so these wait for a reboot with the adapter's num_vfs raised and SR-IOV on in the BIOS. "+
 		"A reboot without that leaves the port with none.", status.TotalVFs)
+	all.add(wait == WaitProfile, "These settings wait, because %s. Unless this plan does so, %s.", status.awaitedByProfile(want), profileAdvice)
 	if wait != NoWait {
 		return all
 	}

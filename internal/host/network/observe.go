@@ -49,6 +49,7 @@ type deviceReading struct {
 	isBond, switchdev                     bool
 	members                               []string
 	functions, vfs                        []pci.Address
+	card                                  uint16 // the PCI device id, also of a function that a split has yet to make
 	totalVFs                              int
 	gids                                  []string
 	enabled                               bool
@@ -112,7 +113,7 @@ func Observe(ctx context.Context, runner ssh.Runner, devices []Device) (*State, 
 
 // observeHost is the part of Observe's script that is the same for any devices.
 var observeHost = sync.OnceValue(func() string {
-	return engine() + library("observe") + assign("tools", strings.Join(slices.Sorted(maps.Keys(toolPackages)), " ")) +
+	return engine() + library("observe", "observe_spectrum_x") + assign("tools", strings.Join(slices.Sorted(maps.Keys(toolPackages)), " ")) +
 		assign("interface_settings", strings.Join(childKeys, " ")) + assign("port_settings", strings.Join(memberKeys, " ")) +
 		"report host describe_host &\nreport routes describe_routes &\n"
 })
@@ -235,6 +236,9 @@ func parseDevice(device Device, report ssh.Report) *deviceReading {
 		if settings, err := decode(reading.runFiles[slot+".record"]); err == nil {
 			reading.records[slot] = &settings
 		}
+	}
+	if id, err := strconv.ParseUint(facts.one("card"), 0, 16); err == nil {
+		reading.card = uint16(id)
 	}
 	reading.totalVFs, _ = strconv.Atoi(facts.one("total_vfs"))
 	for slot, line := range facts.byWord("link") {

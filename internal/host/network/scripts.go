@@ -38,7 +38,7 @@ func call(function string, arguments ...string) string {
 
 // engine is every function that reads or writes a setting.
 var engine = sync.OnceValue(func() string {
-	return library("paths", "settings", "device", "link", "routing", "ethtool", "dcb", "rdma", "vfs", "manager", "names")
+	return library("paths", "settings", "device", "link", "routing", "ethtool", "dcb", "rdma", "vfs", "manager", "names") + registerLibrary()
 })
 
 func assign(variable, text string) string { return variable + "=" + ssh.Quote(text) + "\n" }

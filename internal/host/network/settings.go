@@ -74,6 +74,10 @@ type setting struct {
 	value value
 	// stale has ID=VALUE words that we wrote earlier. They are removed unless value has the same ID.
 	stale value
+	// card is the PCI device id of the only cards that get the setting, if any.
+	card uint16
+	// labels has the plan's name for an ID, where that differs.
+	labels map[string]string
 }
 
 func set(key string, words ...string) setting { return setting{key: key, value: words} }
@@ -111,7 +115,7 @@ func (i Interface) settings() []setting {
 	add(i.RDMADevice != "", set(keyRDMADevice, i.RDMADevice))
 	add(i.MTU != 0 && i.VLAN != 0, set(keyPortMTU, mtu...))
 	add(i.MTU != 0 && i.VLAN == 0 && i.Kind == RoCE, set(keyMTU, mtu...))
-	add(true, i.portSettings()...)
+	add(true, i.withSpectrumX(i.portSettings())...)
 	add(i.isChild(), set(keyPortLink, up), set(keyInterface, present))
 	add(i.Name != "" && i.isChild(), set(keyName, i.Name))
 	add(i.MTU != 0 && i.VLAN != 0, set(keyMTU, mtu...))

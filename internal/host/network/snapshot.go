@@ -54,6 +54,6 @@ func (s *State) AsAbsent(device Device) *State {
 	}
 	earlier := *s
 	earlier.devices = maps.Clone(s.devices)
-	earlier.devices[device] = &deviceReading{kind: kindAbsent, functions: reading.functions, enabled: reading.enabled, profiles: reading.profiles}
+	earlier.devices[device] = &deviceReading{kind: kindAbsent, card: reading.card, functions: reading.functions, enabled: reading.enabled, profiles: reading.profiles}
 	return &earlier
 }

@@ -107,7 +107,7 @@ func (s *State) BootDiff(want Interface) Changes {
 	default:
 		return nil
 	}
-	return Changes{change}
+	return append(Changes{change}, status.profileToCome(want)...)
 }
 
 // Stage makes want the interface's settings from its next boot or driver load on, or with NoPersistence removes
@@ -132,7 +132,7 @@ func Stage(ctx context.Context, runner ssh.Runner, want Interface) (*State, erro
 	}
 	// Hold settings that are not live yet: udev also starts the unit without a reboot, as when the port gains a representor.
 	heldIndex := ""
-	if len(status.differing(wanted)) > 0 || status.waiting(want) == WaitFirmware {
+	if len(status.differing(wanted)) > 0 || slices.Contains([]Wait{WaitFirmware, WaitProfile}, status.waiting(want)) {
 		heldIndex = status.device.index
 	}
 	writeErr := write(ctx, runner, "write the boot file", filesLock, stageScript(status, want, heldIndex))

@@ -264,6 +264,8 @@ const (
 	WaitProtocol
 	// WaitFirmware is for firmware that runs with too few virtual functions.
 	WaitFirmware
+	// WaitProfile is for firmware that runs without the stored settings of the Spectrum-X profile.
+	WaitProfile
 )
 
 // ErrNotReady marks an Interface that can only be staged for now.
@@ -280,6 +282,8 @@ func (s Status) waiting(want Interface) Wait {
 		return WaitDevice
 	case want.NumVFs > s.TotalVFs:
 		return WaitFirmware
+	case s.awaitedByProfile(want) != "":
+		return WaitProfile
 	}
 	return NoWait
 }
@@ -292,6 +296,8 @@ func (s Status) notReady(want Interface) error {
 		return nil
 	case wait == WaitFirmware:
 		cause = fmt.Sprintf("the port offers %d virtual functions, not %d", s.TotalVFs, want.NumVFs)
+	case wait == WaitProfile:
+		cause = s.awaitedByProfile(want) + "; " + profileAdvice
 	case wait == WaitProtocol && s.Ethernet:
 		cause = "the port runs Ethernet"
 	case wait == WaitProtocol:

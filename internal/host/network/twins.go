@@ -17,7 +17,7 @@ const (
 
 // busyTwins lists the twins that share a setting and may carry traffic.
 func (s Status) busyTwins(shared setting) []string {
-	if !slices.Contains(physicalKeys, shared.name()) {
+	if !slices.Contains(physicalKeys, shared.name()) && shared.key != keyGap {
 		return nil
 	}
 	var busy []string

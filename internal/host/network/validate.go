@@ -75,6 +75,7 @@ func (i Interface) Validate() error {
 	p.refuse(i.SoftRoCE && !i.Device.Named(), "soft_roce", "a ConnectX port has its own RDMA device; use it with interface only")
 	p.refuse(i.Kind != RoCE && i.SetsPort(), "qos", "%s has no Ethernet port settings", i.Kind.Resource())
 	i.validateNames(&p)
+	i.validateSpectrumX(&p)
 	if i.Kind == VFs {
 		i.validateVFs(&p)
 		return errors.Join(p...)

@@ -18,7 +18,7 @@ import (
 // daemons watch or serve GPUs and the fabric. They run on idle hosts too, so they are not work.
 var daemons = []string{
 	"nvidia-persistenced", "nv-hostengine", "dcgm-exporter", "nv-fabricmanager", "nvidia-imex",
-	"opensm", "nvlsm", "ibacm", "srp_daemon", "sharp_am", "sharpd",
+	"opensm", "nvlsm", "ibacm", "srp_daemon", "sharp_am", "sharpd", "doca_spcx_cc",
 }
 
 // isDaemon also knows a name that the kernel has cut to 15 characters.

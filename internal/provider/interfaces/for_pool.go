@@ -28,7 +28,7 @@ func Pattern(kind network.Kind, description string) schema.Attribute {
 	return schema.SingleNestedAttribute{
 		Optional: true, MarkdownDescription: description,
 		Attributes: tfx.Part(attributes, "host", "endpoint", "pci_address", "interface", "soft_roce", "addresses", "gateway", "gateway6",
-			"route_table", "apply_mode", "when_busy", "allow_unreadable_vpd", "allow_management_disruption"),
+			"route_table", "spectrum_x", "apply_mode", "when_busy", "allow_unreadable_vpd", "allow_management_disruption"),
 	}
 }
 

@@ -4,11 +4,13 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform.local/fabric/connectx/internal/hardware/spectrumx"
 	"terraform.local/fabric/connectx/internal/host/network"
 	"terraform.local/fabric/connectx/internal/provider/tfx"
 )
@@ -35,6 +37,7 @@ type roceModel struct {
 	SoftRoCE  types.Bool   `tfsdk:"soft_roce"`
 	VLAN      types.Int64  `tfsdk:"vlan"`
 	QoS       types.Object `tfsdk:"qos"`
+	SpectrumX types.Object `tfsdk:"spectrum_x"`
 
 	// These are the port's rows of network.Tuning, which table.go finds by their tags.
 	Speed          types.String `tfsdk:"speed"`
@@ -59,7 +62,10 @@ func (*roceInterface) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 			"soft_roce": tfx.OptionalFlag("Give the `interface` a Soft-RoCE (`rdma_rxe`) device, for a lab without ConnectX cards."),
 			"vlan": optionalNumber("Manage this VLAN on the port, and not the port's own interface. The port is brought up, and its MTU raised to the VLAN's.",
 				1, network.MaxVLAN),
-			"qos":       qosAttribute(),
+			"qos": qosAttribute(),
+			"spectrum_x": tfx.SpectrumXAttribute("Here it sets what the port loses at each boot: lossless QoS, unless `qos` is set; ECN on every priority; " +
+				"the registers; the inter-packet gap, which restarts the link; and a unit for the congestion-control daemon, which must be installed. " +
+				"The interface waits until the card runs the profile's stored settings."),
 			"gid_index": tfx.Number("The RoCE v2 GID index of the first address, IPv4 before IPv6. It can move, so do not pin it in jobs." + untilLive),
 			"rdma_mtu":  tfx.Number("The RDMA payload size that the MTU allows: 4096 needs an MTU of at least 4192." + untilLive),
 		}),
@@ -81,6 +87,13 @@ func (m *roceModel) toSettings(ctx context.Context, want *network.Interface) (er
 	if want.QoS, err = qosFromObject(ctx, m.QoS); err != nil {
 		return tfx.At(path.Root("qos"), err)
 	}
+	selection, err := tfx.SpectrumX(m.SpectrumX)
+	if err == nil {
+		err = want.UseSpectrumX(selection)
+	}
+	if err != nil {
+		return tfx.At(path.Root("spectrum_x"), err)
+	}
 	return m.ipModel.toSettings(ctx, want)
 }
 
@@ -99,7 +112,23 @@ func (m *roceModel) fromPriorState(earlier model, resp *resource.ModifyPlanRespo
 func (m *roceModel) fromImport(ctx context.Context, settings network.Interface) {
 	m.ipModel.fromImport(ctx, settings)
 	m.Interface, m.VLAN = tfx.OptionalString(settings.Device.Name), unlessZero(settings.VLAN)
-	m.SoftRoCE, m.QoS = trueOrNull(settings.SoftRoCE), qosToObject(ctx, settings.QoS, m.QoS.AttributeTypes(ctx))
+	m.SoftRoCE, m.QoS = trueOrNull(settings.SoftRoCE), qosToObject(ctx, settings.OwnQoS(), m.QoS.AttributeTypes(ctx))
+	m.SpectrumX = spectrumXToObject(settings.SpectrumX)
+}
+
+// spectrumXToObject leaves out the defaults. It is null for a user's own profile, whose text the host does not have.
+func spectrumXToObject(profile *network.SpectrumX) types.Object {
+	if profile == nil || profile.Own {
+		return types.ObjectNull(tfx.SpectrumXTypes)
+	}
+	selection := profile.Selection
+	multiplane, planes := types.StringNull(), types.Int64Null()
+	if selection.Multiplane != spectrumx.None {
+		multiplane, planes = types.StringValue(string(selection.Multiplane)), types.Int64Value(int64(selection.Planes))
+	}
+	return types.ObjectValueMust(tfx.SpectrumXTypes, map[string]attr.Value{
+		"version": types.StringValue(selection.Version), "multiplane": multiplane, "planes": planes, "profile": types.StringNull(),
+	})
 }
 
 func (m *roceModel) fromHost(status *network.Status, have network.Interface) {

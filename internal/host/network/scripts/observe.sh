@@ -157,6 +157,7 @@ describe_ethernet() {
 	else
 		describe_port ''
 	fi
+	describe_spectrum_x
 	describe_gids
 }
 
@@ -165,6 +166,7 @@ describe_device() (
 	locate
 	# Read the unit's status before the settings: if the unit had ended by then, the settings are final.
 	describe_files
+	describe_card
 	fact rdma "$rdma"
 	fact shared_rdma "$shared_rdma"
 	if [ "$kind" = infiniband ]; then
