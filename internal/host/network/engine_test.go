@@ -15,7 +15,7 @@ import (
 )
 
 func TestAChangedEngineHasTheRightRevision(t *testing.T) {
-	const known = "# connectx-engine: 1 7e063b2bcf0dc765ae42380c7bbd71830a2b6b2e9599a90165df6d9f71752d1f"
+	const known = "# connectx-engine: 1 f3bfbcc2e5040e5d981ee3aa6a348822b64a513785f98ece4bbe91d4fe59366a"
 	if header, _, _ := strings.Cut(engineFile().text, "\n"); header != known {
 		t.Errorf("the engine has changed. If revision %d has been released, raise engineRevision. Then put its first line in this test:\n%s", engineRevision, header)
 	}
