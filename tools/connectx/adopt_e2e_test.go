@@ -30,9 +30,10 @@ cables:
   - {from: {host: eth, rails: [0]}, to: {switch: leaf, cage: 4}}
 `
 
-const handBuiltLeaf = `{"qos":{"roce":{"enable":"on","mode":"lossless"}},"bridge":{"domain":{"br_default":{"vlan":{"10,20-22":{}}}}},"interface":{
+const handBuiltLeaf = `{"qos":{"roce":{"enable":"on","mode":"lossless"},"pfc-watchdog":{"robustness":5},
+	"traffic-pool":{"roce-lossless":{"memory-percent":90},"default-lossy":{"memory-percent":10}}},"bridge":{"domain":{"br_default":{"vlan":{"10,20-22":{}}}}},"interface":{
 	"swp1":{"description":"${file(\"x\")} %{if} $${y}","link":{"mtu":9000,"auto-negotiate":"off","speed":"400G"},"ip":{"address":{"10.0.0.1/31":{}}}},
-	"swp2":{"bridge":{"domain":{"br_default":{"vlan":{"10,20-22":{}},"untagged":10}}}},
+	"swp2":{"qos":{"pfc-watchdog":{"state":"enable"}},"bridge":{"domain":{"br_default":{"vlan":{"10,20-22":{}},"untagged":10}}}},
 	"swp4":{"link":{"breakout":{"2x":{}}}},"swp4s0":{"link":{"mtu":9000},"ip":{"address":{"10.8.0.1/31":{}}}},
 	"swp3":{"link":{"breakout":{"2x":{}}}},
 	"swp3s0":{"bridge":{"domain":{"br_default":{"access":10}}}},"swp3s1":{"bridge":{"domain":{"br_default":{"access":10}}}}}}`

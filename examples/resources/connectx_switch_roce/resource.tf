@@ -1,6 +1,9 @@
 resource "connectx_switch_roce" "leaf" {
   switch = "leaf-01"
   mode   = "lossless"
+
+  pfc_watchdog  = { ports = ["swp1", "swp2"] } # or {}, for every port in use
+  buffer_shares = { lossless = 90, lossy = 10 }
 }
 
 # The host marks and pauses what the switch expects.

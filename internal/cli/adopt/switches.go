@@ -34,7 +34,10 @@ type switchPort struct {
 
 // The keys of each resource, in the order of writing.
 var (
-	roceKeys     = []fabric.Key{fabric.RoCE, fabric.AdaptiveRouting}
+	roceKeys = []fabric.Key{
+		fabric.RoCE, fabric.AdaptiveRouting,
+		fabric.WatchdogPorts, fabric.WatchdogInterval, fabric.WatchdogRobustness, fabric.LosslessShare, fabric.LossyShare,
+	}
 	breakoutKeys = []fabric.Key{fabric.Breakout, fabric.LanesPerPort}
 	portKeys     = []fabric.Key{
 		fabric.State, fabric.Speed, fabric.Lanes, fabric.Width, fabric.VLs, fabric.MTU, fabric.FEC, fabric.AutoNegotiate,
@@ -46,7 +49,7 @@ var (
 func describeSwitch(name string, config *fabric.Config) *switchState {
 	s := &switchState{name: name, config: config}
 	if config.Global.Settings[fabric.RoCE] != "" {
-		s.roce = s.take(config, fabric.WholeSwitch, roceKeys)
+		s.roce = nest(s.take(config, fabric.WholeSwitch, roceKeys))
 	}
 	for _, port := range slices.SortedFunc(maps.Keys(config.Ports), hostrange.Compare) {
 		held := config.Ports[port]
@@ -97,17 +100,38 @@ func (s *switchState) take(config *fabric.Config, port string, keys []fabric.Key
 	return all
 }
 
+// nest gathers keys such as "buffer_shares.lossy" into their objects.
+func nest(flat fields) (all fields) {
+	objects := map[string]fields{}
+	for _, f := range flat {
+		if object, key, isNested := strings.Cut(f.key, "."); isNested {
+			objects[object] = append(objects[object], field{key, f.value})
+		} else {
+			all = append(all, f)
+		}
+	}
+	if watchdog := objects["pfc_watchdog"]; watchdog != nil && watchdog[0].key != "ports" {
+		// Without a list, every port in use would get the watchdog.
+		objects["pfc_watchdog"] = slices.Insert(watchdog, 0, field{"ports", "[]"})
+	}
+	for _, name := range slices.Sorted(maps.Keys(objects)) {
+		all.add(name, objects[name].String())
+	}
+	return all
+}
+
 func switchField(key fabric.Key, text string) field {
 	switch key {
 	case fabric.Breakout, fabric.RoCE:
 		return field{"mode", quote(text)}
 	case fabric.TrunkVLANs:
 		return field{string(key), inlineList(fabric.VLANRanges(text))}
-	case fabric.Addresses:
+	case fabric.Addresses, fabric.WatchdogPorts:
 		return field{string(key), inlineList(fabric.Items(text))}
 	case fabric.AutoNegotiate, fabric.AdaptiveRouting:
 		return field{string(key), fmt.Sprint(text == fabric.On)}
-	case fabric.MTU, fabric.Lanes, fabric.LanesPerPort, fabric.AccessVLAN, fabric.VLs:
+	case fabric.MTU, fabric.Lanes, fabric.LanesPerPort, fabric.AccessVLAN, fabric.VLs,
+		fabric.WatchdogInterval, fabric.WatchdogRobustness, fabric.LosslessShare, fabric.LossyShare:
 		if strings.Trim(text, "0123456789") == "" {
 			return field{string(key), text}
 		}

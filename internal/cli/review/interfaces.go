@@ -25,7 +25,7 @@ var (
 		typeIPoIB: slices.Concat(identifying, addressing, []string{"mtu"}),
 		typeSwitchPort: slices.Concat(addressing,
 			strings.Fields("mtu state speed auto_negotiate lanes width vls fec bridge access_vlan native_vlan trunk_vlans adaptive_routing")),
-		typeSwitchRoCE: strings.Fields("qos adaptive_routing"),
+		typeSwitchRoCE: strings.Fields("qos adaptive_routing pfc_watchdog buffer_shares"),
 	}
 )
 

@@ -43,7 +43,7 @@ func TestASheetReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"\ufeff" + with("\n", "\r\n"),
 		with(",", "\t"),
 		"sep=;\n" + with(",", ";", ",0,", ";0,0;"),
-		"Pod 1, \"final\"\nAsk Ana: host, rail\n\n" + with("\n", ",,\n,,,\n\n") + "Checked on Monday\n#gpu-02,0,leaf-01,swp1s0\n",
+		"Pod 1, \"final\"\nAsk Ana: host, rail\n\n" + with("\n", ",,\n,,,\n\n") + "Total,3\nChecked on Monday\n#gpu-02,0,leaf-01,swp1s0\n",
 		with(",", "\u00a0, "),
 		with("swp33", "SWP33", "swp1s0", "Swp01S0", "rail1", "RAIL1", ",0,", ",0.0,"),
 		with("leaf-01,swp33", hostHeader+"leaf-01,swp33"),
@@ -81,6 +81,7 @@ func TestRefusalsNameTheRowAndTheCause(t *testing.T) {
 		clean + "gpu-02,0,ib-01,1/2/27":        "looks like a date",
 		clean + "gpu-02,0,ib-01,46389":         "looks like a date",
 		clean + "gpu-02,0,leaf-01,swp2-3":      `row 5: "swp2-3" on leaf-01 is not the name of one switch port`,
+		clean + "gpu-02,n/a,leaf-01,swp2":      `row 5: "n/a" is not one rail`,
 		clean + "gpu-02,0.5,leaf-01,swp2":      `row 5: "0.5" is not one rail`,
 		clean + "gpu-02,rail0_p0,leaf-01,swp2": "row 5: rail0_p0 is ambiguous",
 

@@ -10,6 +10,7 @@ import (
 var (
 	nodeName     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:-]{0,252}$`)
 	hostPortName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9 ._:/#()-]{0,63}$`)
+	placeholder  = regexp.MustCompile(`^(?i:n/?a|nan|inf|null|none|tb[acd])$`)
 	formulaError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])$`)
 
 	// date matches 2-Jan, Jan-02, 02. Mrz, 1/2/27, 2027-01-02 with or without a time, and a date's serial number.
@@ -88,7 +89,7 @@ func parseHostPort(text string) (hostPort, error) {
 	if rail, ok := wholeNumber(text); ok {
 		return hostPort{name: strconv.Itoa(rail), rail: &rail}, nil
 	}
-	if text != "" && (otherNumber.MatchString(text) || !hostPortName.MatchString(text)) {
+	if text != "" && (otherNumber.MatchString(text) || placeholder.MatchString(text) || !hostPortName.MatchString(text)) {
 		return hostPort{}, fmt.Errorf("%+.60q is not one rail or host port, such as 0, rail0 or eth_r0_p1", text)
 	}
 	name := strings.ToLower(text)

@@ -145,7 +145,7 @@ func (h header) cell(row sheet.Row, c column) string {
 	return strings.TrimPrefix(text, "'")
 }
 
-// isNote tells a remark or a section's title from a cable. A lone name or port is a cable with cells missing.
+// isNote tells a remark, a section's title or a total from a cable. A lone name or port is a cable with cells missing.
 func (h header) isNote(row sheet.Row) bool {
 	var filled []string
 	for _, c := range required {
@@ -160,5 +160,6 @@ func (h header) isNote(row sheet.Row) bool {
 	if strings.HasPrefix(first, "#") && !formulaError.MatchString(first) && slices.Contains(filled, first) {
 		return true
 	}
-	return len(filled) == 1 && strings.Contains(filled[0], " ")
+	isTotal := fold(first) == "total" && len(filled) < len(required)
+	return isTotal || len(filled) == 1 && strings.ContainsAny(filled[0], " `")
 }

@@ -111,6 +111,10 @@ func TestTheWatchdogWithNewSubPortsInOneApply(t *testing.T) {
 						maps.Copy(all[address], after(first))
 					}
 				}
+				if name == "in use" && first == "" {
+					// Without a list it needs no order at all, not even with the split.
+					all[theRoCE]["switch"] = "leaf"
+				}
 				_, state := l.apply(all, nil)
 				l.expectWatched(map[string]string{"listed": "swp1s0 swp1s1", "in use": "swp1s0"}[name])
 				l.expectNoChange(all, state)

@@ -181,7 +181,9 @@ func fabricScenarios() []scenario {
 		})},
 		{address: "connectx_switch_breakout", spec: cumulus, id: leaf + "/swp1", identity: port("swp1"), config: merged(port("swp1"), values{"mode": "2x", "on_destroy": "reset"})},
 		{name: "MLNX-OS", address: "connectx_switch_breakout", spec: mlnxOS, again: true, config: merged(port("1/1"), values{"mode": "2x"})},
-		{address: "connectx_switch_roce", spec: cumulus, id: leaf, identity: values{"switch": leaf}, config: values{"switch": leaf, "mode": "lossless", "on_destroy": "reset"}},
+		{address: "connectx_switch_roce", spec: cumulus, id: leaf, identity: values{"switch": leaf}, config: values{
+			"switch": leaf, "mode": "lossless", "on_destroy": "reset", "pfc_watchdog": values{"ports": list{"swp1"}},
+		}},
 		{
 			address: "connectx_ib_partition", spec: lab.Spec{UFM: &lab.UFMSpec{}}, id: "0x12", identity: values{"pkey": "0x12"},
 			config: values{"pkey": "0x12", "members": table{"0002c90300000001", "full"}},
