@@ -240,6 +240,15 @@ func describeBGP(key Key, value string) string {
 	return describe(key, value)
 }
 
+// beforePeer is a port as the run's plan saw it, if the run has since brought it up for a neighbour. No traffic relies on it before it has its settings.
+func (c *Config) beforePeer(name string, port Port) Port {
+	if c.beforeRun != nil && c.Routing.Settings[Peer.Of(name)] != "" && len(port.Settings) == 0 {
+		was, existed := c.beforeRun.Ports[name]
+		port.Dormant = port.Dormant || was.Dormant || !existed
+	}
+	return port
+}
+
 // planDroppedSessions names the BGP sessions that run over the ports which a plan interrupts.
 func (c *Config) planDroppedSessions(plan *Plan) {
 	if plan.Impact == impact.None || c.Routing.Settings[BGPService] != On {

@@ -69,7 +69,7 @@ func (c *Config) planSettings(name string, want Settings) (Plan, error) {
 		return Plan{}, err
 	}
 	requested := want
-	port = c.beforeWatchdog(name, port)
+	port = c.beforePeer(name, c.beforeWatchdog(name, port))
 	want = c.withImplied(name, port, want)
 
 	plan := Plan{Pending: map[string]string{}, Ports: []string{name}, Warnings: c.linkWarnings(name, port.with(want), requested)}

@@ -101,6 +101,13 @@ func (m *bgpModel) claimAddresses(all *fleet.Fleet, claimant fleet.Claimant) err
 	return nil
 }
 
+func warnLostSessions(ctx context.Context, device *fleet.Switch, name string, diagnostics *diag.Diagnostics) {
+	if lost := device.LostSessions(ctx); lost != "" {
+		tfx.Warn(diagnostics, name, "has BGP sessions that have not returned since it was changed",
+			"Until these are back, apply refuses a disturbing change to another switch's BGP, unless that gives them the ASN they wait for:"+lost)
+	}
+}
+
 // submitInTurn makes a disturbing change. Sessions that do not return are an error of the run, but not of the outcome: the switch has the new settings.
 func (m *bgpModel) submitInTurn(ctx context.Context, device *fleet.Switch, request fabric.Request, creates bool, diagnostics *diag.Diagnostics) fabric.Outcome {
 	configured := m.Timeouts.Update

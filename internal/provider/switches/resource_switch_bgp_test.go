@@ -10,6 +10,7 @@ import (
 
 	"terraform.local/fabric/connectx/internal/lab"
 	"terraform.local/fabric/connectx/internal/lab/fabric/switching"
+	"terraform.local/fabric/connectx/internal/testing/acctest"
 	"terraform.local/fabric/connectx/internal/testing/direct"
 	"terraform.local/fabric/connectx/internal/testing/testkit"
 )
@@ -121,10 +122,13 @@ func TestBGPIsRatedAsTheLabIsDisturbed(t *testing.T) {
 		leaf := f.Switch("leaf").Hardware()
 		f.config.Resources["connectx_switch_port.rail"] = direct.Values{"switch": "leaf", "port": "swp1", "addresses": []any{"172.16.0.1/31"}, "mtu": 9000}
 		f.set("leaf", direct.Values{"bfd": direct.Values{}})
+		// BGP goes first, and brings up the port before its own resource has set it.
+		f.config.Parallelism, f.config.Order = 1, slices.Sort
 		f.config.Provider["max_impact"] = "none"
 		f.apply()
 		f.expectSessions(2)
 		delete(f.config.Provider, "max_impact")
+		f.config.Parallelism = 0
 		for _, step := range []struct {
 			impact string
 			change direct.Values
@@ -212,6 +216,57 @@ func TestBGPImportAndDrift(t *testing.T) {
 	f.expectSessions(1)
 }
 
+func TestBGPOnNewSubPortsAndItsSessions(t *testing.T) {
+	a := acctest.StartLab(t, lab.Spec{
+		Switches: []lab.SwitchSpec{{Name: "old", Model: "SN5600", Version: "5.14.0"}, newDialect},
+		Cables:   []lab.CableSpec{{From: lab.CableEnd{Switch: "old"}, To: lab.CableEnd{Switch: "new"}}},
+	})
+	session := func(asn int) acctest.Attributes {
+		return acctest.Attributes{"bgp_sessions|swp1s0|state": "established", "bgp_sessions|swp1s0|remote_as": asn, "bgp_sessions|swp1s0|prefixes_received": 1}
+	}
+	end := func(name string, number int) string {
+		return fmt.Sprintf(`
+resource "connectx_switch_breakout" %[1]q {
+  switch = %[1]q
+  port   = "swp1"
+  mode   = "2x"
+}
+resource "connectx_switch_bgp" %[1]q {
+  switch    = %[1]q
+  asn       = 420000000%[2]d
+  loopback  = "10.255.0.%[2]d"
+  neighbors = { for port in connectx_switch_breakout.%[1]s.ports : port => {} }
+}
+`, name, number) + readSwitch(name, name, "transceiver_ports = []\ndepends_on = [connectx_switch_bgp.old, connectx_switch_bgp.new]")
+	}
+	a.Run(acctest.Step{
+		Config: end("old", 1) + end("new", 2),
+		Plan:   acctest.Resources{bgpOf + "old": {"impact": "none", "pending_changes|neighbor swp1s1": "(unset) -> external"}},
+		State:  acctest.Resources{switchData + "old": session(4200000002), switchData + "new": session(4200000001)},
+	})
+}
+
+func TestBGPKeepsToItsSavedPlan(t *testing.T) {
+	f := startRoutedFabric(t, "5.14.0")
+	server := f.Switch("leaf").NVUE()
+	first := f.plan()
+	testkit.Must(t, server.OtherApplies(`{"vrf": {"default": {"router": {"static": {"10.8.0.0/16": {"via": {"10.7.0.1": {}}}}}}}}`))
+	var err error
+	f.state, err = first.Apply(t.Context())
+	if err == nil || strings.Contains(f.runs("leaf"), "bgp") {
+		t.Fatalf("a plan with no impact restarted FRR under a static route: %v", err)
+	}
+	expectText(t, f.apply().Changes[bgpOf+"leaf"].After(), "impact:link_flap", "interrupts the routes of static")
+
+	delete(f.config.Resources, bgpOf+"leaf")
+	destroy := f.plan()
+	testkit.Must(t, server.OtherApplies(`{"vrf": {"default": {"router": {"bgp": {"neighbor": {"10.7.0.1": {"type": "numbered", "remote-as": "external"}}}}}}}`))
+	_, err = destroy.Apply(t.Context())
+	testkit.Must(t, err)
+	expectText(t, f.runs("leaf", "router", "bgp"), "4200000011")
+	f.expectSessions(0)
+}
+
 func TestBGPStopsAtTheFirstSwitchWhoseSessionsStayDown(t *testing.T) {
 	f := startRoutedFabric(t, "5.15.0")
 	f.apply()
@@ -227,7 +282,7 @@ func TestBGPStopsAtTheFirstSwitchWhoseSessionsStayDown(t *testing.T) {
 	_, err := f.tryApply()
 	expectText(t, err, "have not returned within 200ms", "nothing was written", "swp1")
 	_, err = f.tryApply()
-	expectText(t, err, "nothing was written")
+	expectText(t, err, "nothing was written", "bgp-sessions")
 	f.expectSessions(1)
 
 	setFaults(switching.BGPFaults{})

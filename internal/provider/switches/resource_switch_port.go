@@ -2,6 +2,7 @@ package switches
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/resourcevalidator"
@@ -115,11 +116,7 @@ func (m *portModel) fields() fields {
 func (*portModel) setOutputs(*fabric.Config) {}
 
 func (m *portModel) claims(config *fabric.Config) []string {
-	claims := append([]string{fleet.PortClaim(portOf(m))}, m.resets(config)...)
-	if want, _ := m.fields().settings(); want.HasVLANs() || want[fabric.Bridge] != "" {
-		claims = append(claims, fleet.RoutedClaim(portOf(m)))
-	}
-	return claims
+	return slices.Concat([]string{fleet.PortClaim(portOf(m))}, m.resets(config), fleet.BridgeClaims(portOf(m), m.fields().stateSettings()))
 }
 
 func (m *portModel) resets(config *fabric.Config) []string {

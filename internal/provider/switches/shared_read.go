@@ -46,6 +46,9 @@ func (r *switchResource[M, P]) OnRead(ctx context.Context, req resource.ReadRequ
 		port, held := config.Lookup(portOf(state)), state.fields().stateSettings()
 		// A key that was removed without a save is about to leave the state, so remember that a save is due.
 		stored.Unsaved = stored.Unsaved || slices.ContainsFunc(stored.UnsavedKeys, func(key fabric.Key) bool { return held[key] != "" && port.Settings[key] == "" })
+		if portOf(state) == fabric.BGP {
+			warnLostSessions(ctx, device, name, &resp.Diagnostics)
+		}
 		observe(state, config)
 		stored.AllHosts = observeFarEnds(ctx, device, config, state)
 		observed := port.Settings.With(nil)

@@ -12,6 +12,14 @@ func RoutedClaim(port string) string {
 	return port + ", which one puts in a bridge while the other needs it routed for a BGP neighbour"
 }
 
+// BridgeClaims has the RoutedClaim of a port whose wanted settings bridge it.
+func BridgeClaims(port string, want fabric.Settings) []string {
+	if want.HasVLANs() || want[fabric.Bridge] != "" {
+		return []string{RoutedClaim(port)}
+	}
+	return nil
+}
+
 // ClaimRouterAddress refuses a loopback address or a router id that another switch of the plan has, as either.
 func (f *Fleet) ClaimRouterAddress(claimant Claimant, address string) error {
 	c, key := &f.claims, claimKey{thing: "router " + address}

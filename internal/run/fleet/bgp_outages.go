@@ -74,8 +74,10 @@ func (f *Fleet) listOutages() []outage {
 
 // outageOf is a switch's record, which has no sessions if all is well.
 func (f *Fleet) outageOf(s *Switch) outage {
-	if o, recorded := f.outages.byDevice[s.LedgerName()]; recorded {
-		return o
+	for _, o := range f.listOutages() {
+		if o.Device == s.LedgerName() {
+			return o
+		}
 	}
 	return outage{Device: s.LedgerName(), Endpoint: s.config.Endpoint, Place: owner.Here(), Sessions: map[string]lostSession{}}
 }
@@ -134,6 +136,20 @@ func (f *Fleet) recheck(ctx context.Context, o outage) outage {
 	o.Sessions = left
 	f.putOutage(o)
 	return o
+}
+
+// LostSessions lists, one a line, the sessions that a change to the switch took down and that are still down.
+// It forgets those that are back, so that an old record cannot stop a later run. Call Config first.
+func (s *Switch) LostSessions(ctx context.Context) string {
+	if !s.fleet.outageDir().Has(s.LedgerName()) {
+		return ""
+	}
+	release, err := s.fleet.outages.turn.Lock(ctx)
+	if err != nil {
+		return ""
+	}
+	defer release()
+	return s.fleet.recheck(ctx, s.fleet.outageOf(s)).describe()
 }
 
 func (s *Switch) readAfresh(ctx context.Context) (*fabric.Config, error) {

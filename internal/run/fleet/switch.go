@@ -213,10 +213,8 @@ func (s *Switch) Submit(ctx context.Context, request fabric.Request) fabric.Outc
 	defer s.submitted.Add(1)
 	request.Approve = s.fleet.notingSwitchChange(request.Approve)
 	outcome := s.queue.Submit(ctx, request)
-	// BGP brings up its neighbours' ports, whose own resources were planned while they were down.
-	resets := request.Removal || request.Port == fabric.BGP
-	if _, splits := request.Want[fabric.Breakout]; outcome.After != nil && (splits || resets) {
-		s.noteOwnReset(first, outcome, resets)
+	if _, splits := request.Want[fabric.Breakout]; outcome.After != nil && (splits || request.Removal) {
+		s.noteOwnReset(first, outcome, request.Removal)
 	}
 	return outcome
 }

@@ -47,7 +47,8 @@ func (n *node) ownFarEnd(ctx context.Context, end *farEnd) error {
 		// Each port has its own claimant, so that two names for one switch port collide within a node too.
 		claimant := n.claimant()
 		claimant.Token += " " + end.near.name
-		if err := end.device.Claim(claimant, fleet.PortClaim(end.Port), fleet.SettingsClaim(end.config, end.Port)); err != nil {
+		things := []string{fleet.PortClaim(end.Port), fleet.SettingsClaim(end.config, end.Port)}
+		if err := end.device.Claim(claimant, append(things, fleet.BridgeClaims(end.Port, end.want)...)...); err != nil {
 			return err
 		}
 	}
