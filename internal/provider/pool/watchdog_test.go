@@ -15,7 +15,10 @@ func TestAPoolSharesItsSwitchPortsWithTheWatchdog(t *testing.T) {
 	spec.Cables = []lab.CableSpec{{From: lab.CableEnd{Host: "n1", PCI: rail0}, To: lab.CableEnd{Switch: "leaf", Cage: 1}}}
 	a := acctest.StartLab(t, spec)
 	a.Run(step{
-		Config: config(1, onLeaf, bySlurm+"switch_port = { mtu = 9000 }\ndepends_on = [connectx_switch_roce.leaf]") + `
+		Config: config(1, onLeaf, bySlurm+`switch_port = { mtu = 9000 }
+  roce       = { qos = { mode = "lossless" } }
+  verify     = { timeout = "10s" }
+  depends_on = [connectx_switch_roce.leaf]`) + `
 resource "connectx_switch_roce" "leaf" {
   switch       = "leaf"
   mode         = "lossless"
