@@ -84,6 +84,7 @@ func (c *Config) Configured(name string) Settings {
 	if port.forced() {
 		settings[AutoNegotiate] = Off
 	}
+	dropOtherTuning(settings)
 	return settings
 }
 

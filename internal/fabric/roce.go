@@ -106,6 +106,17 @@ func checkLossless(want Settings) error {
 	return nil
 }
 
+// dropOtherTuning leaves out what no configuration can describe: tuning without lossless RoCE, and shares among other pools.
+func dropOtherTuning(settings Settings) {
+	if settings[RoCE] != "lossless" {
+		maps.DeleteFunc(settings, func(key Key, _ string) bool { return slices.Contains(losslessKeys, key) })
+	}
+	if settings[LosslessShare] == "" || settings[LossyShare] == "" || checkLossless(settings) != nil {
+		delete(settings, LosslessShare)
+		delete(settings, LossyShare)
+	}
+}
+
 // planSwitch is Plan for the whole switch, whose PFC watchdog is set port by port.
 func (c *Config) planSwitch(want Settings) (Plan, error) {
 	plain := want.With(nil)
