@@ -34,7 +34,8 @@ func (r watchdogRun) complete(base *Config, jobs []*job, edits []Edit) []Edit {
 		}
 	}
 	watched := base.watched()
-	if used = without(used, append(watched, WholeSwitch)); len(used) > 0 {
+	used = slices.DeleteFunc(without(used, watched), func(name string) bool { return base.Ports[name].Role != Data })
+	if len(used) > 0 {
 		edits = append(edits, Edit{WholeSwitch, Settings{WatchdogPorts: FormatPorts(used)}})
 	}
 	for _, edit := range edits {
