@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/netip"
@@ -56,7 +57,7 @@ func (p *nodePool) takeFarEnds(switches []*switchState, existing *Directory) {
 	}
 	for _, n := range p.nodes {
 		for _, port := range n.ports() {
-			if end, ok := found[port]; ok && end.inPlace(p.switchPort, p.interfaces[port], port) && end.device.release(end.port) {
+			if end, ok := found[port]; ok && end.inPlace(p.switchPort, p.routedBy(port), port) && end.device.release(end.port) {
 				p.farEnds[port] = end
 			} else if ok {
 				n.leaveOut(wouldBeChanged, port.function.Address)
@@ -78,15 +79,20 @@ func (p *nodePool) joinFarEnds(ctx context.Context, switches []*switchState, exi
 			switch {
 			case existing.mayManage(end):
 				n.leaveOut(mayBeManagedHere)
-			case !alike || !end.inPlace(pattern, p.interfaces[port], port):
+			case !alike || !end.inPlace(pattern, p.routedBy(port), port):
 				n.leaveOut(wouldBeChanged, port.function.Address)
-			case end.needsImport(ctx, pattern, p.interfaces[port]):
+			case end.needsImport(ctx, pattern, p.routedBy(port)):
 				n.leaveOut("switch_ports that another state may manage, which a pool adopts only when it is imported")
 			case end.device.release(end.port):
 				p.farEnds[port] = end
 			}
 		}
 	}
+}
+
+// routedBy is the interface whose gateway a port's far end gets.
+func (p *nodePool) routedBy(port *port) network.Interface {
+	return p.interfaces[cmp.Or(port.firstPlane, port)]
 }
 
 // switchPortOn gives a pool's switch_port, if the port has each of its settings already.

@@ -29,6 +29,8 @@ type port struct {
 	// up is the interface's administrative state, whatever the cable does.
 	up   bool
 	peer lldp.Neighbour
+	// firstPlane is set on a further plane of hardware multiplane.
+	firstPlane *port
 }
 
 // mode is a link type or a layout. It is zero for a port that shows no choice.
@@ -72,7 +74,11 @@ func (n *node) addChip(card firmware.Card, rows firmware.Rows) {
 	// The functions on a Socket Direct card's second bus serve the same ports again.
 	for _, function := range card.Chip.Functions {
 		if function.Address.Slot() == card.Chip.Address().Slot() && len(r.ports) < layout.Ports {
-			r.ports = append(r.ports, &port{function: function})
+			added := &port{function: function}
+			if layout.Multiplane && len(r.ports) > 0 {
+				added.firstPlane = r.ports[0]
+			}
+			r.ports = append(r.ports, added)
 		}
 	}
 	n.rails = append(n.rails, r)

@@ -14,10 +14,7 @@ import (
 	"terraform.local/fabric/connectx/internal/base/usertext"
 )
 
-const (
-	maxPlanes = 8
-	maxSlot   = 15
-)
+const maxPlanes = 8
 
 // These reach a root shell, so they are narrow.
 var (
@@ -29,7 +26,7 @@ var (
 	parameterName  = spelling{"an mlxconfig parameter such as RDE_DISABLE", regexp.MustCompile(`^[A-Z][A-Z0-9_]{0,63}(\[\d{1,3}(\.\.\d{1,3})?\])?$`)}
 	parameterValue = spelling{"a number or the name of a value", regexp.MustCompile(`^\w{1,64}$`)}
 	fieldName      = spelling{"a name of lower-case letters, digits and underscores", regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)}
-	programPath    = spelling{"an absolute path without spaces", regexp.MustCompile(`^(/\w[\w.+-]{0,63}){1,12}$`)}
+	programPath    = spelling{DaemonPath + "; link that path to a daemon that is elsewhere", regexp.MustCompile("^" + DaemonPath + "$")}
 )
 
 func parseProfile(text string) (*profile, error) {
@@ -125,13 +122,17 @@ func (r *reader) section(node *yaml.Node) section {
 		ecnOnFirstPlaneOnly: optional(keys["ecn_on_first_plane_only"], r.flag),
 		algorithms:          list(r, keys["algorithms"], r.algorithm),
 		tuning:              list(r, keys["tuning"], r.tuning),
-		interPacketGap:      optional(keys["inter_packet_gap"], func(gap *yaml.Node) int { return int(r.number(gap, 1, math.MaxUint16)) }),
+		interPacketGap:      optional(keys["inter_packet_gap"], func(gap *yaml.Node) int { return int(r.number(gap, 1, MaxGap)) }),
 	}
 	r.pairs(keys["parameters"], func(name, value *yaml.Node) {
 		s.parameters[r.text(name, parameterName)] = Parameter{Value: r.text(value, parameterValue), Line: name.Line}
 	})
 	r.pairs(keys["roce_accl"], func(name, value *yaml.Node) {
-		s.acceleration = append(s.acceleration, Field{Name: r.text(name, fieldName), Value: r.number(value, 0, math.MaxUint32)})
+		field := Field{Name: r.text(name, fieldName), Value: r.number(value, 0, math.MaxUint32)}
+		if err := field.Check(); err != nil {
+			r.fail(name, "%v", err)
+		}
+		s.acceleration = append(s.acceleration, field)
 	})
 	return s
 }
@@ -148,13 +149,13 @@ func (r *reader) daemon(node *yaml.Node) Daemon {
 
 func (r *reader) algorithm(node *yaml.Node) Algorithm {
 	keys := r.object(node, "slot enabled", "counters")
-	return Algorithm{Slot: int(r.number(keys["slot"], 0, maxSlot)), Enabled: r.flag(keys["enabled"]), Counters: r.flag(keys["counters"])}
+	return Algorithm{Slot: int(r.number(keys["slot"], 0, LastSlot)), Enabled: r.flag(keys["enabled"]), Counters: r.flag(keys["counters"])}
 }
 
 func (r *reader) tuning(node *yaml.Node) Tuning {
 	keys := r.object(node, "index name value", "slot")
 	return Tuning{
-		Slot: int(r.number(keys["slot"], 0, maxSlot)), Index: int(r.number(keys["index"], 0, math.MaxUint16)),
+		Slot: int(r.number(keys["slot"], 0, LastSlot)), Index: int(r.number(keys["index"], 0, MaxTuningIndex)),
 		Name: r.text(keys["name"], fieldName), Value: r.number(keys["value"], 0, math.MaxUint32),
 	}
 }

@@ -30,7 +30,7 @@ func (r *reader) is(node *yaml.Node, kind yaml.Kind, expected string) bool {
 		r.fail(node, "a profile cannot have aliases; write the value out")
 	case node.Kind != kind || node.Tag == "!!null":
 		r.fail(node, "expected %s", expected)
-	case len(node.Content) > 2*maxItems:
+	case kind == yaml.SequenceNode && len(node.Content) > maxItems, len(node.Content) > 2*maxItems:
 		r.fail(node, "this has more than %d entries", maxItems)
 	}
 	return r.err == nil

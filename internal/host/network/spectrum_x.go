@@ -28,36 +28,17 @@ type cardValues struct {
 	spectrumx.Runtime
 }
 
-// daemonPath is also in scripts/congestion.sh. Observe has to find the daemon before it knows the profile.
-const daemonPath = "/opt/mellanox/doca/tools/doca_spcx_cc"
-
-// accelerationField is a field of the register ROCE_ACCL. Its select bit says on a read that the firmware has it, and on a write that it is meant.
-type accelerationField struct {
-	name                        string
-	selectBit, byte, bit, width int
-}
-
-// accelerationFields are from register_access_table.adb of mstflint at b9d9e84.
-var accelerationFields = []accelerationField{
-	{"roce_adp_retrans_en", 0, 4, 0, 1},
-	{"roce_tx_window_en", 1, 4, 1, 1},
-	{"roce_slow_restart_en", 2, 4, 2, 1},
-	{"roce_slow_restart_idle_en", 3, 4, 3, 1},
-	{"min_ack_timeout_limit_disabled", 4, 4, 4, 1},
-	{"adaptive_routing_forced_en", 5, 4, 5, 1},
-	{"selective_repeat_forced_en", 6, 4, 6, 1},
-	{"dc_half_handshake_en", 7, 4, 7, 1},
-	{"cc_per_plane_en", 8, 4, 8, 1},
-	{"cc_burst_size", 10, 4, 24, 3},
-	{"cc_probe_mp_mode", 11, 8, 20, 2},
-	{"ifa2_turn_around_en", 27, 4, 27, 1},
-}
+const (
+	// daemonPath is also in scripts/congestion.sh. Observe has to find the daemon before it knows the profile.
+	daemonPath = spectrumx.DaemonPath
+	dcqcnSlot  = spectrumx.LastSlot
+)
 
 // registerLibrary is the part of the engine for Spectrum-X.
 func registerLibrary() string {
 	var fields value
-	for _, f := range accelerationFields {
-		fields = append(fields, fmt.Sprintf("%s:%d:%d:%d:%d", f.name, f.selectBit, f.byte, f.bit, f.width))
+	for _, f := range spectrumx.AccelerationFields {
+		fields = append(fields, fmt.Sprintf("%s:%d:%d:%d:%d", f.Name, f.SelectBit, f.Byte, f.Bit, f.Width))
 	}
 	return assign("accl_fields", fields.argument()) + library("registers", "congestion")
 }
@@ -121,13 +102,6 @@ var (
 	tuningNamePattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
 )
 
-// The limits of the registers PPCC and PIPG.
-const (
-	dcqcnSlot      = 15
-	maxTuningIndex = 54
-	maxGap         = 255
-)
-
 // validate keeps to what fits the registers. It also checks decoded values, which no profile's parser has seen.
 func (x *SpectrumX) validate() error {
 	var p problems
@@ -135,36 +109,22 @@ func (x *SpectrumX) validate() error {
 	p.refuse(len(x.cards) == 0, "profile", "it has no card")
 	for _, card := range x.cards {
 		for _, field := range card.Acceleration {
-			p.check("roce_accl", checkAcceleration(field))
+			p.check("roce_accl", field.Check())
 		}
 		for _, algorithm := range card.Algorithms {
 			p.check("slot", checkRange(algorithm.Slot, 0, dcqcnSlot))
 		}
 		for _, tuning := range card.Tuning {
 			p.check("slot", checkRange(tuning.Slot, 0, dcqcnSlot))
-			p.check("index", checkRange(tuning.Index, 0, maxTuningIndex))
+			p.check("index", checkRange(tuning.Index, 0, spectrumx.MaxTuningIndex))
 			p.refuse(!tuningNamePattern.MatchString(tuning.Name), "name", "%q is not a name of lower-case letters, digits and underscores", tuning.Name)
 		}
-		p.check("inter_packet_gap", checkRange(card.InterPacketGap, 0, maxGap))
+		p.check("inter_packet_gap", checkRange(card.InterPacketGap, 0, spectrumx.MaxGap))
 		if len(p) > 0 {
 			break
 		}
 	}
 	return errors.Join(p...)
-}
-
-func checkAcceleration(field spectrumx.Field) error {
-	var names []string
-	for _, known := range accelerationFields {
-		if names = append(names, known.name); known.name != field.Name {
-			continue
-		}
-		if most := uint32(1)<<known.width - 1; field.Value > most {
-			return fmt.Errorf("%s is %d, but takes at most %d", field.Name, field.Value, most)
-		}
-		return nil
-	}
-	return fmt.Errorf("this release does not know the field %q; use one of %s", field.Name, strings.Join(names, ", "))
 }
 
 func (i Interface) validateSpectrumX(p *problems) {

@@ -53,6 +53,13 @@ func poolScenarios(others []scenario) []scenario {
 		pool("vfs", byTitle["virtual_functions"].spec, values{}, values{"virtual_functions": of("virtual_functions", "num_vfs persistence")}),
 		far("routed", of("switch_port", "description fec speed state vrf")), far("trunk", of("switch_port trunk", "bridge trunk_vlans native_vlan")),
 	}
+	spectrumX := oneHost(lab.HostSpec{Card: "cx8-c8180", LinkType: "ethernet", Tool: "mlxconfig", SpectrumXDaemon: true})
+	profile := values{"spectrum_x": values{"version": "2.3", "multiplane": "none", "profile": `{format: 1, version: 2.3, modes: [{card: ConnectX-8, multiplane: none}],
+		settings: [{parameters: {USER_PROGRAMMABLE_CC: 1}, daemon: {path: /opt/mellanox/doca/tools/doca_spcx_cc}}]}`}}
+	all = append(all, pool("spectrum_x", spectrumX, values{}, profile))
+	for _, address := range []string{"connectx_adapter_config", "connectx_port_config"} {
+		all = append(all, scenario{name: "spectrum_x", address: address, spec: spectrumX, config: merged(onCard, profile)})
+	}
 	for _, name := range []string{"path", "url", "url_wo", "check"} {
 		all = append(all, pool(name, byTitle["firmware "+name].spec, values{}, values{"firmware": of("firmware "+name, "images version")}))
 	}
