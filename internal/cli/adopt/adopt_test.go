@@ -148,6 +148,12 @@ func TestACardThatNeedsALayoutGetsOne(t *testing.T) {
 	expect(t, report, "short,whole: pool gb300", "short: 0012:03:00.0 is a ConnectX-8 in flash recovery", "0007:01:00.0")
 }
 
+func TestHardwareMultiplaneIsALayout(t *testing.T) {
+	_, files := adoptLab(t, startLab(t, `hosts: [{name: n1, model: connectx-8, link_type: ethernet,
+  settings: {NUM_OF_PLANES_P1: 2, NUM_OF_PF: 2, "MODULE_SPLIT_M0[4..7]": 1, LAG_RESOURCE_ALLOCATION: 1}}]`), nil)
+	expect(t, files, `port_layout = var.link_type == "infiniband" ? "1x800G-XDR" : "2x400GbE-hwplb"`)
+}
+
 func TestTakesAVFCountOnlyWhereAllHaveIt(t *testing.T) {
 	_, files := adoptLab(t, startLab(t, `hosts:
   - {name: factory, model: dual-port}
