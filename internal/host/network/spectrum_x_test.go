@@ -139,7 +139,9 @@ settings:
 func withProfile(t *testing.T, text string) (Interface, error) {
 	t.Helper()
 	selection, err := spectrumx.Select("2.3", "", 0, text)
-	testkit.Must(t, err)
+	if err != nil {
+		return Interface{}, err
+	}
 	want := wanted(t, "mtu=9000")
 	return want, want.UseSpectrumX(selection)
 }
@@ -154,8 +156,8 @@ func TestAUsersProfileIsCheckedAndSurvivesEncoding(t *testing.T) {
 	for _, c := range [][3]string{
 		{"roce_tx_window_en", "roce_window", `does not know the field "roce_window"`},
 		{"window_en: 1", "window_en: 2", "takes at most 1"},
-		{"index: 24", "index: 55", "55 is not between 0 and 54"},
-		{"gap: 33", "gap: 256", "256 is not between 0 and 255"},
+		{"index: 24", "index: 55", `line 8: "55" is not a whole number from 0 to 54`},
+		{"gap: 33", "gap: 256", `line 9: "256" is not a whole number from 1 to 255`},
 	} {
 		_, err := withProfile(t, strings.Replace(ownProfile, c[0], c[1], 1))
 		testkit.FailsWith(t, err, c[2])
