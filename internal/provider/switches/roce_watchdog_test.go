@@ -136,15 +136,6 @@ func TestAnImportLeavesOutSharesOfOtherPools(t *testing.T) {
 	testkit.Equal(t, "buffer_shares", imported.Values()["buffer_shares"], nil)
 }
 
-func TestAnImportLeavesOutSharesOfOtherPools(t *testing.T) {
-	l := startLeaf(t)
-	testkit.Must(t, l.NVUE().OtherApplies(`{"qos":{"roce":{"state":"enabled","mode":"lossy"},
-		"traffic-pool":{"roce-lossy":{"memory-percent":60},"default-lossy":{"memory-percent":40}}}}`))
-	imported, err := l.config(nil).Import(t.Context(), theRoCE, "leaf")
-	testkit.Must(t, err)
-	testkit.Equal(t, "buffer_shares", imported.Values()["buffer_shares"], nil)
-}
-
 func TestBadRoCETuningFailsThePlan(t *testing.T) {
 	l := startLeaf(t)
 	for want, roce := range map[string]direct.Values{
