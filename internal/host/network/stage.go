@@ -171,13 +171,18 @@ func stageScript(status Status, want Interface, heldIndex string) string {
 	if want.Persistence == NoPersistence {
 		return text + call("remove_boot_files", guard.path)
 	}
+	// A hold is lifted only at the end: after a rename, udev is about to run the boot file, which must not be the old one.
+	firstHold := ":"
+	if heldIndex != "" {
+		firstHold = call("hold", heldIndex)
+	}
 	// The boot file comes last: it needs the engine, and the other files do nothing without it.
 	// The engine is sent even if it was current, since another resource's destroy may have removed it since.
 	for _, command := range []string{
-		call("hold", heldIndex),
+		firstHold,
 		call("install_engine", engineFile().text, engineDigest(), strconv.Itoa(engineRevision)),
 		startFile.install(), unitFile.install(), ruleFile.install(), call("enable_unit"), guard.install(),
-		file{BootPath(want.ID), bootScript(want)}.install(),
+		file{BootPath(want.ID), bootScript(want)}.install(), call("hold", heldIndex),
 	} {
 		text += orElse(command, call("abort_staging", guard.path))
 	}
