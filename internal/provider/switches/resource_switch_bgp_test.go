@@ -153,7 +153,10 @@ func TestBGPIsRatedAsTheLabIsDisturbed(t *testing.T) {
 		}
 
 		f.config.Resources["connectx_switch_port.rail"]["mtu"] = 4200
-		expectText(t, f.plan().Changes["connectx_switch_port.rail"].After()["pending_changes"], "BGP session with swp1:drops with swp1")
+		f.config.Resources["connectx_switch_breakout.uplink"] = direct.Values{"switch": "leaf", "port": "swp2", "mode": "2x"}
+		changes := f.plan().Changes
+		expectText(t, changes["connectx_switch_port.rail"].After()["pending_changes"], "BGP session with swp1:drops with swp1")
+		expectText(t, changes["connectx_switch_breakout.uplink"].After()["pending_changes"], "BGP session with swp2:drops with swp2")
 		clear(f.config.Resources)
 		f.apply()
 		for _, name := range []string{"leaf", "spine1", "spine2"} {

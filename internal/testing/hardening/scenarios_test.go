@@ -184,6 +184,10 @@ func fabricScenarios() []scenario {
 		{address: "connectx_switch_roce", spec: cumulus, id: leaf, identity: values{"switch": leaf}, config: values{
 			"switch": leaf, "mode": "lossless", "on_destroy": "reset", "pfc_watchdog": values{"ports": list{"swp1"}},
 		}},
+		{address: "connectx_switch_bgp", spec: cumulus, id: leaf, identity: values{"switch": leaf}, config: values{
+			"switch": leaf, "asn": 65101, "loopback": "10.255.0.11", "router_id": "10.255.0.12", "on_destroy": "reset", "timeouts": timeouts,
+			"neighbors": table{"swp1", values{"description": "spine"}}, "redistribute": list{"172.16.0.0/12"}, "aggregates": list{"172.16.0.0/24"},
+		}},
 		{
 			address: "connectx_ib_partition", spec: lab.Spec{UFM: &lab.UFMSpec{}}, id: "0x12", identity: values{"pkey": "0x12"},
 			config: values{"pkey": "0x12", "members": table{"0002c90300000001", "full"}},
