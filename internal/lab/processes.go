@@ -18,6 +18,8 @@ import (
 // Process runs outside any scheduler, until EndProcesses or the end of the boot.
 type Process struct {
 	Name string `yaml:"name"`
+	// Args follow the name in its command line.
+	Args []string `yaml:"-"`
 	// GPU gives it a compute context.
 	GPU bool `yaml:"gpu"`
 	// QueuePair is the PCI address of a function on whose RDMA device it has a queue pair.
@@ -75,7 +77,7 @@ func (k *kernel) processDirs() *vfs.Node {
 		dirs := vfs.Entries{"1": processDir(scheduling.Process{Name: "systemd", Argv: []string{"/sbin/init"}})}
 		for i, process := range k.processes.list() {
 			cgroup := cmp.Or(process.Cgroup, "/user.slice/user-1000.slice/session-1.scope")
-			dirs[strconv.Itoa(firstProcess+i)] = processDir(scheduling.Process{Name: process.Name, Argv: []string{process.Name}, Cgroup: cgroup})
+			dirs[strconv.Itoa(firstProcess+i)] = processDir(scheduling.Process{Name: process.Name, Argv: append([]string{process.Name}, process.Args...), Cgroup: cgroup})
 		}
 		var scheduled []scheduling.Process
 		for _, scheduler := range k.host.fleet.schedulers() {

@@ -60,6 +60,9 @@ func (n *node) readInterfaces(ctx context.Context, host ssh.Runner) (err error) 
 			if status.Boot.Settings == nil {
 				have.Persistence = network.NoPersistence
 			}
+			if have.SpectrumX != nil {
+				n.leaveOut("spectrum_x of %s, which runs %s; add it before you apply, or its congestion-control daemon stops", p.function.Address, have.SpectrumX.Selection)
+			}
 			p.have = &have
 		} else if len(status.Addresses) > 0 {
 			n.leaveOut("the interface of %s: %v", p.function.Address, err)

@@ -196,6 +196,9 @@ func (s Status) awaitedByProfile(want Interface) string {
 	if s.live[keyProgrammableCC].is("0") {
 		return "the card runs without USER_PROGRAMMABLE_CC"
 	}
+	if want.runsDaemon() && s.SharedRDMADevice != "" {
+		return "the port is still a plane without an RDMA device"
+	}
 	card, _ := s.cardOf(want.SpectrumX)
 	if offered, read := s.live[keyAcceleration]; read {
 		for _, field := range card.Acceleration {

@@ -111,7 +111,10 @@ func TestWhatAProfileNeedsFailsThePlan(t *testing.T) {
 		"has no /opt/mellanox/doca/tools/doca_spcx_cc": func(s *lab.HostSpec) { s.SpectrumXDaemon, s.LinkType = false, "infiniband" },
 		"neither mlxreg nor mstreg":                    func(s *lab.HostSpec) { s.Without = []string{"mlxreg"} },
 		"ConnectX-8 or BlueField-3, not a ConnectX-":   func(s *lab.HostSpec) { s.Card, s.Settings = "", nil },
-		"the tool needs fwctl":                         func(s *lab.HostSpec) { s.Lockdown = true },
+		"something else runs doca_spcx_cc for mlx5_0": func(s *lab.HostSpec) {
+			s.Processes = []lab.Process{{Name: "doca_spcx_cc", Args: []string{"-d", "mlx5_0"}}}
+		},
+		"the tool needs fwctl": func(s *lab.HostSpec) { s.Lockdown = true },
 	} {
 		t.Run(cause, func(t *testing.T) {
 			spec := spectrumXHost()
@@ -120,7 +123,7 @@ func TestWhatAProfileNeedsFailsThePlan(t *testing.T) {
 			want := n.want(profileSettings)
 			_, err := n.observe(want).Diff(want, nil)
 			testkit.FailsWith(t, err, cause)
-			testkit.Equal(t, "software is missing", errors.Is(err, ErrMissingSoftware), strings.Contains(cause, "mlxreg") || strings.Contains(cause, "doca"))
+			testkit.Equal(t, "software is missing", errors.Is(err, ErrMissingSoftware), strings.Contains(cause, "mlxreg") || strings.Contains(cause, "/opt"))
 		})
 	}
 }

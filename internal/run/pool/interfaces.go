@@ -94,15 +94,16 @@ func (n *node) planInterface(ctx context.Context, p *port, want network.Interfac
 	if len(live)+len(boot) == 0 {
 		return nil
 	}
-	if len(want.Addresses) > 0 && device.Network.Waiting(want) != network.NoWait {
+	wait := device.Network.Waiting(want)
+	if len(want.Addresses) > 0 && wait != network.NoWait && !slices.Contains(device.Status.Addresses, want.Addresses[0]) {
 		live = append(live, network.Change{Key: "addresses", From: "none", To: want.Addresses[0].String()})
 	}
-	if device.Network.Waiting(want) != network.NoWait {
+	if wait != network.NoWait {
 		live = append(live, namesToCome(want)...)
 	}
 	n.listInterface(p.name, want, slices.Concat(live, boot))
-	// Virtual functions that wait for the firmware need no note: the engine has this plan raise its limit, or refuses.
-	if notes := device.Network.Notes(want); len(notes) > 0 && device.Network.Waiting(want) != network.WaitFirmware {
+	// What waits for the firmware needs no note: the engine has this plan load the settings, or refuses.
+	if notes := device.Network.Notes(want); len(notes) > 0 && wait != network.WaitFirmware && wait != network.WaitProfile {
 		n.warn("has network settings that will not take full effect", strings.Join(notes, " "))
 	}
 	if want.Speed != 0 && !p.future {

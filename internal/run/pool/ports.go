@@ -108,7 +108,7 @@ func (s Spec) rocePattern(ports Ports) (*network.Interface, error) {
 		return s.RoCE, nil
 	}
 	pattern := *cmp.Or(s.RoCE, &network.Interface{})
-	return &pattern, nil
+	return &pattern, pattern.UseSpectrumX(ports.SpectrumX)
 }
 
 // ipInterface is the interface that fits a link type, and nil if the port gets none.

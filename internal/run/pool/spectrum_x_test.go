@@ -33,7 +33,7 @@ func oneRail(ports Ports, node Node) Spec {
 }
 
 func spectrumXHost(card string) lab.HostSpec {
-	return lab.HostSpec{Name: "n1", Card: card, Tool: "mlxconfig", ToolVersion: "4.33.0", BMC: &lab.BMCSpec{}}
+	return lab.HostSpec{Name: "n1", Card: card, Tool: "mlxconfig", ToolVersion: "4.33.0", BMC: &lab.BMCSpec{}, SpectrumXDaemon: true}
 }
 
 func twoPlanes() Node {
@@ -53,7 +53,7 @@ func TestAPoolGoesThroughTheMultiplaneModesAndBack(t *testing.T) {
 		},
 	})
 	for _, leaf := range r.Switches() {
-		testkit.Must(t, leaf.NVUE().OtherApplies(`{"interface":{"swp1":{"type":"swp","link":{"breakout":{"2x":{}}}},"swp1s0-1":{"type":"swp"}}}`))
+		testkit.Must(t, leaf.NVUE().OtherApplies(`{"interface":{"swp1":{"type":"swp","link":{"breakout":{"2x":{}}}},"swp1s0-1":{"type":"swp"}},"qos":{"roce":{"enable":"on","mode":"lossless"}}}`))
 	}
 	host := r.Host("n1")
 	spec := oneRail(profile(t, "hwplb", 2), twoPlanes())
@@ -62,6 +62,9 @@ func TestAPoolGoesThroughTheMultiplaneModesAndBack(t *testing.T) {
 	summary := r.apply(spec)
 	testkit.Contains(t, summary.Pending["n1 rail0_p1"], "NUM_OF_PLANES_P1: 4 -> 2", "FLEX_PARSER_PROFILE_ENABLE: 0 -> 10", "ROCE_RTT_RESP_DSCP_P1: 0 -> 48")
 	testkit.Contains(t, summary.Pending["n1 rail0_p[1-2] switch"], "addresses: (unset) -> as in nodes")
+	testkit.Contains(t, summary.Pending["n1 rail0_p1"], "spectrum_x.slot0.00_bandwidth: unknown -> 400")
+	testkit.Equal(t, "daemons", len(host.Commands("doca_spcx_cc")), 1)
+	testkit.Equal(t, "the second plane's gap", host.InterPacketGap(second), 25)
 	testkit.Equal(t, "steps", summary.Steps, []string{rollout.StepPowerCycle})
 	testkit.Equal(t, "RDMA devices", host.Run("ls /sys/class/infiniband").Stdout, "roce_r0\n")
 	testkit.Equal(t, "the second plane's speed", host.Run("cat /sys/class/net/eth_r0_p1/speed").Stdout, "400000\n")

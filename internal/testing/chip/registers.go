@@ -3,7 +3,10 @@ package chip
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 )
 
@@ -27,6 +30,25 @@ func register(size int, words map[int]uint32) []byte {
 		binary.BigEndian.PutUint32(data[offset:], word)
 	}
 	return data
+}
+
+// Answer gives the chip a register that always reads as data, and makes it keep the requests for Request.
+func (c *Chip) Answer(id uint16, data []byte) error {
+	return errors.Join(
+		writeFile(filepath.Join(c.dir, "registers", fmt.Sprintf("%08x", id)), data, 0o644),
+		os.MkdirAll(filepath.Join(c.dir, "asked"), 0o755),
+		os.MkdirAll(filepath.Join(c.dir, "written"), 0o755),
+	)
+}
+
+// Request gives the bytes of a register's last read or write, and forgets them. It is nil if there was none.
+func (c *Chip) Request(id uint16, write bool) ([]byte, error) {
+	path := filepath.Join(c.dir, map[bool]string{false: "asked", true: "written"}[write], fmt.Sprintf("%08x", id))
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, errors.Join(err, os.Remove(path))
 }
 
 func (c *Chip) writeRegisters() error {

@@ -26,6 +26,7 @@ var files embed.FS
 //	devices/ADDRESS/             vendor, device and config, which the tools look for in sysfs
 //	chips/NAME/mailbox           the mailbox, after its semaphore
 //	chips/NAME/registers/        the answers that never change, such as the firmware's version
+//	chips/NAME/asked/, written/  the last request for each of those, once a test has called Answer
 //	chips/NAME/COLUMN/TYPE       a TLV; one that current or next lacks has its default
 type Store struct {
 	Dir string

@@ -148,6 +148,21 @@ static int read_text(struct function *f, uint32_t *reg)
 	return OK;
 }
 
+/* A register with a file answers with it. The request stays in DIR/ID for a test to see. */
+static int fixed_register(struct function *f, uint32_t id, int writing, uint32_t *reg, size_t room)
+{
+	char name[32];
+	snprintf(name, sizeof name, "%s/%08x", writing ? "written" : "asked", id);
+	int fd = openat(f->chip_dir, name, O_WRONLY | O_CREAT, 0644);
+	if (fd >= 0) {
+		ssize_t count = write(fd, reg, room);
+		close(fd);
+		if (count < 0)
+			return INTERNAL_ERROR;
+	}
+	return load(f, "registers", id, reg, room, 0) < 0 ? NO_REGISTER : OK;
+}
+
 static int access_register(struct function *f, uint32_t id, int writing, uint32_t *reg)
 {
 	size_t room = MAILBOX_SIZE - 0x14, size = get(reg, 0) & 0x1ff;
@@ -172,7 +187,7 @@ static int access_register(struct function *f, uint32_t id, int writing, uint32_
 	case MCQI: /* the answer follows the question */
 		return load(f, "registers", (get(reg, 8) & 0x1f) << 16 | id, reg + 3, room - 12, 12) < 0 ? BAD_PARAMETER : OK;
 	default:
-		return load(f, "registers", id, reg, room, 0) < 0 ? NO_REGISTER : OK;
+		return fixed_register(f, id, writing, reg, room);
 	}
 }
 
