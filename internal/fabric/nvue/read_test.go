@@ -113,7 +113,8 @@ func TestReadCumulus(t *testing.T) {
 	}
 	equal(t, "eth0", config.Ports["eth0"].Role, fabric.Management)
 	equal(t, "global", config.Global, fabric.Port{
-		Settings: settings{fabric.RoCE: "lossless"}, Defaults: settings{fabric.AdaptiveRouting: fabric.Off}, Foreign: []string{"qos.pfc"}})
+		Settings: settings{fabric.RoCE: "lossless"}, Foreign: []string{"qos.pfc"},
+		Defaults: settings{fabric.AdaptiveRouting: fabric.Off, fabric.WatchdogInterval: "100", fabric.WatchdogRobustness: "3"}})
 	equal(t, "bridges", config.Bridges, map[string][]int{"br_default": {10, 11, 12}})
 	if vrfs := strings.Join(config.VRFs, " "); !strings.Contains(vrfs, "default") || !strings.Contains(vrfs, "red") {
 		t.Errorf("VRFs are %s", vrfs)
