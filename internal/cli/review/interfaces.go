@@ -21,7 +21,7 @@ var (
 	identifying = strings.Fields("vlan pkey")
 	// shownSettings are the attributes that the review shows of each type, in order.
 	shownSettings = map[string][]string{
-		typeRoCE:  slices.Concat(identifying, addressing, strings.Fields("stable_names mtu speed autoneg fec qos")),
+		typeRoCE:  slices.Concat(identifying, addressing, strings.Fields("stable_names mtu speed autoneg fec qos spectrum_x")),
 		typeIPoIB: slices.Concat(identifying, addressing, []string{"mtu"}),
 		typeSwitchPort: slices.Concat(addressing,
 			strings.Fields("mtu state speed auto_negotiate lanes width vls fec bridge access_vlan native_vlan trunk_vlans adaptive_routing")),
@@ -88,6 +88,8 @@ func (b *builder) formatSetting(name string, v value) string {
 	case v.sensitive() || v.data == nil:
 	case name == "qos":
 		return b.formatQoS(v)
+	case name == "spectrum_x":
+		return b.formatProfile(v)
 	case name == "routes":
 		return b.formatList(v, b.formatRoute)
 	}
@@ -138,6 +140,21 @@ func (b *builder) formatRoute(route value) string {
 		}
 	}
 	return strings.Join(parts, " ")
+}
+
+// formatProfile leaves out the text of a user's own profile. The changes list its values.
+func (b *builder) formatProfile(profile value) string {
+	text := b.format(profile.get("version"))
+	if mode := profile.get("multiplane"); mode.isSet() {
+		text += " " + b.format(mode)
+	}
+	if planes := profile.get("planes"); planes.isSet() {
+		text += ", planes " + b.format(planes)
+	}
+	if profile.get("profile").isSet() {
+		text += ", own profile"
+	}
+	return text
 }
 
 // formatQoS also shows the defaults, since the other end has to match them.

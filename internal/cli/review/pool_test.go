@@ -158,5 +158,5 @@ func TestAPoolsProfileGivesEachPlaneItsPortAndLeaf(t *testing.T) {
 	terminal, _, _ := render(t, reviewOf(t, poolUpdate(`"link_type":"infiniband",`+nodes, nodes+`,"spectrum_x":{"version":"2.1","multiplane":"hwplb","planes":null},
 		"impact":"power_cycle","steps":["power_cycle"],"impacts":{"power_cycle":"gpu-001"},"waves":["gpu-001"],
 		"pending_changes":{"gpu-001 rail0_p1":"NUM_OF_PLANES_P1: 4 -> 2","gpu-001 rail0_p[1-2] switch":"addresses: (unset) -> as in nodes"}`)))
-	testkit.Contains(t, terminal, "NUM_OF_PLANES_P1: 4 -> 2", "leaf-[1-2] swp1: addresses 10.0.0.1/31")
+	testkit.Contains(t, terminal, "NUM_OF_PLANES_P1: 4 -> 2", "leaf-[1-2] swp1: addresses 10.0.0.1/31", "2.1 hwplb")
 }

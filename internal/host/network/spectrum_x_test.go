@@ -128,6 +128,14 @@ func TestWhatAProfileNeedsFailsThePlan(t *testing.T) {
 	}
 }
 
+func TestAHostWithoutTheDaemonReadsNoRegister(t *testing.T) {
+	spec := spectrumXHost()
+	spec.SpectrumXDaemon = false
+	n := newNode(t, spec)
+	n.create("qos=lossless", impact.None)
+	testkit.Equal(t, "runs of the register tool", len(n.Commands("mlxreg")), 0)
+}
+
 const ownProfile = `format: 1
 version: "2.3"
 modes: [{ card: ConnectX-8, multiplane: none }]

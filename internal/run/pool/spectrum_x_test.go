@@ -129,3 +129,11 @@ func TestAFurtherPlaneHasNoAddressOrLeafOfTheFirst(t *testing.T) {
 		testkit.FailsWith(t, oneRail(profile(t, "hwplb", 2), node).Check(), "n1 rail0_p2", cause)
 	}
 }
+
+func TestAProfileIsRefusedWithoutItsDaemon(t *testing.T) {
+	t.Parallel()
+	host := spectrumXHost(nvconfig.CX8C8180)
+	host.SpectrumXDaemon = false
+	r, _ := oneHost(t, host)
+	r.refuses(oneRail(profile(t, "swplb", 2), Node{}), "n1", "doca_spcx_cc")
+}
