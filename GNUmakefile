@@ -8,7 +8,7 @@ export PREFIX
 PLUGIN_DIR = bin/plugins/terraform.local/fabric/connectx/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
 
 .DEFAULT_GOAL := help
-.PHONY: help build install uninstall demo test test-unit test-e2e test-tools test-vm bench soak fuzz lint docs docs-check
+.PHONY: help build install uninstall demo test test-unit test-e2e test-frr test-tools test-vm bench soak fuzz lint docs docs-check
 
 help: ## List the targets and variables
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' GNUmakefile
@@ -43,6 +43,9 @@ test-unit: ## Run only the tests that need no CLI, lab or server
 
 test-e2e: build ## Run the slow tests: the complete examples and adopt, on the lab
 	@sh tools/dev/test-e2e.sh $(TESTFLAGS)
+
+test-frr: build ## Load the Spectrum-X example's fabric into FRR and ping through it, as root
+	@CONNECTX_TEST_NEED_FRR=1 sh tools/dev/test-e2e.sh -run TestASheetBecomesARoutedFabric $(TESTFLAGS)
 
 test-tools: ## Test with the real mstconfig and mstflint on emulated chips, as root
 	@sh tools/dev/test-tools.sh $(TESTFLAGS)

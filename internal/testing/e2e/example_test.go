@@ -70,7 +70,7 @@ func copySources(t *testing.T, dir, to string) {
 			return fs.SkipDir
 		case entry.IsDir():
 			return os.MkdirAll(filepath.Join(to, path), 0o700)
-		case !slices.Contains([]string{".tf", ".yaml", ".yml", ".sh"}, filepath.Ext(path)):
+		case !slices.Contains([]string{".tf", ".yaml", ".yml", ".sh", ".csv"}, filepath.Ext(path)):
 			return nil
 		}
 		content, readErr := fs.ReadFile(entries, path)
