@@ -3,6 +3,7 @@ package network
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"terraform.local/fabric/connectx/internal/host/network/foreign"
 )
@@ -58,14 +59,28 @@ func (s Status) foreignPort() foreign.Interface {
 	return port
 }
 
-// ForeignFile names a file by which another network manager brings the port up, and is empty if there is none.
-func (s Status) ForeignFile() string {
-	for _, found := range s.host.foreign.Conflicts(s.foreignPort()) {
-		if found.Manager != foreign.Udev {
-			return found.File
+func (id ID) foreignChild(name string, port foreign.Interface) foreign.Interface {
+	child := foreign.Interface{Name: name, Parent: &port, VLAN: id.VLAN}
+	if id.PKey != 0 {
+		child.Type = foreign.InfiniBand
+	}
+	return child
+}
+
+// foreignChildren lists the port's VLANs or PKey children, whoever made them.
+func (s Status) foreignChildren() (children []foreign.Interface) {
+	for _, child := range s.device.netdevs {
+		if id, err := ParseID(s.ID.Kind, s.ID.Device.String()+"/"+child.slot); err == nil && id.isChild() {
+			children = append(children, id.foreignChild(child.name, s.foreignPort()))
 		}
 	}
-	return ""
+	slices.SortFunc(children, func(a, b foreign.Interface) int { return cmp.Compare(a.Name, b.Name) })
+	return children
+}
+
+// ForeignFile names a file by which another network manager brings the port up, and is empty if there is none.
+func (s Status) ForeignFile() string {
+	return s.host.foreign.RaisedBy(s.foreignPort(), s.foreignChildren())
 }
 
 // conflict names the first file that sets any of managed. With exclusive, any file that matches

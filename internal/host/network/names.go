@@ -1,14 +1,11 @@
 package network
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
-
-	"terraform.local/fabric/connectx/internal/host/network/foreign"
 )
 
 // Names are settings like any other, which the boot file makes again whenever the device appears. It runs once udev
@@ -99,100 +96,6 @@ func (i Interface) clashOfNames(other Interface, p *problems) {
 
 func isName(key string) bool { return key == keyName || key == keyRDMADevice }
 
-// namesInUse is what a host has, whichever devices were read.
-type namesInUse struct {
-	// interfaces includes the alternative names, which the kernel keeps in the same table.
-	interfaces, rdmaDevices []string
-	// inRules are the interfaces that a routing rule names.
-	inRules []string
-}
-
-func parseNamesInUse(f facts) namesInUse {
-	all := func(name string) []string { return strings.Fields(strings.Join(f[name], " ")) }
-	return namesInUse{slices.Concat(all("interfaces"), all("altname")), all("rdma_devices"), slices.Concat(all("iif"), all("oif"))}
-}
-
-func (s Status) checkNames(want Interface) error {
-	if want.Names == (Names{}) {
-		return nil
-	}
-	return cmp.Or(s.checkNamesAreFree(want), s.checkOthersUseOfName(want))
-}
-
-func (s Status) checkNamesAreFree(want Interface) error {
-	const advice = "use another name, or rename that one first, in an apply of its own"
-	for _, path := range slices.Sorted(maps.Keys(s.host.headers)) {
-		switch other := s.host.headers[path].settings; {
-		case other == nil || other.Device == want.Device:
-		case want.Name != "" && other.Name == want.Name:
-			return fmt.Errorf("name: %s gives the name %s to %s; %s", path, want.Name, other.ID, advice)
-		case want.RDMADevice != "" && other.RDMADevice == want.RDMADevice:
-			return fmt.Errorf("rdma_device: %s gives the name %s to the RDMA device of %s; %s", path, want.RDMADevice, other.ID, advice)
-		}
-	}
-	if s.device.name == "" && s.device.rdma == "" {
-		// The host's names may have been read after the device appeared, and so include its own.
-		return nil
-	}
-	ours := slices.ContainsFunc(s.device.netdevs, func(each netdev) bool {
-		// An interface of the other protocol will be gone, and another child of ours may be the resource that this one replaces.
-		replaced := !s.Ready || want.isChild() && each.name != s.device.name && s.device.isOurs(s.host, want.Device, each.slot)
-		return (replaced || each.slot == want.slot()) && (each.name == want.Name || slices.Contains(each.altNames, want.Name))
-	})
-	switch {
-	case !ours && slices.Contains(s.host.names.interfaces, want.Name):
-		return fmt.Errorf("name: another interface has the name %s (see `ip link show %[1]s`); %s", want.Name, advice)
-	case want.RDMADevice != s.device.rdma && slices.Contains(s.host.names.rdmaDevices, want.RDMADevice):
-		return fmt.Errorf("rdma_device: another RDMA device has the name %s (see `rdma link`); %s", want.RDMADevice, advice)
-	}
-	return nil
-}
-
-// checkOthersUseOfName refuses a rename that would break someone else's configuration, or bring the interface under it.
-func (s Status) checkOthersUseOfName(want Interface) error {
-	if !want.choosesName() {
-		return nil
-	}
-	renames := s.Exists && s.Name != want.Name
-	switch {
-	case renames && slices.Contains(s.host.names.inRules, s.Name):
-		return fmt.Errorf("name: a routing rule names %s (see `ip rule`), and would no longer match; remove that rule first", s.Name)
-	case renames && len(s.live[keyMaster]) > 0:
-		return fmt.Errorf("name: %s is a member of a bridge or team, whose configuration knows it by that name; take it out first", s.Name)
-	}
-	port := s.foreignPort()
-	if want.isChild() {
-		return s.conflict(want.foreignChild(want.Name, port), want.managed(), true)
-	}
-	// At each boot the port has udev's name first, which the empty name stands for.
-	for _, name := range []string{port.Name, want.Name, want.Device.Name} {
-		named := port
-		named.Name = name
-		if err := s.conflict(named, want.managed(), true); err != nil {
-			return err
-		}
-	}
-	for _, child := range s.device.netdevs {
-		id, err := ParseID(want.Kind, want.Device.String()+"/"+child.slot)
-		if err != nil || !renames {
-			continue
-		}
-		if found := s.host.foreign.Conflicts(id.foreignChild(child.name, port)); len(found) > 0 {
-			return fmt.Errorf("name: %s (%s) sets up %s on %s, and would not find the port under a new name; take it out of that file first",
-				found[0].File, found[0].Manager, child.name, s.Name)
-		}
-	}
-	return nil
-}
-
-func (id ID) foreignChild(name string, port foreign.Interface) foreign.Interface {
-	child := foreign.Interface{Name: name, Parent: &port, VLAN: id.VLAN}
-	if id.PKey != 0 {
-		child.Type = foreign.InfiniBand
-	}
-	return child
-}
-
 // softRoCEName is what put_soft_roce in scripts/link.sh names a device, unless it has a name of its own.
 func (id ID) softRoCEName() string { return "rxe_" + id.Device.String() }
 
@@ -211,18 +114,28 @@ func (s Status) softRoCENameRemoval(want Interface) []setting {
 	return nil
 }
 
-// renamedChildren lists the children of ours whose names follow the port's, as follow_port in scripts/names.sh renames them.
-func (s Status) renamedChildren(want setting) []string {
-	var renamed []string
+// followingChildren lists the children of ours that follow_port in scripts/names.sh renames along with this port.
+func (s Status) followingChildren() (children []netdev) {
 	for _, child := range s.device.netdevs {
 		record := s.device.records[child.slot]
 		if !s.ID.isChild() && record != nil && record.isChild() && record.Name == "" && child.name == record.childName(s.Name) {
-			renamed = append(renamed, child.name+" to "+record.childName(want.value.argument()))
+			children = append(children, child)
 		}
 	}
-	slices.Sort(renamed)
+	slices.SortFunc(children, func(a, b netdev) int { return strings.Compare(a.name, b.name) })
+	return children
+}
+
+// renamedChildren words what the port's new name makes of its children's.
+func (s Status) renamedChildren(want setting) (renamed []string) {
+	for _, child := range s.followingChildren() {
+		renamed = append(renamed, child.name+" to "+s.device.records[child.slot].childName(want.value.argument()))
+	}
 	return renamed
 }
+
+// PortName is the name that the port has now, which after a rename is not the one in its Device.
+func (s Status) PortName() string { return s.device.name }
 
 // KeptNames says what becomes of the names that have gave and want does not, and is empty if there are none.
 // They are not taken back at once, because that would interrupt the link.

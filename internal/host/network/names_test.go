@@ -142,6 +142,29 @@ func TestNamesThatAreRefused(t *testing.T) {
 	refused(railNames, "60-site.yaml")
 }
 
+func TestARenameThatOthersWouldNotFollowIsRefused(t *testing.T) {
+	n := newNode(t, lab.HostSpec{LinkType: "ethernet", SpareNIC: true})
+	n.sh("ip link add br0 type bridge; ip link set " + cardName + " master br0")
+	n.refuses("name=eth_r0", "name: "+cardName+" is a member of a bridge")
+	n.create("rdma_device=roce_r0 name="+cardName, impact.LinkFlap)
+	n.sh("ip link set " + cardName + " nomaster")
+
+	// A VLAN of ours would be renamed along with its port.
+	vlan := n.create("vlan=100", impact.None)
+	n.sh("ip link set enp59s0f0.100 master br0")
+	n.refuses("name=eth_r0", "name: enp59s0f0.100 is a member of a bridge")
+	n.sh("ip link set enp59s0f0.100 nomaster")
+	n.must(Remove(t.Context(), n.client, vlan, Options{Ceiling: impact.LinkFlap}))
+
+	n.create("device="+cardName+" vlan=200", impact.None)
+	n.refuses("name=eth_r0", "/vlan200.sh finds the port by its name "+cardName, "pci_address")
+
+	// Going back to the name at boot is a rename too.
+	n.create("device=eth1 soft_roce=true name=eth_r1", impact.LinkFlap)
+	n.sh("ip link set eth_r1 master br0")
+	n.refuses("device=eth1 soft_roce=true name=eth1", "name: eth_r1 is a member of a bridge")
+}
+
 func TestNamesOnARealKernel(t *testing.T) {
 	g := newGuest(t)
 	const show = `{ ip route show table all; ip -o addr show scope global | awk '{print $2, $4}'; } | grep -v 'table local'`

@@ -68,7 +68,10 @@ func (p Port) CheckDisturb(level impact.Level) error {
 			return err
 		}
 	}
-	return p.observed.CheckDisturbInterface(p.Status.ID.Device.Name, level, p.allowed)
+	if !p.Status.ID.Device.Named() {
+		return nil
+	}
+	return p.observed.CheckDisturbInterface(p.Status.PortName(), level, p.allowed)
 }
 
 // CheckSession applies the management guard to addresses and routes.

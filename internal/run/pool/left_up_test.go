@@ -10,6 +10,8 @@ import (
 	"terraform.local/fabric/connectx/internal/testing/testkit"
 )
 
+const findInterface, bringUp = "dev=$(ls /sys/bus/pci/devices/" + first + "/net); ", "ip link set dev $dev up"
+
 func TestARailWhoseInterfaceHasLeftNeedsNoLinkAfterALaterReboot(t *testing.T) {
 	t.Parallel()
 	r, host := oneHost(t, lab.HostSpec{LinkType: string(inventory.Ethernet)})
@@ -25,12 +27,20 @@ func TestARailWhoseInterfaceHasLeftNeedsNoLinkAfterALaterReboot(t *testing.T) {
 
 func TestARailThatWasUpOnlyByHandNeedsNoLinkAfterAReboot(t *testing.T) {
 	t.Parallel()
-	r, host := oneHost(t, lab.HostSpec{LinkType: string(inventory.Ethernet)})
-	testkit.Equal(t, "ip's complaint", host.Run("ip link set dev $(ls /sys/bus/pci/devices/"+first+"/net) up").Stderr, "")
-	spec := twoRails("n1")
-	spec.Parameters = map[string]string{"NUM_PF_MSIX": "47"}
-	r.apply(spec)
-	testkit.Equal(t, "reboots", host.Stats().Reboots, 1)
+	for name, script := range map[string]string{
+		"no file":                          ":",
+		"a file that does not activate it": `mkdir -p /etc/netplan; printf 'network:\n  ethernets:\n    %s: {activation-mode: manual}\n' $dev >/etc/netplan/60-site.yaml`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, host := oneHost(t, lab.HostSpec{LinkType: string(inventory.Ethernet)})
+			testkit.Equal(t, "the site's complaint", host.Run(findInterface+script+"; "+bringUp).Stderr, "")
+			spec := twoRails("n1")
+			spec.Parameters = map[string]string{"NUM_PF_MSIX": "47"}
+			r.apply(spec)
+			testkit.Equal(t, "reboots", host.Stats().Reboots, 1)
+		})
+	}
 }
 
 func TestARailThatTheSiteBringsUpMustKeepItsLink(t *testing.T) {
@@ -38,12 +48,13 @@ func TestARailThatTheSiteBringsUpMustKeepItsLink(t *testing.T) {
 	// The lab runs no netplan and keeps no bridge that a command made, so the rail comes back down, as it would under a new name.
 	for raisedBy, script := range map[string]string{
 		"/etc/netplan/60-site.yaml": `mkdir -p /etc/netplan; printf 'network:\n  ethernets:\n    %s: {}\n' $dev >/etc/netplan/60-site.yaml`,
-		"br7":                       "ip link add br7 type bridge; ip link set dev $dev master br7",
+		"/etc/network/interfaces": `mkdir -p /etc/network; printf 'auto storage\niface storage inet manual\n vlan-raw-device %s\n vlan-id 7\n' $dev >/etc/network/interfaces
+			ip link add link $dev name storage type vlan id 7`,
+		"br7": "ip link add br7 type bridge; ip link set dev $dev master br7",
 	} {
 		t.Run(raisedBy, func(t *testing.T) {
 			t.Parallel()
 			r, host := oneHost(t, lab.HostSpec{LinkType: string(inventory.Ethernet)})
-			const findInterface, bringUp = "dev=$(ls /sys/bus/pci/devices/" + first + "/net); ", "ip link set dev $dev up"
 			testkit.Equal(t, "the site's complaint", host.Run(findInterface+script+"; "+bringUp).Stderr, "")
 			spec := twoRails("n1")
 			spec.Parameters, spec.Verify = map[string]string{"NUM_PF_MSIX": "47"}, &verify.Spec{KeepLinks: true, Timeout: time.Nanosecond}

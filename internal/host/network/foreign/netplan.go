@@ -23,7 +23,7 @@ type definition struct {
 	link, vlanID string
 	// vlanFile is the file that gives the VLAN its id.
 	vlanFile string
-	// dormant is for NetworkManager: a profile that does not connect by itself, or ours.
+	// dormant marks a definition that is not activated at boot, or that is a NetworkManager profile of ours.
 	dormant bool
 	members []member
 	claims  claims

@@ -68,7 +68,7 @@ foreign_networkd() {
 	done
 	keys='Name|OriginalName|Path|Driver|Type|Kind|(Permanent)?MACAddress|Property|WLANInterfaceType|B?SSID'
 	keys="$keys|Host|Virtualization|KernelCommandLine|KernelVersion|Version|Credential|Architecture|Firmware"
-	foreign_keys "$keys|Unmanaged|Address|DHCP|Gateway|MTUBytes|Bond|Bridge|VRF|VLAN|Id|SR-IOVVirtualFunctions" "$@"
+	foreign_keys "$keys|Unmanaged|ActivationPolicy|Address|DHCP|Gateway|MTUBytes|Bond|Bridge|VRF|VLAN|Id|SR-IOVVirtualFunctions" "$@"
 }
 
 foreign_keyfiles() {
