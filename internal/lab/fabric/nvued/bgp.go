@@ -13,7 +13,7 @@ import (
 // toBGP is nil unless the default VRF runs BGP.
 func (s *Server) toBGP(config Tree) *routing.BGP {
 	bgp, policy := config.Sub(defaultBGPPath...), config.Sub("router", "policy")
-	if !s.isOn(config.Sub(globalBGPPath...)) || !s.isOn(bgp) {
+	if !s.isOn(config.Sub(globalBGPPath...)) || !s.isOn(bgp) || bgpSetting(config, "autonomous-system") == "" {
 		return nil
 	}
 	out := &routing.BGP{
@@ -32,12 +32,15 @@ func (s *Server) toBGP(config Tree) *routing.BGP {
 		out.Redistribute = toRouteMap(policy, given(connected, "route-map"))
 	}
 	for _, word := range ipv4.Keys("network") {
-		out.Networks = append(out.Networks, netip.MustParsePrefix(word).Masked())
+		if prefix, err := netip.ParsePrefix(word); err == nil {
+			out.Networks = append(out.Networks, prefix.Masked())
+		}
 	}
 	for _, word := range ipv4.Keys("aggregate-route") {
-		out.Aggregates = append(out.Aggregates, routing.Aggregate{
-			Prefix: netip.MustParsePrefix(word).Masked(), SummaryOnly: ipv4.Text("aggregate-route", word, "summary-only") == s.dialect.on,
-		})
+		if prefix, err := netip.ParsePrefix(word); err == nil {
+			summaryOnly := ipv4.Text("aggregate-route", word, "summary-only") == s.dialect.on
+			out.Aggregates = append(out.Aggregates, routing.Aggregate{Prefix: prefix.Masked(), SummaryOnly: summaryOnly})
+		}
 	}
 	return out
 }

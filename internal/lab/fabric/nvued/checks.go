@@ -18,6 +18,21 @@ var reservedVLANsPath = []string{"system", "global", "reserved", "vlan", "intern
 // check finds what the schema cannot: conflicts between objects, and with the hardware.
 // The form of an issue is NVUE's; the reasons are worded here.
 func (s *Server) check(old, next Tree) []issue {
+	if found := s.checkPorts(old, next); len(found) > 0 || s.dialect.nvos {
+		return found
+	}
+	// A lab file's routing and QoS are not checked, so their faults must not fail every later apply.
+	known := s.checkRoutingAndQoS(old)
+	return slices.DeleteFunc(s.checkRoutingAndQoS(next), func(found issue) bool {
+		return slices.ContainsFunc(known, func(other issue) bool { return other.message == found.message })
+	})
+}
+
+func (s *Server) checkRoutingAndQoS(config Tree) []issue {
+	return slices.Concat(s.checkQoS(config), s.checkBGP(config), checkPolicy(config.Sub("router", "policy")))
+}
+
+func (s *Server) checkPorts(old, next Tree) []issue {
 	var found []issue
 	for _, name := range next.Keys("interface") {
 		port := next.Sub("interface", name)
@@ -27,7 +42,7 @@ func (s *Server) check(old, next Tree) []issue {
 		}
 	}
 	if !s.dialect.nvos {
-		found = slices.Concat(found, s.checkSwitchWide(next), s.checkQoS(next), s.checkBGP(next), checkPolicy(next.Sub("router", "policy")))
+		found = append(found, s.checkSwitchWide(next)...)
 	}
 	if s.options.UnsplitNeedsTwoApplies {
 		found = append(found, checkUnsplit(old, next)...)

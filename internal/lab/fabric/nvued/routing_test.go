@@ -1,6 +1,7 @@
 package nvued_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/lab/fabric/nvued"
@@ -47,5 +48,22 @@ func TestAnFRRRestartIsAskedAbout(t *testing.T) {
 		id := r.stage(patch)
 		r.update(id, applyNow)
 		testkit.Equal(t, patch, r.State(id), state)
+	}
+}
+
+func TestALabFileWithFaultyRoutingStartsAndTakesApplies(t *testing.T) {
+	for _, text := range []string{
+		`{"router":{"bgp":{"state":"enabled"}}}`,
+		`{"router":{"bgp":{"enable":"on"},"bfd":7,"policy":{"route-map":{"M":{"rule":{"x":{}}}}}}}`,
+		`{"router":{"bgp":{"state":"enabled","autonomous-system":65001}},"vrf":{"default":{"router":{"bgp":{"state":"enabled",
+			"neighbor":{"swp1":{},"swp2":true},"address-family":{"ipv4-unicast":{"network":{"lan":{}},"aggregate-route":{"all":{}}}}}}}}}`,
+		`{"qos":{"traffic-pool":{"mine":{"memory-percent":200}}},"interface":{"swp2":{"qos":{"pfc-watchdog":{"state":"enable"}}}}}`,
+	} {
+		var config map[string]any
+		testkit.Must(t, json.Unmarshal([]byte(text), &config))
+		r := start(t, newCumulus, nvued.Options{Config: config})
+		r.mustApply(jumbo)
+		r.get("/?rev=applied")
+		testkit.Contains(t, r.apply(port("swp3", `{"qos":{"pfc-watchdog":{"state":"enable"}}}`)).Text("transition", "issue", "0", "message"), "swp3")
 	}
 }

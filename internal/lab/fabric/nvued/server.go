@@ -6,6 +6,7 @@ package nvued
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -69,16 +70,16 @@ func New(sw *switching.Switch, account httpsd.Account, options Options) (*Server
 	} else {
 		s.head.lastApply = applyRecord(&revision{id: "0", user: "root", foreign: true, attempts: 1})
 	}
-	if err := d.conforms(toTree(options.Adds)); err != nil {
+	if err := d.conforms(withoutUncheckedAtStart(toTree(options.Adds))); err != nil {
 		return nil, fmt.Errorf("adds: %w", err)
 	}
 	given := toTree(options.Config)
-	if err := d.conforms(given); err != nil {
+	if err := d.conforms(withoutUncheckedAtStart(given)); err != nil {
 		return nil, fmt.Errorf("config: %w", err)
 	}
 	delete(given, "header")
 	config := s.patched(Tree{}, s.factoryConfig(), given)
-	if issues := s.check(Tree{}, config); len(issues) > 0 {
+	if issues := s.checkPorts(Tree{}, config); len(issues) > 0 {
 		return nil, fmt.Errorf("config: %w", refusal(issues))
 	}
 	s.applied, s.startup = config, config
@@ -87,6 +88,15 @@ func New(sw *switching.Switch, account httpsd.Account, options Options) (*Server
 		sw.ResetFlaps()
 	}
 	return s, nil
+}
+
+// withoutUncheckedAtStart leaves out the routing and QoS that a lab file may spell in any way, as the files of the first release could.
+func withoutUncheckedAtStart(config Tree) Tree {
+	checked := config.clone()
+	for _, pattern := range []string{"router.bgp", "router.bfd", "router.policy", "vrf.*.router", "qos.traffic-pool", "qos.pfc-watchdog", "interface.*.qos"} {
+		checked.omit(strings.Split(pattern, "."))
+	}
+	return checked
 }
 
 func (s *Server) factoryConfig() Tree {
