@@ -248,19 +248,3 @@ func (c *Config) beforePeer(name string, port Port) Port {
 	}
 	return port
 }
-
-// planDroppedSessions names the BGP sessions that run over the ports which a plan interrupts.
-func (c *Config) planDroppedSessions(plan *Plan) {
-	if plan.Impact == impact.None || c.Routing.Settings[BGPService] != On {
-		return
-	}
-	for _, peer := range c.Routing.Settings.Items(Peer) {
-		port := c.PortOfPeer(peer)
-		// No plan could have listed a session that this run has set up.
-		isNew := c.beforeRun != nil && (c.beforeRun.Routing.Settings[BGPService] != On ||
-			c.beforeRun.Routing.Settings[Peer.Of(peer)] == "" || c.beforeRun.PortOfPeer(peer) != port)
-		if port != "" && !isNew && slices.Contains(plan.Ports, port) {
-			plan.Pending["BGP session with "+peer] = "drops with " + port
-		}
-	}
-}

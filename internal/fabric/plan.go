@@ -35,6 +35,9 @@ type Plan struct {
 	RestartsSwitchd bool
 	// RestartsFRR marks edits that are listed and rated with a restart of FRR.
 	RestartsFRR bool
+	// DroppedPeers are the BGP neighbours on Ports. With NeedsFarEnd, their sessions may stay down until the far end has changed too.
+	DroppedPeers []string
+	NeedsFarEnd  bool
 }
 
 // Warning is an outcome that the user may not expect. Summary follows the switch's name.

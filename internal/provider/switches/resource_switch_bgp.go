@@ -2,14 +2,10 @@ package switches
 
 import (
 	"context"
-	"fmt"
-	"strings"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
-	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -34,8 +30,6 @@ var (
 type bgpResource struct {
 	switchResource[bgpModel, *bgpModel]
 }
-
-const defaultSessionTimeout = 3 * time.Minute
 
 func (*bgpResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	number := func(description string, least, most int64) schema.Int64Attribute {
@@ -99,32 +93,4 @@ func (m *bgpModel) claimAddresses(all *fleet.Fleet, claimant fleet.Claimant) err
 		return tfx.At(path.Root("router_id"), err)
 	}
 	return nil
-}
-
-func warnLostSessions(ctx context.Context, device *fleet.Switch, name string, diagnostics *diag.Diagnostics) {
-	if lost := device.LostSessions(ctx); lost != "" {
-		tfx.Warn(diagnostics, name, "has BGP sessions that have not returned since it was changed",
-			"Until these are back, apply refuses a disturbing change to another switch's BGP, unless that gives them the ASN they wait for:"+lost)
-	}
-}
-
-// submitInTurn makes a disturbing change. Sessions that do not return are an error of the run, but not of the outcome: the switch has the new settings.
-func (m *bgpModel) submitInTurn(ctx context.Context, device *fleet.Switch, request fabric.Request, creates bool, diagnostics *diag.Diagnostics) fabric.Outcome {
-	configured := m.Timeouts.Update
-	if creates {
-		configured = m.Timeouts.Create
-	}
-	timeout, invalid := configured(ctx, defaultSessionTimeout)
-	if invalid.HasError() {
-		return fabric.Outcome{Err: tfx.AsError(invalid)}
-	}
-	name := m.Switch.ValueString()
-	outcome := device.SubmitInTurn(ctx, name, request, timeout)
-	tfx.Failed(diagnostics, "bring the BGP sessions back", name, outcome.SessionsErr)
-	if len(outcome.AwaitFarEnd) > 0 {
-		tfx.Warn(diagnostics, name, "has BGP sessions that wait for their far end", fmt.Sprintf(
-			"The sessions with %s stay down until both ends agree on the ASNs. Until then, only such a far end gets a disturbing change to BGP.",
-			strings.Join(outcome.AwaitFarEnd, ", ")))
-	}
-	return outcome.Outcome
 }

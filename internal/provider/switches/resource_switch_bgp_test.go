@@ -28,16 +28,21 @@ const bgpOf = "connectx_switch_bgp."
 
 func startRoutedFabric(t *testing.T, release string) *routedFabric {
 	t.Helper()
+	return startLargerFabric(t, release, lab.Spec{})
+}
+
+func startLargerFabric(t *testing.T, release string, more lab.Spec) *routedFabric {
+	t.Helper()
 	t.Parallel()
 	uplink := func(cage int, spine string) lab.CableSpec {
 		return lab.CableSpec{From: lab.CableEnd{Switch: "leaf", Cage: cage}, To: lab.CableEnd{Switch: spine}}
 	}
 	fleet, err := lab.Start(lab.Spec{
-		Switches: []lab.SwitchSpec{
+		Switches: append([]lab.SwitchSpec{
 			{Name: "leaf", Model: "SN5600", Version: release}, {Name: "spine1", Model: "SN5600", Version: "5.14.0"},
 			{Name: "spine2", Model: "SN5600", Version: "5.15.0"}, nvos,
-		},
-		Cables: []lab.CableSpec{uplink(1, "spine1"), uplink(2, "spine2")},
+		}, more.Switches...),
+		Cables: append([]lab.CableSpec{uplink(1, "spine1"), uplink(2, "spine2")}, more.Cables...),
 	}, t.TempDir())
 	testkit.Must(t, err)
 	t.Cleanup(fleet.Close)
@@ -192,6 +197,36 @@ func TestBGPLeavesWhatOthersMade(t *testing.T) {
 	if left := f.runs("leaf"); strings.Contains(left, "CONNECTX") || strings.Contains(left, "10.255.0.11/32") {
 		t.Errorf("the destroy left %s", left)
 	}
+}
+
+func TestADestroyLeavesBGPToWhoeverNeedsIt(t *testing.T) {
+	f := startRoutedFabric(t, "5.15.0")
+	f.apply()
+	testkit.Must(t, f.Switch("leaf").NVUE().OtherApplies(`{"evpn": {"state": "enabled"}}`))
+	testkit.Must(t, f.Switch("spine2").NVUE().OtherApplies(`{"vrf": {"red": {"router": {"bgp": {"state": "enabled",
+		"neighbor": {"10.7.0.1": {"type": "numbered", "remote-as": "external"}}}}}}}`))
+	red := f.runs("spine2", "vrf", "red")
+	clear(f.config.Resources)
+	changes := f.apply().Changes
+	for name, user := range map[string]string{"leaf": "EVPN", "spine2": "VRF red"} {
+		expectText(t, changes[bgpOf+name].Warnings, "keeps running BGP", user)
+		expectText(t, f.runs(name, "router", "bgp"), "enabled", "autonomous-system", "router-id")
+		if disturbed := f.Switch(name).Hardware().RoutingDisturbances(); slices.Contains(disturbed[1:], "FRR restarted") {
+			t.Errorf("%s: after the first start of FRR, the lab saw %v", name, disturbed[1:])
+		}
+	}
+	testkit.Equal(t, "EVPN", f.runs("leaf", "evpn", "state"), "enabled")
+	testkit.Equal(t, "the other VRF", f.runs("spine2", "vrf", "red"), red)
+}
+
+func TestUnsavedBGPIsSaved(t *testing.T) {
+	f := startRoutedFabric(t, "5.15.0")
+	f.apply()
+	server := f.Switch("leaf").NVUE()
+	server.EmptyStartup()
+	expectText(t, f.apply().Changes[bgpOf+"leaf"].After(), "impact:none", "not saved -> saved")
+	server.Reboot()
+	f.expectSessions(2)
 }
 
 func TestBGPImportAndDrift(t *testing.T) {

@@ -134,8 +134,8 @@ func (r *switchResource[M, P]) submit(ctx context.Context, c change, planned imp
 	m, name := c.plan, c.plan.common().Switch.ValueString()
 	request.Port, request.Consent = portOf(m), m.common().consent()
 	var outcome fabric.Outcome
-	if bgp, routes := m.(*bgpModel); routes && planned > impact.None {
-		outcome = bgp.submitInTurn(ctx, r.Fleet.Switch(name), request, c.prior == nil, diagnostics)
+	if planned > impact.None {
+		outcome = c.submitInTurn(ctx, r.Fleet.Switch(name), request, diagnostics)
 	} else {
 		outcome = r.Fleet.Switch(name).Submit(ctx, request)
 	}

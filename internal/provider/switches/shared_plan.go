@@ -279,7 +279,8 @@ func (r *switchResource[M, P]) predict(ctx context.Context, c change, device *fl
 
 func announce(ctx context.Context, device *fleet.Switch, m model, plan fabric.Plan, verb string, diagnostics *diag.Diagnostics) {
 	name, what := m.common().Switch.ValueString(), cmp.Or(portOf(m), "The whole switch")
-	tfx.WarnImpact(diagnostics, name, plan.Impact, fmt.Sprintf("%s %s at once:%s%s", what, verb, impact.List(plan.Pending), describeInterrupted(ctx, device, plan)))
+	reach := describeInterrupted(ctx, device, plan) + describeTurn(ctx, device, plan)
+	tfx.WarnImpact(diagnostics, name, plan.Impact, fmt.Sprintf("%s %s at once:%s%s", what, verb, impact.List(plan.Pending), reach))
 	advice.SwitchPlan(tfx.Warner(diagnostics, name), what, plan)
 	if len(plan.Edits) > 0 && m.common().consent() != (fabric.Consent{}) {
 		tfx.Warn(diagnostics, name, "may have all of its links interrupted",

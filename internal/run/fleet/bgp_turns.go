@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"terraform.local/fabric/connectx/internal/base/retry"
@@ -16,7 +17,7 @@ import (
 
 var sessionPolls = retry.Schedule{Pause: 50 * time.Millisecond, LongestPause: 3 * time.Second}
 
-// TurnOutcome is how a disturbing change to BGP ended.
+// TurnOutcome is how a disturbing change ended.
 type TurnOutcome struct {
 	fabric.Outcome
 
@@ -26,49 +27,164 @@ type TurnOutcome struct {
 	AwaitFarEnd []string
 }
 
-// SubmitInTurn makes a disturbing change to BGP while no other switch has one, and waits for the sessions that were established.
-// It does not start while sessions that an earlier change took down, in this run or another, are still down.
+// turnChange is a change that can interrupt BGP sessions.
+type turnChange struct {
+	request fabric.Request
+	plan    fabric.Plan
+	bgp     bgpChange
+	// outcome is nil until the change has had its turn.
+	outcome *TurnOutcome
+}
+
+func (c *turnChange) isOfPort() bool {
+	return c.request.Port != fabric.BGP && c.request.Port != fabric.WholeSwitch
+}
+
+func (c *turnChange) drops(peer string) bool {
+	return c.plan.EveryPort || slices.Contains(c.plan.DroppedPeers, peer)
+}
+
+// isOfDownPort reports a change to a port whose sessions are all down already. It may be what brings them back.
+func (c *turnChange) isOfDownPort(sessions map[string]fabric.Session) bool {
+	return len(c.plan.DroppedPeers) > 0 && sessions != nil &&
+		!slices.ContainsFunc(c.plan.DroppedPeers, func(peer string) bool { return sessions[peer].State == fabric.Established })
+}
+
+// portTurn lets the changes to one switch's ports share a turn, and so an apply.
+type portTurn struct {
+	// leader is held by the change that takes the turn for all that are waiting.
+	leader  sync.Mutex
+	mu      sync.Mutex
+	waiting []*turnChange
+}
+
+func (t *portTurn) add(change *turnChange) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.waiting = append(t.waiting, change)
+}
+
+func (t *portTurn) take(wanted func(*turnChange) bool) (taken []*turnChange) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.waiting = slices.DeleteFunc(t.waiting, func(change *turnChange) bool {
+		if wanted(change) {
+			taken = append(taken, change)
+		}
+		return wanted(change)
+	})
+	return taken
+}
+
+// SubmitInTurn makes a disturbing change. One that can interrupt routing is made while no other switch has such a change, and waits for the
+// sessions that were established. It does not start while sessions that an earlier change took down, in this run or another, are still down.
 func (s *Switch) SubmitInTurn(ctx context.Context, name string, request fabric.Request, timeout time.Duration) TurnOutcome {
 	config, err := s.Config(ctx)
 	if err != nil {
 		return TurnOutcome{Outcome: fabric.Outcome{Err: err}}
 	}
-	change := bgpChange{before: config.Routing.Settings, after: config.Routing.Settings.With(request.Want)}
+	change := &turnChange{request: request, bgp: bgpChange{config.Routing.Settings, config.Routing.Settings}}
+	// Submit reports a change that cannot be planned.
+	change.plan, _ = config.Plan(request.Port, request.Want)
+	change.plan.EveryPort = change.plan.EveryPort || !change.isOfPort() || request.Consent != fabric.Consent{}
+	if request.Port == fabric.BGP {
+		change.bgp.after = change.bgp.before.With(request.Want)
+	} else if !config.DropsSessions(change.plan) || s.hasNoNeighbors(ctx) {
+		return TurnOutcome{Outcome: s.Submit(ctx, request)}
+	}
+	if change.isOfPort() {
+		s.portTurn.add(change)
+		s.portTurn.leader.Lock()
+		defer s.portTurn.leader.Unlock()
+	}
+	if change.outcome == nil {
+		if err := s.runTurn(ctx, name, config, change, timeout); err != nil {
+			s.portTurn.take(func(other *turnChange) bool { return other == change })
+			return TurnOutcome{Outcome: fabric.Outcome{Err: err}}
+		}
+	}
+	return *change.outcome
+}
+
+// hasNoNeighbors spares the ports their turns once the run has destroyed the switch's BGP.
+func (s *Switch) hasNoNeighbors(ctx context.Context) bool {
+	if sessions, err := s.sessions(ctx); err != nil || len(sessions) > 0 {
+		return false
+	}
+	// The list is also empty while FRR restarts.
+	config, err := s.readAfresh(ctx)
+	return err == nil && len(config.Routing.Settings.Items(fabric.Peer)) == 0
+}
+
+// runTurn gives an outcome to the change, and to those that share its turn. With an error, nothing was written.
+func (s *Switch) runTurn(ctx context.Context, name string, config *fabric.Config, change *turnChange, timeout time.Duration) error {
 	release, err := s.takeTurn(ctx, change)
 	if err != nil {
-		return TurnOutcome{Outcome: fabric.Outcome{Err: err}}
+		return err
 	}
 	defer release()
 
-	expected, err := s.expectSessions(ctx, name, config, change, timeout)
-	if err != nil {
-		return TurnOutcome{Outcome: fabric.Outcome{Err: fmt.Errorf("nothing was written, since the sessions to wait for are not known: %w", err)}}
+	var sessions map[string]fabric.Session
+	if config.Routing.Settings[fabric.BGPService] == fabric.On {
+		if sessions, err = s.sessions(ctx); err != nil {
+			return fmt.Errorf("nothing was written, since the sessions to wait for are not known: %w", err)
+		}
+	}
+	batch := []*turnChange{change}
+	if change.isOfPort() {
+		// A port that is down gets its turn whatever has failed, so it must not take working ones along.
+		batch = s.portTurn.take(func(other *turnChange) bool { return other.isOfDownPort(sessions) || !change.isOfDownPort(sessions) })
+	}
+	earlier := s.fleet.outageOf(s)
+	expected := earlier
+	expected.Switch, expected.Deadline, expected.Sessions = name, time.Now().Add(timeout), maps.Clone(earlier.Sessions)
+	for peer, session := range sessions {
+		if session.State == fabric.Established && mustReturn(batch, peer) {
+			expected.Sessions[peer] = s.expectSession(ctx, config, change.bgp, peer, session)
+		}
 	}
 	// The record comes first, so that the run after a killed one stops too.
-	earlier := s.fleet.outageOf(s)
 	s.fleet.putOutage(expected)
-	outcome := TurnOutcome{Outcome: s.Submit(ctx, request)}
-	if outcome.Err != nil && outcome.After != nil && len(outcome.Made.Edits) == 0 {
+	var writes sync.WaitGroup
+	for _, c := range batch {
+		writes.Go(func() { c.outcome = &TurnOutcome{Outcome: s.Submit(ctx, c.request)} })
+	}
+	writes.Wait()
+	if !slices.ContainsFunc(batch, (*turnChange).mayBeWritten) {
 		s.fleet.putOutage(earlier)
-		return outcome
+		return nil
 	}
 	expected.Deadline = time.Now().Add(timeout)
 	s.fleet.putOutage(expected)
-	s.fleet.extendOutages(change, expected.Deadline)
-	if outcome.Err == nil {
+	s.fleet.extendOutages(change.bgp, expected.Deadline)
+	if made := slices.IndexFunc(batch, func(c *turnChange) bool { return c.outcome.Err == nil }); made >= 0 {
+		outcome := batch[made].outcome
 		outcome.AwaitFarEnd, outcome.SessionsErr = s.awaitSessions(ctx, expected, timeout)
 	}
-	return outcome
+	return nil
+}
+
+func (c *turnChange) mayBeWritten() bool {
+	return c.outcome.Err == nil || c.outcome.After == nil || len(c.outcome.Made.Edits) > 0
+}
+
+// mustReturn leaves out a session whose far end may have to change first: Terraform may have no worker for that until this change has ended.
+func mustReturn(batch []*turnChange, peer string) bool {
+	return slices.ContainsFunc(batch, func(c *turnChange) bool { return c.drops(peer) }) &&
+		!slices.ContainsFunc(batch, func(c *turnChange) bool { return c.plan.NeedsFarEnd && slices.Contains(c.plan.DroppedPeers, peer) })
 }
 
 // takeTurn returns with the turn held, or with an error. It gives the turn up while it waits, since another switch may be what the sessions need.
-func (s *Switch) takeTurn(ctx context.Context, change bgpChange) (release func(), err error) {
+func (s *Switch) takeTurn(ctx context.Context, change *turnChange) (release func(), err error) {
 	err = sessionPolls.Do(ctx, func() (err error) {
 		if release, err = s.fleet.outages.turn.Lock(ctx); err != nil {
 			return retry.Final(err)
 		}
 		blocking := s.blockedBy(ctx, change)
 		if blocking == nil {
+			return nil
+		}
+		if sessions, _ := s.sessions(ctx); change.isOfDownPort(sessions) {
 			return nil
 		}
 		release()
@@ -83,84 +199,32 @@ func (s *Switch) takeTurn(ctx context.Context, change bgpChange) (release func()
 	return release, err
 }
 
-// blockedBy finds another switch whose sessions are down. A switch that has such sessions itself may always be changed, which is how to mend it.
+// blockedBy finds a switch whose sessions are down. That switch's own BGP and RoCE may always be changed, which is how to mend it.
 // Sessions that wait for their far end let a change through if it is such a far end's.
-func (s *Switch) blockedBy(ctx context.Context, change bgpChange) *outage {
-	var failed, waiting *outage
-	var mendsOne bool
+func (s *Switch) blockedBy(ctx context.Context, change *turnChange) *outage {
+	var outages []outage
 	for _, recorded := range s.fleet.listOutages() {
 		o := s.fleet.recheck(ctx, recorded)
-		for _, session := range o.Sessions {
-			switch {
-			case o.Device == s.LedgerName():
-				return nil
-			case change.mends(session):
-				mendsOne = true
-			case session.AwaitsFarEnd:
-				waiting = &o
-			default:
-				failed = &o
-			}
+		if o.Device == s.LedgerName() && len(o.Sessions) > 0 && !change.isOfPort() {
+			return nil
 		}
+		outages = append(outages, o)
 	}
-	if mendsOne {
-		return failed
+	failed := findOutage(outages, func(session lostSession) bool { return !session.AwaitsFarEnd && !change.bgp.mends(session) })
+	if findOutage(outages, change.bgp.mends) != nil {
+		return cmp.Or(failed, change.bgp.waitsFor(outages))
 	}
-	return cmp.Or(failed, waiting)
+	return cmp.Or(failed, findOutage(outages, func(session lostSession) bool { return session.AwaitsFarEnd }))
 }
 
-// bgpChange is a switch's BGP settings on either side of a change.
-type bgpChange struct{ before, after fabric.Settings }
-
-// mends reports whether a change is the far end's half of a new ASN.
-func (c bgpChange) mends(session lostSession) bool {
-	if asn := c.after[fabric.ASN]; asn != c.before[fabric.ASN] && session.NewRemoteAS != "" && asn == session.NewRemoteAS {
-		return true
-	}
-	return session.OldLocalAS != "" && slices.ContainsFunc(c.before.Items(fabric.Peer), func(peer string) bool {
-		key := fabric.Peer.Of(peer)
-		return c.before[key] == session.OldLocalAS && c.after[key] != c.before[key]
-	})
-}
-
-// expectSessions lists what must be established after a change: what is now, and what an earlier change to the switch took down.
-func (s *Switch) expectSessions(ctx context.Context, name string, config *fabric.Config, change bgpChange, timeout time.Duration) (outage, error) {
-	expected := s.fleet.outageOf(s)
-	expected.Switch, expected.Deadline, expected.Sessions = name, time.Now().Add(timeout), maps.Clone(expected.Sessions)
-	if change.before[fabric.BGPService] != fabric.On {
-		return expected, nil
-	}
-	sessions, err := s.sessions(ctx)
-	if err != nil {
-		return expected, err
-	}
-	for peer, session := range sessions {
-		if session.State != fabric.Established {
-			continue
+// findOutage is the one with such a session whose deadline is the latest, or nil.
+func findOutage(outages []outage, matches func(lostSession) bool) (found *outage) {
+	for _, o := range outages {
+		if slices.ContainsFunc(slices.Collect(maps.Values(o.Sessions)), matches) && (found == nil || o.Deadline.After(found.Deadline)) {
+			found = &o
 		}
-		lost, key := lostSession{HadRoutes: session.PrefixesReceived > 0}, fabric.Peer.Of(peer)
-		if asn := fabric.ParseASN(change.after[key]); asn != 0 && change.after[key] != change.before[key] && asn != session.RemoteAS {
-			lost.NewRemoteAS, lost.AwaitsFarEnd = change.after[key], true
-		}
-		if old := change.before[fabric.ASN]; change.after[fabric.ASN] != "" && change.after[fabric.ASN] != old {
-			lost.OldLocalAS = old
-			lost.AwaitsFarEnd = lost.AwaitsFarEnd || s.farEndExpects(ctx, config.PortOfPeer(peer), old)
-		}
-		expected.Sessions[peer] = lost
 	}
-	return expected, nil
-}
-
-// farEndExpects reports whether the switch behind a port is known to have a neighbour with this very ASN.
-func (s *Switch) farEndExpects(ctx context.Context, port, asn string) bool {
-	ends, _ := s.FarEnds(ctx)
-	if ends[port] == "" {
-		return false
-	}
-	far := s.fleet.listedFarEnd(ctx, ends[port]).Config
-	return far != nil && slices.ContainsFunc(far.Routing.Settings.Items(fabric.Peer), func(peer string) bool {
-		return far.Routing.Settings[fabric.Peer.Of(peer)] == asn
-	})
+	return found
 }
 
 // awaitSessions does not wait for those that need their far end, whose change may be unable to start until this one has ended.
@@ -176,7 +240,7 @@ func (s *Switch) awaitSessions(ctx context.Context, expected outage, timeout tim
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the change was made and saved, but these BGP sessions have not returned within %s:\n%w\n\n"+
-			"No other switch gets a disturbing change to BGP until they have, in a later run too. Correct this switch or the far end, and apply again", timeout, err)
+			"No other switch gets a change that drops sessions until they have, in a later run too. Correct this switch or the far end, and apply again", timeout, err)
 	}
 	return slices.Sorted(maps.Keys(expected.Sessions)), nil
 }

@@ -38,6 +38,7 @@ type Switch struct {
 	submitted atomic.Int64
 	farEnds   singleflight.Group
 	statuses  singleflight.Group
+	portTurn  portTurn
 
 	mu    sync.Mutex
 	queue *fabric.Queue
