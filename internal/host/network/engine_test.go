@@ -15,7 +15,7 @@ import (
 )
 
 func TestAChangedEngineHasTheRightRevision(t *testing.T) {
-	const known = "# connectx-engine: 1 f3bfbcc2e5040e5d981ee3aa6a348822b64a513785f98ece4bbe91d4fe59366a"
+	const known = "# connectx-engine: 1 822ad4fb5db422548661ccbfc79de81a008917f4c77f258e7421c0b98d828d6e"
 	if header, _, _ := strings.Cut(engineFile().text, "\n"); header != known {
 		t.Errorf("the engine has changed. If revision %d has been released, raise engineRevision. Then put its first line in this test:\n%s", engineRevision, header)
 	}

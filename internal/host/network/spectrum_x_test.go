@@ -186,3 +186,15 @@ func TestAParameterThatTheCardRefusesRollsTheProfileBack(t *testing.T) {
 	testkit.FailsWith(t, n.apply(want, impact.LinkFlap), "journalctl -b -u connectx-congestion@"+card+".service; the changes were rolled back")
 	testkit.Equal(t, "what is still to change", n.diff(want).String(), before)
 }
+
+func TestABootThatCannotTuneTheDaemonLeavesDCQCNOn(t *testing.T) {
+	n := newNode(t, spectrumXHost())
+	want, err := withProfile(t, strings.Replace(ownProfile, "index: 24", "index: 50", 1))
+	testkit.Must(t, err)
+	want.ID = n.want("").ID
+	n.stage(want)
+	n.must(n.Reboot())
+	changes := n.diff(want).Map()
+	testkit.Equal(t, "the daemon", changes["spectrum_x.daemon"], "stopped -> running")
+	testkit.Equal(t, "DCQCN", changes["spectrum_x.slot15_dcqcn"], "on -> off")
+}

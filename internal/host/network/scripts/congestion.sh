@@ -107,6 +107,8 @@ RestartSec=2
 TimeoutStartSec=100"
 	if ! timeout 120 systemctl restart "$cc_unit" >/dev/null 2>&1 || ! cc_runs; then
 		stop_cc
+		# The script may have got as far as turning DCQCN off.
+		(put_ppcc slot15=on '')
 		fail "${cc_program##*/} did not keep running, or the card refused its parameters; see journalctl -b -u $cc_unit"
 	fi
 }
@@ -138,7 +140,12 @@ get_cc_slots() {
 		printf '%s\n' "slot$number=$state"
 	done
 }
-put_cc_slots() { put_ppcc "$1" "$2"; }
+
+# A boot goes on after the daemon has failed, and DCQCN is then the port's only congestion control.
+put_cc_slots() {
+	case " $1 " in *" slot15=off "*) cc_runs || fail "DCQCN stays on while ${cc_program##*/} does not run" ;; esac
+	put_ppcc "$1" "$2"
+}
 
 # paramSLOT.INDEX=VALUE. There are none without the daemon.
 get_cc_parameters() {
