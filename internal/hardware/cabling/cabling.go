@@ -42,7 +42,7 @@ func Parse(content []byte) ([]Link, error) {
 		if h.found() > closest.found() {
 			closest = h
 		}
-		return h.complete()
+		return h.complete() || h.lacksOne()
 	})
 	if table == nil {
 		return nil, closest.whyIncomplete()
@@ -66,7 +66,12 @@ func FromRows(rows []sheet.Row) ([]Link, error) {
 	)
 	used := newUsage()
 	for _, row := range rows {
-		if h := readHeader(row.Cells); h.complete() {
+		h := readHeader(row.Cells)
+		if h.lacksOne() {
+			// Skipped as a title, it would take its cables with it.
+			return nil, fmt.Errorf("row %d: %w", row.Number, h.whyIncomplete())
+		}
+		if h.complete() {
 			if err := h.checkDistinct(); err != nil {
 				return nil, fmt.Errorf("row %d: %w", row.Number, err)
 			}

@@ -85,6 +85,9 @@ func TestRefusalsNameTheRowAndTheCause(t *testing.T) {
 		clean + "gpu-02,0.5,leaf-01,swp2":      `row 5: "0.5" is not one rail`,
 		clean + "gpu-02,rail0_p0,leaf-01,swp2": "row 5: rail0_p0 is ambiguous",
 
+		// The hosts' cables must not pass for a title above the uplinks.
+		"host,rail,switch,cage\na,0,b,swp1\n" + endsHeader + "b,swp33,c,swp1": "has no column port",
+
 		// A spreadsheet hides the first line, shows the empty one, and gives a cell of two lines one row.
 		"sep=,\nTitle\n\nhost,rail,switch,port,note\na,ens1,b,swp1,\"two\nlines\"\na,ens1,b,swp2\n": "row 5: a port ens1 is also used in row 4",
 

@@ -105,6 +105,8 @@ func (h header) found() (count int) {
 
 func (h header) complete() bool { return h.found() == len(required) }
 
+func (h header) lacksOne() bool { return h.found() == len(required)-1 }
+
 func (h header) whyIncomplete() error {
 	if h.found() < 2 {
 		return errNoHeader
