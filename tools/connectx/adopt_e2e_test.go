@@ -107,26 +107,34 @@ func expectOnlyImports(t *testing.T, planJSON []byte, types int) {
 	}
 }
 
-func TestAdoptImportConvert(t *testing.T) {
+func builtBinaries(t *testing.T) string {
+	t.Helper()
 	bin := os.Getenv("CONNECTX_E2E_BIN")
 	if bin == "" {
 		t.Skip("run make test-e2e")
 	}
+	return bin
+}
+
+func runCLI(t *testing.T, dir string, args ...string) []byte {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("TF_ACC_TERRAFORM_PATH"), "terraform"), args...)
+	command.Dir, command.Env = dir, append(os.Environ(), "CHECKPOINT_DISABLE=1", "CONNECTX_BMC_OFF_TIME=10ms", "CONNECTX_MAX_UNAVAILABLE=5")
+	var problems strings.Builder
+	command.Stderr = &problems
+	output, err := command.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s%s", args, err, output, &problems)
+	}
+	return output
+}
+
+func TestAdoptImportConvert(t *testing.T) {
+	bin := builtBinaries(t)
 	fleet, labDir := startLabToAdopt(t, handBuiltLab)
 	buildByHand(t, fleet)
 	dir := t.TempDir()
-	cli := func(args ...string) []byte {
-		t.Helper()
-		command := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("TF_ACC_TERRAFORM_PATH"), "terraform"), args...)
-		command.Dir, command.Env = dir, append(os.Environ(), "CHECKPOINT_DISABLE=1", "CONNECTX_BMC_OFF_TIME=10ms", "CONNECTX_MAX_UNAVAILABLE=5")
-		var problems strings.Builder
-		command.Stderr = &problems
-		output, err := command.Output()
-		if err != nil {
-			t.Fatalf("%v: %v\n%s%s", args, err, output, &problems)
-		}
-		return output
-	}
+	cli := func(args ...string) []byte { return runCLI(t, dir, args...) }
 	adopt := func(args ...string) {
 		t.Helper()
 		output, err := execute(t.Context(), append([]string{"adopt", "--lab", labDir, "--dir", dir}, args...)...)
@@ -179,4 +187,56 @@ func TestAdoptImportConvert(t *testing.T) {
 	cli("init", "-no-color", "-plugin-dir", filepath.Join(bin, "plugins"))
 	cli("plan", "-no-color", "-out", "import.plan")
 	expectOnlyImports(t, cli("show", "-json", "import.plan"), 1)
+}
+
+func TestAdoptKeepsSpectrumXProfiles(t *testing.T) {
+	plugins := filepath.Join(builtBinaries(t), "plugins")
+	fleet, labDir := startLabToAdopt(t, `hosts:
+  - {name: "n[1-3]", model: connectx-8, bmc: {}, spectrum_x_daemon: true}`)
+	adopt := func() (dir, hosts string) {
+		t.Helper()
+		dir = t.TempDir()
+		_, err := execute(t.Context(), "adopt", "--lab", labDir, "--dir", dir, "n[1-3]")
+		testkit.Must(t, err)
+		written, err := os.ReadFile(filepath.Join(dir, "hosts.tf"))
+		testkit.Must(t, err)
+		runCLI(t, dir, "init", "-no-color", "-plugin-dir", plugins)
+		return dir, string(written)
+	}
+	first, _ := adopt()
+	testkit.Must(t, os.Remove(filepath.Join(first, "imports.tf")))
+	testkit.Must(t, os.WriteFile(filepath.Join(first, "hosts.tf"), []byte(`
+resource "connectx_node_pool" "pod" {
+  for_each = {
+    n1 = { net = "10.1.1", multiplane = "hwplb", num_vfs = null, parameters = null }
+    n2 = { net = "10.1.2", multiplane = "none", num_vfs = 16, parameters = null }
+    n3 = { net = "10.1.3", multiplane = "swplb", num_vfs = null, parameters = { TX_SCHEDULER_LOCALITY_MODE = 1 } }
+  }
+  name         = each.key
+  rails        = { rail0 = "0002:03:00.0" }
+  spectrum_x   = { version = "2.2", multiplane = each.value.multiplane }
+  num_vfs      = each.value.num_vfs
+  parameters   = each.value.parameters
+  stable_names = true
+  rollout      = { allowed_methods = ["reboot", "power_cycle"] }
+  nodes        = { (each.key) = { roce_addresses = { rail0 = "${each.value.net}.0/31" }, roce_gateways = { rail0 = "${each.value.net}.1" } } }
+}`), 0o600))
+	runCLI(t, first, "apply", "-no-color", "-auto-approve")
+	for _, host := range fleet.Hosts() {
+		host.Run("rm -f /var/lib/connectx/owners/*")
+		host.ResetStats()
+	}
+
+	dir, hosts := adopt()
+	testkit.Contains(t, hosts, `{ version = "2.2", multiplane = "hwplb", planes = 2 }`, `{ version = "2.2" }`,
+		"differs from the profile in TX_SCHEDULER_LOCALITY_MODE")
+	runCLI(t, dir, "plan", "-no-color", "-out", "import.plan")
+	expectOnlyImports(t, runCLI(t, dir, "show", "-json", "import.plan"), 1)
+	runCLI(t, dir, "apply", "-no-color", "import.plan")
+	runCLI(t, dir, "plan", "-no-color", "-detailed-exitcode")
+	runCLI(t, dir, "plan", "-no-color", "-var", "link_type=infiniband")
+	expectNoDeviceChanged(t, fleet)
+	for _, host := range fleet.Hosts() {
+		testkit.Equal(t, host.Name()+"'s daemon", host.Run("systemctl is-active connectx-congestion@0002:03:00.0").Stdout, "active\n")
+	}
 }

@@ -189,8 +189,8 @@ func (d *Directory) poolFor(p *nodePool, maxNodes int) *existingPool {
 		sameCards := strings.Contains(d.text(old.block.Range()), "# Cards: "+p.nodes[0].part) ||
 			slices.Contains(p.kind.platforms, constant(expression(old.block, "platform")))
 		fits := sameCards && hasMostOf(p.kind.rails, old.rails) && len(old.hosts)+old.added+len(p.nodes) <= maxNodes
-		// A node whose rails differ has no mode of its own that would keep it as it is.
-		fits = fits && (!p.mixed || sameText(d.mode(old).String(), p.modeFields().String()))
+		// A node whose rails differ, or run a profile, has no mode of its own that would keep it as it is.
+		fits = fits && (!p.mixed && !p.nodes[0].hasProfile() || sameText(d.mode(old).String(), p.modeFields().String()))
 		if fits && (found == nil || d.otherSettings(old, p) == nil) {
 			found = old
 		}
@@ -199,13 +199,13 @@ func (d *Directory) poolFor(p *nodePool, maxNodes int) *existingPool {
 }
 
 func (d *Directory) mode(p *existingPool) fields {
-	return d.attributes(p.block, "link_type", "port_layout")
+	return d.attributes(p.block, "spectrum_x", "link_type", "port_layout")
 }
 
 // otherSettings names what the directory's pool sets otherwise than the new nodes have it.
 func (d *Directory) otherSettings(old *existingPool, p *nodePool) []string {
 	var names []string
-	for _, name := range []string{"num_vfs", "parameters", "presets", "firmware", "roce", "ipoib", "virtual_functions"} {
+	for _, name := range []string{"num_vfs", "parameters", "presets", "firmware", "roce", "ipoib", "stable_names", "virtual_functions"} {
 		own := slices.DeleteFunc(p.settings(), func(f field) bool { return f.key != name })
 		if !sameText(d.attributes(old.block, name).String(), own.String()) {
 			names = append(names, name)

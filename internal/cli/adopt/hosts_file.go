@@ -119,8 +119,8 @@ func (p *nodePool) entries(poolMode fields) fields {
 		if n.group != "" {
 			entry.add("group", quote(groupName(n.group)))
 		}
-		if m, uniform := n.mode(); uniform && !sameText(m.fields().String(), poolMode.String()) {
-			entry = append(entry, m.fields()...)
+		if _, uniform := n.mode(); uniform && !n.hasProfile() && !sameText(n.modeFields().String(), poolMode.String()) {
+			entry = append(entry, n.modeFields()...)
 		}
 		if byPort := p.portMaps(n); byPort != nil {
 			all.add(quote(n.name), append(entry, byPort...).block())

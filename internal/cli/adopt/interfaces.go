@@ -60,9 +60,6 @@ func (n *node) readInterfaces(ctx context.Context, host ssh.Runner) (err error) 
 			if status.Boot.Settings == nil {
 				have.Persistence = network.NoPersistence
 			}
-			if have.SpectrumX != nil {
-				n.leaveOut("spectrum_x of %s, which runs %s; add it before you apply, or its congestion-control daemon stops", p.function.Address, have.SpectrumX.Selection)
-			}
 			p.have = &have
 		} else if len(status.Addresses) > 0 {
 			n.leaveOut("the interface of %s: %v", p.function.Address, err)
@@ -99,10 +96,10 @@ func commonPatterns(nodes ...*node) patterns {
 	for _, n := range nodes {
 		hasRoCE := slices.ContainsFunc(n.ports(), (*port).hasRoCEAddress)
 		for _, p := range n.ports() {
-			if upEthernet := p.up && p.have != nil && p.have.Kind == network.RoCE; !p.hasAddress() && (!hasRoCE && !p.isNamed() || !upEthernet) {
+			if upEthernet := p.up && p.have != nil && p.have.Kind == network.RoCE; !p.hasAddress() && (!hasRoCE && !p.isNamed() && !p.runsProfile() || !upEthernet) {
 				continue
 			}
-			own := network.Interface{Names: namesPattern(p), Persistence: p.have.Persistence, MTU: p.have.MTU, QoS: plainQoS(p.have.QoS)}
+			own := network.Interface{Names: namesPattern(p), Persistence: p.have.Persistence, MTU: p.have.MTU, QoS: plainQoS(p.have.OwnQoS())}
 			common, seen := all[p.have.Kind]
 			if !seen {
 				common = own
@@ -142,7 +139,10 @@ func (n *node) interfacesUnder(all patterns, k *kind) (map[*port]network.Interfa
 			if want.ID = p.id(); p.hasAddress() && len(p.have.Addresses) == 1 {
 				want.Addresses = p.have.Addresses
 			}
-			if !managed || want.Kind == network.IPoIB && want.Addresses == nil {
+			if err := want.UseSpectrumX(n.profile.selection); err != nil {
+				return nil, err
+			}
+			if !managed && want.SpectrumX == nil || want.Kind == network.IPoIB && want.Addresses == nil {
 				continue
 			}
 			want.Names = n.namesUnder(want.Names, k, r, i)

@@ -18,8 +18,9 @@ import (
 type node struct {
 	name, group, bootID string
 	// known marks a host that the directory has already. It is read only to compare the others with.
-	known bool
-	rails []rail
+	known   bool
+	rails   []rail
+	profile profile
 	// leftOut says which of its cards and settings stay out of its pool, and why.
 	leftOut []string
 
@@ -76,11 +77,15 @@ func readNode(ctx context.Context, host Host) (*node, error) {
 		case len(found.Rails()) > 0 && !slices.ContainsFunc(chip.Functions, func(f *inventory.Function) bool { return f.Rail }):
 			n.leaveOut("%s is no GPU's rail, so it is taken for a storage or front-end card", first)
 		default:
-			n.addChip(cards[i], surveys[i].Rows(chip.Address()))
+			n.addChip(cards[i], surveys[i])
 		}
 	}
 	n.settleRails()
-	return n, n.readInterfaces(ctx, host.Connection)
+	if err := n.readInterfaces(ctx, host.Connection); err != nil {
+		return nil, err
+	}
+	n.findProfile()
+	return n, nil
 }
 
 func (n *node) leaveOut(format string, args ...any) {
@@ -114,6 +119,14 @@ func (n *node) railAddresses() []pci.Address {
 // mode is that of all its rails. Uniform is false if they differ.
 func (n *node) mode() (m mode, uniform bool) {
 	return n.rails[0].mode, !slices.ContainsFunc(n.rails, func(r rail) bool { return r.mode != n.rails[0].mode })
+}
+
+// modeFields say what its first rail runs.
+func (n *node) modeFields() fields {
+	if n.hasProfile() {
+		return n.profile.fields(n.rails[0].mode)
+	}
+	return n.rails[0].mode.fields()
 }
 
 // staged lists the link types and layouts that its cards store and do not run. A pool would reboot it for them.

@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -93,6 +94,9 @@ func (k *kind) pools(maxNodes int) []*nodePool {
 		own := commonPatterns(n)
 		if wants, err := n.interfacesUnder(own, k); err != nil {
 			n.leaveOut("its rails' addresses, because of %v", err)
+			if n.hasProfile() {
+				n.leaveOutProfile(errors.New("a pool would change its interfaces"))
+			}
 			others = append(others, n)
 		} else if n.noteUnadopted(wants); len(own) == 0 {
 			others = append(others, n)
@@ -132,6 +136,10 @@ func (p *nodePool) add(n *node) bool {
 	if _, uniform := n.mode(); err != nil || uniform == p.mixed {
 		return false
 	}
+	// A node's entry cannot have a profile of its own.
+	if len(p.nodes) > 0 && n.profile != p.nodes[0].profile {
+		return false
+	}
 	p.nodes = append(p.nodes, n)
 	maps.Copy(p.interfaces, wants)
 	return true
@@ -140,8 +148,8 @@ func (p *nodePool) add(n *node) bool {
 // modeFields are those of most nodes. Rails that differ follow the variable only if link_type can convert them all.
 func (p *nodePool) modeFields() fields {
 	if !p.mixed {
-		most := groupBy(p.nodes, func(n *node) string { return n.rails[0].mode.fields().String() })[0]
-		return most[0].rails[0].mode.fields()
+		most := groupBy(p.nodes, func(n *node) string { return n.modeFields().String() })[0]
+		return most[0].modeFields()
 	}
 	for _, n := range p.nodes {
 		if slices.ContainsFunc(n.rails, func(r rail) bool { return r.mode.attribute != "link_type" || !r.mode.converts() }) {
@@ -153,6 +161,9 @@ func (p *nodePool) modeFields() fields {
 
 // numVFs is nil unless all rails agree.
 func (p *nodePool) numVFs() *int64 {
+	if p.nodes[0].hasProfile() {
+		return p.nodes[0].profile.ownVFCount()
+	}
 	count := p.nodes[0].rails[0].numVFs
 	for _, n := range p.nodes {
 		if count == nil || slices.ContainsFunc(n.rails, func(r rail) bool { return r.numVFs == nil || *r.numVFs != *count }) {

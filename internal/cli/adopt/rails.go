@@ -17,6 +17,7 @@ type rail struct {
 	// numVFs is nil unless the card runs a count other than its default.
 	numVFs *int64
 	staged []string
+	survey firmware.Survey
 }
 
 func (r rail) address() pci.Address  { return r.ports[0].function.Address }
@@ -56,17 +57,18 @@ func (m mode) fields() fields {
 	return fields{{m.attribute, fmt.Sprintf("var.link_type == %s ? %s : %s", quote(m.otherType), quote(m.otherValue), quote(m.value))}}
 }
 
-func (n *node) addChip(card firmware.Card, rows firmware.Rows) {
+func (n *node) addChip(card firmware.Card, survey firmware.Survey) {
+	rows := survey.Rows(card.Chip.Address())
 	layout, named := layoutOf(card, rows)
 	var other *firmware.Layout
 	if named {
 		other = otherLayout(card, layout, rows)
 	}
 	if !named || layout.Ports == 1 && other == nil {
-		n.addPorts(card, rows)
+		n.addPorts(card, survey)
 		return
 	}
-	r := newRail(card, rows, layout.Values())
+	r := newRail(card, survey, layout.Values())
 	r.mode = mode{attribute: "port_layout", value: layout.Name}
 	if other != nil {
 		r.mode.otherType, r.mode.otherValue = firmware.LinkTypeName(other.LinkType), other.Name
@@ -85,8 +87,8 @@ func (n *node) addChip(card firmware.Card, rows firmware.Rows) {
 }
 
 // addPorts makes a rail of each port, at its first function: a Socket Direct card has two.
-func (n *node) addPorts(card firmware.Card, rows firmware.Rows) {
-	taken := map[int]bool{}
+func (n *node) addPorts(card firmware.Card, survey firmware.Survey) {
+	rows, taken := survey.Rows(card.Chip.Address()), map[int]bool{}
 	for _, function := range card.Chip.Functions {
 		number, err := function.KnownPort()
 		if err != nil {
@@ -97,10 +99,10 @@ func (n *node) addPorts(card firmware.Card, rows firmware.Rows) {
 			continue
 		}
 		taken[number] = true
-		r := newRail(card, rows, nil)
+		r := newRail(card, survey, nil)
 		name := firmware.PortName(firmware.LinkType, number)
 		if stored := rows[name].Next; rows.Has(name) && (stored == firmware.LinkEthernet || stored == firmware.LinkInfiniBand) {
-			r = newRail(card, rows, firmware.Values{name: stored})
+			r = newRail(card, survey, firmware.Values{name: stored})
 			r.mode = mode{attribute: "link_type", value: firmware.LinkTypeName(stored)}
 			if other := firmware.LinkEthernet + firmware.LinkInfiniBand - stored; card.Check(rows, firmware.Values{name: other}, nil) == nil {
 				r.mode.otherType = firmware.LinkTypeName(other)
@@ -112,7 +114,8 @@ func (n *node) addPorts(card firmware.Card, rows firmware.Rows) {
 }
 
 // newRail takes stored, the values of the rail's mode, and notes those that the card does not run.
-func newRail(card firmware.Card, rows firmware.Rows, stored firmware.Values) rail {
+func newRail(card firmware.Card, survey firmware.Survey, stored firmware.Values) rail {
+	rows := survey.Rows(card.Chip.Address())
 	waiting := func(values firmware.Values) (texts []string) {
 		pending := firmware.Assess(values, rows.Running(values, nil)).Pending
 		for _, name := range values.Names() {
@@ -122,7 +125,7 @@ func newRail(card firmware.Card, rows firmware.Rows, stored firmware.Values) rai
 		}
 		return texts
 	}
-	r := rail{staged: waiting(stored)}
+	r := rail{staged: waiting(stored), survey: survey}
 	if names := firmware.VFValues(1); rows.Has(firmware.NumVFs) && rows.Has(firmware.SRIOVEnable) {
 		if count := rows.Stored(names).VFCount(); count != rows.Defaults(names).VFCount() && waiting(firmware.VFValues(count)) == nil {
 			r.numVFs = &count
