@@ -15,7 +15,7 @@ import (
 )
 
 func TestAChangedEngineHasTheRightRevision(t *testing.T) {
-	const known = "# connectx-engine: 1 822ad4fb5db422548661ccbfc79de81a008917f4c77f258e7421c0b98d828d6e"
+	const known = "# connectx-engine: 1 18abe466c4cb47807b9a1808f014216e7db98584d77349bed2d48ee1ba8423a8"
 	if header, _, _ := strings.Cut(engineFile().text, "\n"); header != known {
 		t.Errorf("the engine has changed. If revision %d has been released, raise engineRevision. Then put its first line in this test:\n%s", engineRevision, header)
 	}

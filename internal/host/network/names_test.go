@@ -179,6 +179,9 @@ func TestNamesOnARealKernel(t *testing.T) {
 	g.sh("ip rule del oif rail0 table 7")
 
 	// The way for kernels before 6.2 works on any.
+	g.sh("ip route add 10.8.0.0/16 nexthop via 10.77.0.0 dev rail0 nexthop via inet6 fd77::9 dev rail0")
+	testkit.Contains(t, g.sh(engine()+"(rename_while_down rail0 eth_r0) 2>&1 || :"), "rail0 would lose its route to 10.8.0.0/16")
+	g.sh("ip route del 10.8.0.0/16")
 	g.sh(engine() + "rename_while_down rail0 eth_r0")
 	testkit.Equal(t, "addresses and routes", sortedLines(strings.ReplaceAll(g.sh(show), "eth_r0", "rail0")), sortedLines(before))
 }

@@ -62,6 +62,10 @@ rename_while_down() {
 save_addresses_and_routes() (
 	name=$1
 	set -f
+	# Routes with several next hops, or with a next-hop object, cannot be put back from their listing.
+	run ip -o route show table all
+	route=$(printf '%s\n' "$output" | grep -F " dev $1 " | grep -E ' nhid |nexthop ')
+	[ -z "$route" ] || fail "this kernel renames only a link that is down, and $1 would lose its route to ${route%% *}; remove that route first"
 	addresses=$(get_addresses) || exit 1
 	for address in $addresses; do
 		case $address in *:*) printf '%s\n' "$2 -6 addr add $address" ;; esac
