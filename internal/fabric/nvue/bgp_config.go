@@ -32,7 +32,7 @@ var (
 	identityKeys = map[fabric.Key]string{fabric.ASN: "autonomous-system", fabric.RouterID: "router-id"}
 
 	// The route map keeps out the management port, which may be in the default VRF and inside a range.
-	denyManagement = document{"action": setOf("deny"), "match": document{"interface": "eth0"}}
+	denyManagement = document{"action": setOf("deny"), "match": document{"type": "ipv4", "interface": "eth0"}}
 	permitRanges   = document{"action": setOf("permit"), "match": document{"type": "ipv4", "ip-prefix-list": fabric.OwnRouteMap}}
 	ownRules       = document{"10": denyManagement, "20": permitRanges}
 )
