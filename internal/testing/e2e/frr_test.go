@@ -20,9 +20,10 @@ import (
 
 // expectFRRToRoute copies what the lab's devices run into FRR and the kernel, cabled as the sheet says, and pings through it.
 func expectFRRToRoute(t *testing.T, e *example) {
-	if err := frr.Unavailable(); err != nil && os.Getenv("CONNECTX_TEST_NEED_FRR") != "" {
-		t.Fatal(err)
-	} else if err != nil {
+	if err := frr.Unavailable(); err != nil {
+		if os.Getenv("CONNECTX_TEST_NEED_FRR") != "" {
+			t.Fatal(err)
+		}
 		t.Skip(err)
 	}
 	links, err := cabling.Parse([]byte(e.read("cabling.csv")))
@@ -50,8 +51,9 @@ func expectFRRToRoute(t *testing.T, e *example) {
 	eventually(t, network, func() error {
 		for _, leaf := range []string{"leaf-01", "leaf-02", "leaf-03", "leaf-04"} {
 			routes, err := network.Run(leaf, "ip -oneline route show root 172.16.0.0/12 protocol bgp type unicast")
-			if err != nil || strings.Count(routes, "/24") != 12 || strings.Count(routes, "nexthop") != 24 || strings.Contains(routes, "/31") {
-				return fmt.Errorf("%s has other routes than 12 aggregates through 2 spines: %s, %w", leaf, routes, err)
+			testkit.Must(t, err)
+			if strings.Count(routes, "/24") != 12 || strings.Count(routes, "nexthop") != 24 || strings.Contains(routes, "/31") {
+				return fmt.Errorf("%s has other routes than 12 aggregates through 2 spines: %s", leaf, routes)
 			}
 		}
 		return pingAll(network, rails)
