@@ -21,4 +21,9 @@ resource "connectx_switch_breakout" "cage" {
   switch   = each.value.leaf
   port     = each.value.port
   mode     = "2x"
+
+  # When a node leaves, Terraform then undoes its split last, once the pool has let go of the ports.
+  lifecycle {
+    create_before_destroy = true
+  }
 }

@@ -37,6 +37,11 @@ func TestThePodRollsForwardAndBack(t *testing.T) {
 	e.expectOnRoCE("gpu-01", last)
 	expectText(t, e.shell("gpu-01", "ping -c 1 -M do -s 8972 -I 10.1.7.2 10.1.7.3"), "1 received")
 	expectText(t, e.shell(last, "dcb pfc show dev enp24s0np0"), "2:off 3:on 4:off")
+
+	// The last node leaves in one apply, with its cages.
+	e.set(fmt.Sprint("node_count = ", *podNodes-1), `converted_nodes = ["gpu-01"]`)
+	e.apply()
+	e.expectUntouched("gpu-01")
 }
 
 // expectRolled holds these hosts to one drained reboot each, and the others to no change at all.
