@@ -1,4 +1,4 @@
-# A routed Ethernet port, which negotiates its speed. BGP on it stays with whatever configures that.
+# A routed Ethernet port, which negotiates its speed. connectx_switch_bgp can announce its subnet.
 resource "connectx_switch_port" "gpu01_rail0" {
   switch      = "leaf-01"
   port        = "swp1"
