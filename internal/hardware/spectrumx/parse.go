@@ -26,8 +26,13 @@ var (
 	parameterName  = spelling{"an mlxconfig parameter such as RDE_DISABLE", regexp.MustCompile(`^[A-Z][A-Z0-9_]{0,63}(\[\d{1,3}(\.\.\d{1,3})?\])?$`)}
 	parameterValue = spelling{"a number or the name of a value", regexp.MustCompile(`^\w{1,64}$`)}
 	fieldName      = spelling{"a name of lower-case letters, digits and underscores", regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)}
-	programPath    = spelling{DaemonPath + "; link that path to a daemon that is elsewhere", regexp.MustCompile("^" + DaemonPath + "$")}
 )
+
+// IsVersion reports whether a profile could have this version.
+func IsVersion(text string) bool { return versionText.pattern.MatchString(text) }
+
+// IsName reports whether a profile could give this name to a field or a tuning parameter.
+func IsName(text string) bool { return fieldName.pattern.MatchString(text) }
 
 func parseProfile(text string) (*profile, error) {
 	if err := capped.Profile.Check(int64(len(text))); err != nil {
@@ -143,8 +148,8 @@ func (r *reader) qos(node *yaml.Node) QoS {
 }
 
 func (r *reader) daemon(node *yaml.Node) Daemon {
-	keys := r.object(node, "path", "version")
-	return Daemon{Path: r.text(keys["path"], programPath), Version: r.text(keys["version"], versionText)}
+	keys := r.object(node, "version", "")
+	return Daemon{Version: r.text(keys["version"], versionText)}
 }
 
 func (r *reader) algorithm(node *yaml.Node) Algorithm {

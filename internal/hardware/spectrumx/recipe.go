@@ -58,9 +58,7 @@ type Field struct {
 
 // Daemon is the program that runs congestion control for one RDMA device.
 type Daemon struct {
-	// Path is absolute and needs no quoting. It is empty if the profile has no daemon.
-	Path string
-	// Version is that of the package which the profile was made for.
+	// Version is that of the package which the profile was made for. It is empty if the profile names none.
 	Version string
 }
 

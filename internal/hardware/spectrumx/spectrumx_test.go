@@ -44,7 +44,7 @@ modes:
   - { card: ConnectX-8, multiplane: swplb, planes: 2, layout: 2x400GbE }
 settings:
   - parameters: { RDE_DISABLE: 1 }
-    daemon: { path: /opt/mellanox/doca/tools/doca_spcx_cc }
+    daemon: { version: 3.5.0 }
   - when: { planes: 2 }
     roce_accl: { roce_tx_window_en: 1 }
 `
@@ -58,7 +58,7 @@ func TestAFaultInAProfileNamesItsLine(t *testing.T) {
 		{"parameters:", "parameter:", `line 6: "parameter" is not a key here`},
 		{"RDE_DISABLE: 1", "RDE_DISABLE: 1, RDE_DISABLE: 0", `line 6: "RDE_DISABLE" is already on line 6`},
 		{"RDE_DISABLE: 1", "RDE_DISABLE: ", "line 6: expected a number or the name of a value"},
-		{"/opt/mellanox/doca/tools", "/opt", `line 7: "/opt/doca_spcx_cc" is not /opt/mellanox`},
+		{"3.5.0", "latest", `line 7: "latest" is not a version`},
 		{"tx_window", "rx_window", `line 9: this release does not know the field "roce_rx_window_en"`},
 		{"{ planes: 2 }", "{ planes: 4 }", "line 8: these settings match nothing"},
 		{"window_en: 1", "window_en: -1", `line 9: "-1" is not a whole number`},
@@ -82,7 +82,7 @@ func FuzzProfile(f *testing.F) {
 		}
 		for _, m := range p.modes {
 			recipe := p.recipe(m)
-			inputtest.Inert(t, "/_.+-", recipe.Layout, recipe.Runtime.Daemon.Path, recipe.Runtime.Daemon.Version)
+			inputtest.Inert(t, "/_.+-", recipe.Layout, recipe.Runtime.Daemon.Version)
 			for name, parameter := range recipe.Parameters {
 				inputtest.Inert(t, "_[].", name, parameter.Value)
 			}

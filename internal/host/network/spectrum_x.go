@@ -3,7 +3,6 @@ package network
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +28,7 @@ type cardValues struct {
 }
 
 const (
-	// daemonPath is also in scripts/congestion.sh. Observe has to find the daemon before it knows the profile.
+	// daemonPath is also in scripts/congestion.sh.
 	daemonPath = spectrumx.DaemonPath
 	dcqcnSlot  = spectrumx.LastSlot
 )
@@ -89,23 +88,15 @@ func newSpectrumX(selection spectrumx.Selection) (*SpectrumX, error) {
 		if !known {
 			return nil, fmt.Errorf("this release does not know the profile's card %s; remove it from the profile, or upgrade the provider", recipe.Family)
 		}
-		if recipe.Runtime.Daemon.Path != daemonPath {
-			return nil, fmt.Errorf("the profile must give a %s the daemon { path: %s }; link that path to a daemon that is elsewhere", recipe.Family, daemonPath)
-		}
 		profile.cards = append(profile.cards, cardValues{id, recipe.Runtime})
 	}
 	return profile, profile.validate()
 }
 
-var (
-	versionPattern    = regexp.MustCompile(`^\d[0-9A-Za-z.-]{0,31}$`)
-	tuningNamePattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
-)
-
 // validate keeps to what fits the registers. It also checks decoded values, which no profile's parser has seen.
 func (x *SpectrumX) validate() error {
 	var p problems
-	p.refuse(!versionPattern.MatchString(x.Selection.Version), "version", "%q is not a version", x.Selection.Version)
+	p.refuse(!spectrumx.IsVersion(x.Selection.Version), "version", "%q is not a version", x.Selection.Version)
 	p.refuse(len(x.cards) == 0, "profile", "it has no card")
 	for _, card := range x.cards {
 		for _, field := range card.Acceleration {
@@ -117,7 +108,7 @@ func (x *SpectrumX) validate() error {
 		for _, tuning := range card.Tuning {
 			p.check("slot", checkRange(tuning.Slot, 0, dcqcnSlot))
 			p.check("index", checkRange(tuning.Index, 0, spectrumx.MaxTuningIndex))
-			p.refuse(!tuningNamePattern.MatchString(tuning.Name), "name", "%q is not a name of lower-case letters, digits and underscores", tuning.Name)
+			p.refuse(!spectrumx.IsName(tuning.Name), "name", "%q is not a name of lower-case letters, digits and underscores", tuning.Name)
 		}
 		p.check("inter_packet_gap", checkRange(card.InterPacketGap, 0, spectrumx.MaxGap))
 		if len(p) > 0 {

@@ -140,8 +140,7 @@ const ownProfile = `format: 1
 version: "2.3"
 modes: [{ card: ConnectX-8, multiplane: none }]
 settings:
-  - daemon: { path: /opt/mellanox/doca/tools/doca_spcx_cc }
-    roce_accl: { roce_tx_window_en: 1 }
+  - roce_accl: { roce_tx_window_en: 1 }
     algorithms: [{ slot: 0, enabled: true, counters: true }, { slot: 15, enabled: false }]
     tuning: [{ index: 24, name: step, value: 4000000000 }]
     inter_packet_gap: 33

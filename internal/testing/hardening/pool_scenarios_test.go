@@ -55,7 +55,7 @@ func poolScenarios(others []scenario) []scenario {
 	}
 	spectrumX := oneHost(lab.HostSpec{Card: "cx8-c8180", LinkType: "ethernet", Tool: "mlxconfig", SpectrumXDaemon: true})
 	profile := values{"spectrum_x": values{"version": "2.3", "multiplane": "none", "profile": `{format: 1, version: 2.3, modes: [{card: ConnectX-8, multiplane: none}],
-		settings: [{parameters: {USER_PROGRAMMABLE_CC: 1}, daemon: {path: /opt/mellanox/doca/tools/doca_spcx_cc}}]}`}}
+		settings: [{parameters: {USER_PROGRAMMABLE_CC: 1}}]}`}}
 	all = append(all, pool("spectrum_x", spectrumX, values{}, profile))
 	for _, address := range []string{"connectx_adapter_config", "connectx_port_config", "connectx_roce_interface"} {
 		all = append(all, scenario{name: "spectrum_x", address: address, spec: spectrumX, config: merged(onCard, profile)})

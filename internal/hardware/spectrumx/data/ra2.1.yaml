@@ -56,7 +56,7 @@ settings:
       roce_slow_restart_en: 0
       roce_slow_restart_idle_en: 0
       adaptive_routing_forced_en: 1
-    daemon: { path: /opt/mellanox/doca/tools/doca_spcx_cc, version: 3.3.0 }
+    daemon: { version: 3.3.0 }
     algorithms:
       - { slot: 0, enabled: true, counters: true }
       - { slot: 15, enabled: false } # DCQCN
