@@ -23,7 +23,7 @@ variable "multiplane" {
 
   validation {
     condition     = contains(["none", "swplb", "hwplb"], var.multiplane)
-    error_message = "multiplane must be none, swplb or hwplb."
+    error_message = "multiplane must be none, swplb or hwplb. For a uniplane pool use swplb, since NVIDIA's scheme has no other way to give both ports an address."
   }
 }
 

@@ -2,6 +2,7 @@ package cabling
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/big"
 	"net/netip"
@@ -88,6 +89,8 @@ func (p Position) Addresses() (Addresses, error) {
 
 func (p Position) check() error {
 	switch {
+	case p.Multiplane == "uniplane":
+		return errors.New(`NVIDIA's scheme has one address for a "uniplane" rail, whose two ports need one each; use "swplb" here, with plane 0 and 1 for the ports`)
 	case p.Multiplane != "none" && p.Multiplane != "swplb" && p.Multiplane != "hwplb":
 		return fmt.Errorf(`multiplane is %.60q; use "none", "swplb" or "hwplb"`, p.Multiplane)
 	case p.Multiplane == "none" && p.Plane != 0:

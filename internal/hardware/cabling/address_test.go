@@ -40,7 +40,8 @@ func TestAddresses(t *testing.T) {
 		{Position{Rail: -1}, "rail is -1"},
 		{Position{SU: 64}, "su is 64"},
 		{Position{Plane: 1}, "has only plane 0"},
-		{Position{Multiplane: "uniplane"}, `use "none"`},
+		{Position{Multiplane: "on"}, `use "none"`},
+		{Position{Multiplane: "uniplane"}, `whose two ports need one each; use "swplb" here`},
 	} {
 		if got := fmt.Sprint(c.at.Addresses()); !strings.Contains(got, c.want) {
 			t.Errorf("%+v gives %s, want %s", c.at, got, c.want)
