@@ -125,6 +125,21 @@ func TestTheRailFabricModulePlansEachShape(t *testing.T) {
 	}
 }
 
+func TestTheRailFabricModuleRenumbersNothingByAccident(t *testing.T) {
+	const rest = "gpu-03,0,leaf-03,swp1|leaf-01,swp33,spine-01,swp1|leaf-03,swp33,spine-01,swp3"
+	e := start(t, "spectrum-x")
+	sheet := func(rows string, inputs ...string) { e.write("main.tf", fabricCall("fabric", rows, inputs...)) }
+	sheet("gpu-01,0,leaf-01,swp1|" + rest)
+	e.expectExit(0, cli, "apply", "-auto-approve", "-input=false", "-no-color", "-target=module.fabric.terraform_data.number")
+
+	sheet("gpu-01,0,leaf-01,swp1|leaf-02,swp33,spine-01,swp2|" + rest)
+	e.expectPlanError("the asn of leaf-03 from 4200000002 to 4200000003", "the loopback of leaf-03 from 10.255.0.2 to 10.255.0.3")
+	sheet(rest)
+	e.expectPlanError("the su of leaf-03 from 1 to 0")
+	sheet(rest, "switches = { leaf-03 = { su = 0 } }")
+	e.expectExit(0, cli, "plan", "-input=false", "-no-color")
+}
+
 func TestTheRailFabricModuleRefusesBadInput(t *testing.T) {
 	const (
 		oneLeaf = "gpu-01,0,leaf-01,swp1s0|gpu-01,3,leaf-01,swp1s1"
