@@ -166,8 +166,8 @@ func TestAUsersProfileIsCheckedAndSurvivesEncoding(t *testing.T) {
 	for _, c := range [][3]string{
 		{"roce_tx_window_en", "roce_window", `does not know the field "roce_window"`},
 		{"window_en: 1", "window_en: 2", "takes at most 1"},
-		{"index: 24", "index: 55", `line 8: "55" is not a whole number from 0 to 54`},
-		{"gap: 33", "gap: 256", `line 9: "256" is not a whole number from 1 to 255`},
+		{"index: 24", "index: 55", `line 7: "55" is not a whole number from 0 to 54`},
+		{"gap: 33", "gap: 256", `line 8: "256" is not a whole number from 1 to 255`},
 	} {
 		_, err := withProfile(t, strings.Replace(ownProfile, c[0], c[1], 1))
 		testkit.FailsWith(t, err, c[2])
