@@ -15,7 +15,7 @@ import (
 )
 
 func TestAChangedEngineHasTheRightRevision(t *testing.T) {
-	const known = "# connectx-engine: 1 18abe466c4cb47807b9a1808f014216e7db98584d77349bed2d48ee1ba8423a8"
+	const known = "# connectx-engine: 1 d55c42a4d92dc38b8a3840e68af7b33f18f0450c574c43d30b0008f079fc1909"
 	if header, _, _ := strings.Cut(engineFile().text, "\n"); header != known {
 		t.Errorf("the engine has changed. If revision %d has been released, raise engineRevision. Then put its first line in this test:\n%s", engineRevision, header)
 	}

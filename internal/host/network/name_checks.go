@@ -69,6 +69,12 @@ func (s Status) checkUsesOfOldNames(want Interface) error {
 		if len(s.device.values[renamed.slot][keyMaster]) > 0 {
 			return fmt.Errorf("name: %s is a member of a bridge or team, whose configuration knows it by that name; take it out first", renamed.name)
 		}
+		// The port's own VLANs are checked below, against the files that make them.
+		for _, upper := range s.device.values[renamed.slot]["uppers"] {
+			if !slices.ContainsFunc(s.device.netdevs, func(each netdev) bool { return each.name == upper }) {
+				return fmt.Errorf("name: %s is built on %s, and whatever sets it up would not find that under a new name; remove it first", upper, renamed.name)
+			}
+		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(s.host.headers)) {
 		if other := s.host.headers[path].settings; other != nil && other.Device != want.Device && other.Device.Name == s.Name {

@@ -165,6 +165,36 @@ func TestARenameThatOthersWouldNotFollowIsRefused(t *testing.T) {
 	n.refuses("device=eth1 soft_roce=true name=eth1", "name: eth_r1 is a member of a bridge")
 }
 
+func TestARenameLeavesADriftedSiblingAlone(t *testing.T) {
+	n := newNode(t, lab.HostSpec{LinkType: "ethernet"})
+	n.create(railSettings, impact.LinkFlap)
+	vlan := n.create("vlan=100 name=storage addresses=10.77.1.1/24", impact.None)
+	n.sh("ip addr del 10.77.1.1/24 dev storage")
+	port := n.create(railSettings+railNames, impact.LinkFlap)
+	n.Settle()
+	testkit.Equal(t, "the drift was undone", strings.Contains(n.sh("ip addr show dev storage"), "10.77.1.1"), false)
+	n.survives(port, vlan)
+}
+
+func TestNamesThatAreTakenAtBootCostNoAddress(t *testing.T) {
+	n := newNode(t, lab.HostSpec{LinkType: "ethernet"})
+	n.create("addresses=10.77.0.1/24"+railNames, impact.LinkFlap)
+	n.create("vlan=100 name=storage addresses=10.77.1.1/24", impact.None)
+	n.sh("ip link del storage; ip link add storage type bridge; ip addr del 10.77.0.1/24 dev eth_r0")
+	n.sh("rm /etc/udev/rules.d/90-connectx-interface.rules; ip link set eth_r0 name rail; ip link add eth_r0 type bridge")
+	n.sh("rdma dev set roce_r0 name other; rdma dev set rocep59s0f1 name roce_r0; sh /etc/connectx/start.sh " + card + " || :")
+	testkit.Contains(t, n.sh("ip addr show dev rail"), "10.77.0.1/24")
+	testkit.Contains(t, n.sh("ip addr show dev rail.100"), "10.77.1.1/24")
+}
+
+func TestTheCarrierFileKeepsTheNameAtBoot(t *testing.T) {
+	n := newNode(t, lab.HostSpec{LinkType: "ethernet", NetworkManager: lab.ManagerNetworkManager})
+	for _, address := range []string{"10.77.0.1/24", "10.77.0.2/24"} {
+		n.create("persistence=networkmanager name=eth_r0 addresses="+address, impact.LinkFlap)
+	}
+	testkit.Contains(t, n.sh("cat /etc/NetworkManager/conf.d/*-carrier.conf"), "=interface-name:"+cardName+",interface-name:eth_r0")
+}
+
 func TestNamesOnARealKernel(t *testing.T) {
 	g := newGuest(t)
 	const show = `{ ip route show table all; ip -o addr show scope global | awk '{print $2, $4}'; } | grep -v 'table local'`
@@ -178,10 +208,20 @@ func TestNamesOnARealKernel(t *testing.T) {
 	testkit.FailsWith(t, err, "a routing rule names rail0")
 	g.sh("ip rule del oif rail0 table 7")
 
+	g.sh("ip link add link rail0 name site0 type macvlan")
+	_, err = g.observe().Diff(named, nil)
+	testkit.FailsWith(t, err, "site0 is built on rail0")
+	g.sh("ip link del site0")
+
 	// The way for kernels before 6.2 works on any.
 	g.sh("ip route add 10.8.0.0/16 nexthop via 10.77.0.0 dev rail0 nexthop via inet6 fd77::9 dev rail0")
 	testkit.Contains(t, g.sh(engine()+"(rename_while_down rail0 eth_r0) 2>&1 || :"), "rail0 would lose its route to 10.8.0.0/16")
 	g.sh("ip route del 10.8.0.0/16")
 	g.sh(engine() + "rename_while_down rail0 eth_r0")
 	testkit.Equal(t, "addresses and routes", sortedLines(strings.ReplaceAll(g.sh(show), "eth_r0", "rail0")), sortedLines(before))
+
+	g.sh("ip addr add fd88::1/64 dev eth_r0 nodad noprefixroute; ip neigh add 10.77.0.0 lladdr 02:00:00:00:00:09 dev eth_r0")
+	g.sh(engine() + "rename_while_down eth_r0 rail0")
+	testkit.Contains(t, g.sh("ip addr show dev rail0"), "fd88::1/64 scope global nodad noprefixroute")
+	testkit.Contains(t, g.sh("ip neigh show dev rail0"), "02:00:00:00:00:09 PERMANENT")
 }

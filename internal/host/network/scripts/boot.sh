@@ -87,6 +87,10 @@ boot_locked() {
 	esac
 	[ -n "$port_name" ] || exit_with failed "no network interface appeared; check that mlx5_core is loaded, and on InfiniBand ib_ipoib"
 	[ -z "$bond" ] || [ "$slot" = vfs ] || exit_with failed "$port_name is a member of bond $bond"
+	if skipped_index=$(read_line "$skip_file"); then
+		rm -f "$skip_file"
+		[ "$skipped_index" != "$index" ] || exit_with skipped "the port was only renamed"
+	fi
 	if [ "$(read_line "$hold_file")" = "$index" ]; then
 		exit_with skipped "the settings wait for activation, a reboot or a driver reload"
 	fi

@@ -175,7 +175,9 @@ locate_interface() {
 	[ -n "$port_name" ] || return 0
 	case $slot in vlan* | pkey*)
 		name=$(find_child 2>/dev/null)
-		[ -n "$name" ] || name=${wanted_name:-$(child_name "$port_name")}
+		# If another interface has the wanted name, the child gets its usual one, so that its settings go to the right link.
+		[ -n "$name" ] || [ -e "/sys/class/net/${wanted_name-}" ] || name=${wanted_name-}
+		[ -n "$name" ] || name=$(child_name "$port_name")
 		;;
 	esac
 }

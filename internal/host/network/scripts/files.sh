@@ -59,7 +59,7 @@ abort_staging() {
 
 # remove_boot_files PATH... removes the boot file and the PATHs. The shared files go with the host's last boot file.
 remove_boot_files() {
-	remove_files "$boot_file" "$boot_file.new" "$hold_file" "$status_file" "$@" || exit 1
+	remove_files "$boot_file" "$boot_file.new" "$hold_file" "$skip_file" "$status_file" "$@" || exit 1
 	if ! has_boot_files "$boot_directory/$device"; then
 		rm -f "$unit_link" || exit 1
 		rmdir "$boot_directory/$device" 2>/dev/null

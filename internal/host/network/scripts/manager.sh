@@ -104,6 +104,11 @@ write_profile() {
 write_carrier_file() {
 	match=interface-name:$1
 	[ "$1" = "$2" ] || match=$match,interface-name:$2
+	# The file's first name is udev's, under which NetworkManager meets the port at boot.
+	if kept=$(grep -s '^match-device=' "$carrier_file"); then
+		kept=${kept#*=}
+		case $match, in "${kept%%,*}",*) ;; *) match=${kept%%,*},$match ;; esac
+	fi
 	mkdir -p "${carrier_file%/*}" &&
 		printf '%s\n' "# Owned by terraform-provider-connectx. Edits are overwritten." "[device-$owner]" \
 			"match-device=$match" ignore-carrier=yes >"$carrier_file.tmp" && mv -f "$carrier_file.tmp" "$carrier_file"

@@ -10,7 +10,7 @@ put_name() {
 	locate_interface
 	case $slot in
 	vlan* | pkey*) on_port= ;;
-	*) on_port=$(children) || exit 1 ;;
+	*) on_port=$(children) && spare_siblings || exit 1 ;;
 	esac
 	rename "$name" "$1" "$on_port"
 	add_to_carrier_file "$1"
@@ -20,6 +20,19 @@ put_name() {
 	# NetworkManager and networkd learn the new name from udev.
 	udevadm settle --timeout=30 >/dev/null 2>&1 || :
 }
+
+# A rename makes udev run all of the port's boot files, which would undo drift that the plan did not list.
+# So the others skip that run. Only an apply sets first_name: at boot they must run.
+spare_siblings() (
+	[ -n "${first_name-}" ] || exit 0
+	own=$boot_file
+	for file in "$boot_directory/$device"/*.sh; do
+		if [ "$file" = "$own" ] || [ ! -e "$file" ]; then continue; fi
+		file=${file##*/}
+		use_slot "$device" "${file%.sh}"
+		printf '%s\n' "$index" >"$skip_file"
+	done
+)
 
 # rename OLD NEW [SLOTS_AND_NAMES_OF_CHILDREN]
 rename() (
@@ -39,7 +52,7 @@ rename() (
 )
 
 # Before Linux 6.2, only an interface that is down can be renamed. That costs it and its
-# children their routes and IPv6 addresses, whoever made them, so they are put back.
+# children their routes, static neighbours and IPv6 addresses, whoever made them, so they are put back.
 rename_while_down() {
 	saved=$(
 		save_addresses_and_routes "$1" "$2" || exit 1
@@ -66,9 +79,22 @@ save_addresses_and_routes() (
 	run ip -o route show table all
 	route=$(printf '%s\n' "$output" | grep -F " dev $1 " | grep -E ' nhid |nexthop ')
 	[ -z "$route" ] || fail "this kernel renames only a link that is down, and $1 would lose its route to ${route%% *}; remove that route first"
-	addresses=$(get_addresses) || exit 1
-	for address in $addresses; do
-		case $address in *:*) printf '%s\n' "$2 -6 addr add $address" ;; esac
+	run ip -o addr show dev "$1"
+	printf '%s\n' "$output" | while read -r _ _ family address rest; do
+		case "$family $rest " in *" dynamic "* | "inet6 peer "*) continue ;; "inet6 "*"scope global "*) ;; *) continue ;; esac
+		flags='' previous=''
+		for word in $rest; do
+			case $previous:$word in
+			*:nodad | *:noprefixroute | *:home | *:mngtmpaddr) flags="$flags $word" ;;
+			*:deprecated) flags="$flags preferred_lft 0" ;;
+			metric:*) flags="$flags metric $word" ;;
+			esac
+			previous=$word
+		done
+		printf '%s\n' "$2 -6 addr add $address$flags"
+	done
+	timeout 30 ip neigh show dev "$1" nud permanent 2>/dev/null | while read -r to rest; do
+		case $rest in lladdr*PERMANENT*) printf '%s\n' "$2 neigh replace $to ${rest%%PERMANENT*}nud permanent" ;; esac
 	done
 	run ip -N route show table all dev "$1"
 	printf '%s\n' "$output" | while read -r to rest; do
@@ -146,5 +172,6 @@ get_rdma_device() {
 }
 
 put_rdma_device() {
+	spare_siblings
 	run rdma dev set "${2% }" name "$1"
 }

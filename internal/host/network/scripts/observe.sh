@@ -84,6 +84,12 @@ describe_interface() {
 	scope=$1 name=$2 cached_link=
 	cached_link=$(show_link 2>/dev/null && printf '%s' "$output")
 	fact link "$1 $2 $cached_link"
+	uppers=
+	for path in "/sys/class/net/$2"/upper_*; do
+		[ -e "$path" ] || continue
+		case $(readlink "/sys/class/net/$2/master") in */"${path##*/upper_}") ;; *) uppers="$uppers ${path##*/upper_}" ;; esac
+	done
+	[ -z "$uppers" ] || fact value "$1 uppers $uppers"
 	for setting in master networkmanager $interface_settings; do describe "$setting"; done
 }
 

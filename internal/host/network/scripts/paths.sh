@@ -19,6 +19,8 @@ use_slot() {
 	status_file=/run/connectx/net-$device@$slot.status
 	# While the interface has the index in this file, its boot file does nothing. A reboot or a driver reload ends that.
 	hold_file=/run/connectx/net-$device@$slot.hold
+	# Like a hold, but for one run only: the one that a rename of the port causes.
+	skip_file=/run/connectx/net-$device@$slot.skip
 	# Two lines: the settings that were last made live, and their routes and rules.
 	record_file=/run/connectx/net-$device@$slot.record
 	# Exists if the interface was taken from NetworkManager.
