@@ -29,7 +29,7 @@ func (s Status) checkNames(want Interface) error {
 }
 
 func (s Status) checkNamesAreFree(want Interface) error {
-	const advice = "use another name, or rename that one first, in an apply of its own"
+	const advice = "leave the argument out, use another name, or rename that one first, in an apply of its own"
 	for _, path := range slices.Sorted(maps.Keys(s.host.headers)) {
 		switch other := s.host.headers[path].settings; {
 		case other == nil || other.Device == want.Device:

@@ -208,10 +208,11 @@ func TestNamesOnARealKernel(t *testing.T) {
 	testkit.FailsWith(t, err, "a routing rule names rail0")
 	g.sh("ip rule del oif rail0 table 7")
 
-	g.sh("ip link add link rail0 name site0 type macvlan")
+	// The guest's /sys is made by hand.
+	g.sh("ip link add link rail0 name site0 type macvlan; mkdir -p /sys/class/net/rail0/upper_site0")
 	_, err = g.observe().Diff(named, nil)
 	testkit.FailsWith(t, err, "site0 is built on rail0")
-	g.sh("ip link del site0")
+	g.sh("ip link del site0; rmdir /sys/class/net/rail0/upper_site0 /sys/class/net/rail0")
 
 	// The way for kernels before 6.2 works on any.
 	g.sh("ip route add 10.8.0.0/16 nexthop via 10.77.0.0 dev rail0 nexthop via inet6 fd77::9 dev rail0")
