@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 	"terraform.local/fabric/connectx/internal/transport/ssh"
 )
 
-const lldpAdvice = "lldp_peers needs lldpd installed and running (systemctl enable --now lldpd)"
+const lldpAdvice = "checking the cabling needs lldpd installed and running (systemctl enable --now lldpd)"
 
 // portCheck is one round's check of a requirement. Its first failure skips the remaining checks.
 type portCheck struct {
@@ -149,5 +150,5 @@ func (c *portCheck) checkPeer(neighbours []lldp.Neighbour) {
 		c.fail("no LLDP neighbour is heard, and %s is expected; check that the switch sends LLDP, and that lldpd listens on this interface", c.peer)
 		return
 	}
-	c.fail("the peer is %s, not %s; move the cable, or correct lldp_peers", strings.Join(heard, " and "), c.peer)
+	c.fail("the peer is %s, not %s; move the cable, or correct %s", strings.Join(heard, " and "), c.peer, cmp.Or(c.peer.Attribute, "lldp_peers"))
 }

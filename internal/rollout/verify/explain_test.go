@@ -47,7 +47,7 @@ func TestCausesIncludeTheSwitchsSide(t *testing.T) {
 	b := ethernetBench(t, "")
 	b.switchPort(switching.Port{Down: true})
 	far := linkstatus.Switch{Status: &fabric.Status{Identity: fabric.Identity{Protocol: catalog.Ethernet}, Ports: map[string]fabric.PortStatus{"swp1s0": {}}}}
-	spec := Spec{Peers: map[pci.Address]Peer{rail0: {"leaf", "SWP1s0"}}, FarEnd: func(context.Context, string) linkstatus.Switch { return far }}
+	spec := Spec{Peers: map[pci.Address]Peer{rail0: {SystemName: "leaf", Port: "SWP1s0"}}, FarEnd: func(context.Context, string) linkstatus.Switch { return far }}
 	testkit.FailsWith(t, b.look(spec, nil), "(1) switch_port_down: leaf port swp1s0 is administratively down")
 	far = linkstatus.Switch{Err: errors.New("connection refused")}
 	testkit.FailsWith(t, b.look(spec, nil), "(1) no_signal: ", "Unchecked, switch: connection refused")

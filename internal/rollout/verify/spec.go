@@ -49,7 +49,11 @@ type Spec struct {
 }
 
 // Peer is what LLDP must show on a port. An empty Port matches any.
-type Peer struct{ SystemName, Port string }
+type Peer struct {
+	SystemName, Port string
+	// Attribute is where the user has named the peer, if not in lldp_peers.
+	Attribute string
+}
 
 func (p Peer) String() string {
 	if p.Port == "" {

@@ -166,7 +166,7 @@ func TestPeers(t *testing.T) {
 	expecting := func(peer Peer) Spec { return Spec{Peers: map[pci.Address]Peer{rail0: peer}} }
 	testkit.Must(t, Preflight(t.Context(), b, Spec{PingGateway: true, Peers: expecting(Peer{}).Peers}))
 	testkit.Must(t, b.look(expecting(Peer{SystemName: "Leaf.example"}), nil))
-	testkit.FailsWith(t, b.look(expecting(Peer{"spine", "swp1s0"}), nil), `the peer is "leaf" port "swp1s0", not "spine" port "swp1s0"`)
+	testkit.FailsWith(t, b.look(expecting(Peer{SystemName: "spine", Port: "swp1s0"}), nil), `the peer is "leaf" port "swp1s0", not "spine" port "swp1s0"`)
 	b.console("ip link set enp64s0np0 up")
 	testkit.FailsWith(t, b.look(Spec{Peers: map[pci.Address]Peer{rail1: {SystemName: "leaf"}}}, nil), "no LLDP neighbour")
 	testkit.Must(t, b.host.SetFaults(lab.Faults{Commands: []lab.CommandFault{
@@ -189,7 +189,7 @@ func TestReplugDuringTheWait(t *testing.T) {
 		}
 	}
 	var log bytes.Buffer
-	spec := Spec{LinkUp: true, Peers: map[pci.Address]Peer{rail0: {"leaf", "swp1s1"}}, Timeout: time.Minute}
+	spec := Spec{LinkUp: true, Peers: map[pci.Address]Peer{rail0: {SystemName: "leaf", Port: "swp1s1"}}, Timeout: time.Minute}
 	testkit.Must(t, Wait(tflogtest.RootLogger(t.Context(), &log), b, spec, onRail0))
 	for _, text := range []string{"the peer is", "no carrier", "Cannot read the ports", "A port has passed"} {
 		if count := strings.Count(log.String(), text); count != 1 {

@@ -114,7 +114,7 @@ func (n *node) remember(ctx context.Context) {
 		}
 	}
 	for _, end := range n.farEnds {
-		n.memory.FarEnds[end.String()] = farEndMemory{end.device.LedgerName(), end.applied.With(end.values)}
+		n.memory.FarEnds[end.String()] = farEndMemory{end.near.name, end.device.LedgerName(), end.applied.With(end.values)}
 	}
 }
 
@@ -127,7 +127,7 @@ func (n *node) settle() {
 		}
 	}
 	for _, end := range n.farEnds {
-		n.memory.FarEnds[end.String()] = farEndMemory{end.device.LedgerName(), fabric.Applied{}.With(end.values)}
+		n.memory.FarEnds[end.String()] = farEndMemory{end.near.name, end.device.LedgerName(), fabric.Applied{}.With(end.values)}
 	}
 }
 

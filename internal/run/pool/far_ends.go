@@ -166,8 +166,13 @@ func (n *node) expectedPeers() map[pci.Address]verify.Peer {
 	peers := map[pci.Address]verify.Peer{}
 	for _, end := range n.farEnds {
 		if end.config.Ethernet() && end.values[fabric.State] != fabric.Down && n.spec.ipInterface(end.near, inventory.Ethernet) != nil {
-			peers[end.near.address] = verify.Peer{SystemName: cmp.Or(end.config.Hostname, end.Switch), Port: end.Port}
+			peers[end.near.address] = end.peer()
 		}
 	}
 	return peers
+}
+
+// peer is what LLDP shows on a rail that is cabled as switch_ports says.
+func (end *farEnd) peer() verify.Peer {
+	return verify.Peer{SystemName: cmp.Or(end.config.Hostname, end.Switch), Port: end.Port, Attribute: "switch_ports"}
 }

@@ -69,6 +69,8 @@ func (m functionMemory) things(chip *inventory.Chip) (things []fleet.Thing) {
 }
 
 type farEndMemory struct {
+	// Port is the node's port that had this entry in switch_ports.
+	Port string `json:"port,omitempty"`
 	// Ledger is the switch's LedgerName, so that the port's mark can be given up without the switch.
 	Ledger  string         `json:"ledger"`
 	Applied fabric.Applied `json:"applied,omitempty"`

@@ -114,10 +114,11 @@ func (n *node) planSteps(ctx context.Context) error {
 	return n.host.Claims.PlanLoad(n.forecast.UntargetedImages)
 }
 
-// advise gives the warnings that cost a command, for a node that will be disturbed.
+// advise gives the warnings that cost a command, for a node that changes.
 func (n *node) advise(ctx context.Context) error {
 	advice.DrainDoubt(n.warn, n.forecast.DrainDoubt)
 	advice.Hold(n.warn, n.forecast.Hold)
+	n.warnOfCabling(ctx)
 	if !n.pool.claims() || !n.hasWork() {
 		return nil
 	}
