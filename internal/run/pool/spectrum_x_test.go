@@ -44,6 +44,7 @@ func twoPlanes() Node {
 }
 
 func TestAPoolGoesThroughTheMultiplaneModesAndBack(t *testing.T) {
+	testkit.Thorough(t)
 	t.Parallel()
 	r := newRig(t, lab.Spec{
 		Hosts: []lab.HostSpec{spectrumXHost(nvconfig.CX8C8180)}, Switches: []lab.SwitchSpec{{Name: "leaf1", Model: "SN5600"}, {Name: "leaf2", Model: "SN5600"}},

@@ -136,6 +136,9 @@ func (a *Test) Run(steps ...Step) {
 		a.runOnCLI(steps)
 		return
 	}
+	if os.Getenv("CONNECTX_TEST_ONLY_CLI") != "" {
+		a.t.Skip("these steps run in process, so another CLI makes no difference")
+	}
 	a.runInProcess(steps, configs)
 }
 
