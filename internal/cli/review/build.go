@@ -28,7 +28,7 @@ func build(plan *planFile, options Options) (*Report, error) {
 	b.staged, b.also, b.unpaired = remarks{}, remarks{}, remarks{}
 	b.report = &Report{
 		FormatVersion: FormatVersion, CLIVersion: b.quote(plan.TerraformVersion), PlannedAt: b.quote(plan.Timestamp),
-		Rows: []Row{}, Mismatches: []Mismatch{}, Notes: []string{}, Hosts: []Device{}, Switches: []Device{},
+		Rows: []Row{}, Mismatches: []Mismatch{}, UplinkMismatches: []Finding{}, Notes: []string{}, Hosts: []Device{}, Switches: []Device{},
 	}
 	b.collect(options.AttributeNames)
 	for _, d := range b.devices {
@@ -41,13 +41,15 @@ func build(plan *planFile, options Options) (*Report, error) {
 		b.matchActivations(d)
 	}
 	b.compareLinks()
+	ends := b.findFarEnds(options.Log)
+	ends.listLosses()
 	b.foldRows()
 	b.listInterfaces()
 	b.countWaves(options)
 	b.listPools(options)
 	b.listSkipped()
 	b.listDevices()
-	b.listFarEnds(options.Log)
+	ends.list()
 	b.listBusy(options.Log)
 	if b.exhausted() {
 		return nil, tooLarge("its report would pass the limit of %d MiB", reportMiB)
@@ -173,6 +175,9 @@ func (b *builder) headline() string {
 			parts[0] += " by this provider"
 		}
 	}
+	if lost := b.report.lossPhrase(); lost != "" {
+		parts[0] = lost + "; besides that, " + parts[0]
+	}
 	if n := b.report.Waves.Count; n > 0 {
 		parts = append(parts, "activation takes "+Plural(n, "wave", "waves"))
 	}
@@ -184,6 +189,9 @@ func (b *builder) headline() string {
 	}
 	if n := len(b.report.Mismatches); n > 0 {
 		parts = append(parts, Plural(n, "setting differs", "settings differ")+" between host and switch")
+	}
+	if n := len(b.report.UplinkMismatches); n > 0 {
+		parts = append(parts, Plural(n, "setting differs", "settings differ")+" between switches")
 	}
 	text := strings.Join(parts, "; ") + "."
 	return strings.ToUpper(text[:1]) + text[1:]

@@ -34,6 +34,8 @@ type port struct {
 	resources []*resource
 	peer      *port
 	pairedBy  string
+	// uplink is the far end if that is another switch. peer is then nil.
+	uplink *port
 }
 
 type deviceKey struct {

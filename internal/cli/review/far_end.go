@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -33,26 +32,57 @@ type farEnds struct {
 	hostOfGUID map[string]string
 	// listed marks the switches whose ports a data source lists.
 	listed map[string]bool
+	// inPlan finds a device by its short name.
+	inPlan map[deviceKey]*device
 	budget int
 	log    *PlanLog
 }
 
-func (b *builder) listFarEnds(log *PlanLog) {
-	f := farEnds{builder: b, hostOnPort: map[string]map[string]string{}, hostOfGUID: map[string]string{}, listed: map[string]bool{}, budget: mostFarEnds, log: log}
-	f.gather()
-	masked := map[string]string{}
+func (b *builder) findFarEnds(log *PlanLog) *farEnds {
+	f := &farEnds{
+		builder: b, hostOnPort: map[string]map[string]string{}, hostOfGUID: map[string]string{}, listed: map[string]bool{},
+		inPlan: map[deviceKey]*device{}, budget: mostFarEnds, log: log,
+	}
 	for _, d := range b.devices {
-		if d.Kind == Host && d.secret {
-			masked[shortName(d.id)] = d.Name
+		if key := (deviceKey{d.Kind, shortName(d.id)}); f.inPlan[key] == nil || d.secret {
+			f.inPlan[key] = d
 		}
 	}
+	f.gather()
+	return f
+}
+
+// hostsAndSwitches sorts neighbours by kind, under the names that the report shows. One that the plan does not know counts as a host.
+func (f *farEnds) hostsAndSwitches(names []string) (hosts, switches []string) {
+	for _, name := range names {
+		short := shortName(name)
+		if f.inPlan[deviceKey{Host, short}] == nil && (f.inPlan[deviceKey{Switch, short}] != nil || f.listed[short]) {
+			switches = append(switches, f.shownName(name))
+		} else {
+			hosts = append(hosts, f.shownName(name))
+		}
+	}
+	return hosts, switches
+}
+
+// shownName masks the name of a sensitive device.
+func (f *farEnds) shownName(name string) string {
+	for _, kind := range []Kind{Host, Switch} {
+		if d := f.inPlan[deviceKey{kind, shortName(name)}]; d != nil && d.secret {
+			return f.quote(d.Name)
+		}
+	}
+	return f.quote(name)
+}
+
+func (f *farEnds) list() {
 	found := remarks{}
-	all := map[string]bool{}
-	for _, d := range b.devices {
-		hosts := map[string]bool{}
-		var named []*port
+	var allHosts, allSwitches []string
+	for _, d := range f.devices {
+		var hosts, switches []string
+		var toHosts, toSwitches []*port
 		for _, r := range d.resources {
-			if r.impact == impact.None || b.exhausted() || r.kind == Host || !r.known() || r.is(typeTest) {
+			if r.impact == impact.None || f.exhausted() || r.kind == Host || !r.known() || r.is(typeTest) {
 				continue
 			}
 			// A pool changes a switch port in the slot of the node behind it, and refuses a change that reaches further.
@@ -60,27 +90,37 @@ func (b *builder) listFarEnds(log *PlanLog) {
 				continue
 			}
 			names, caveats := f.describe(r)
-			for _, name := range names {
-				hosts[b.quote(cmp.Or(masked[shortName(name)], name))] = true
+			itsHosts, itsSwitches := f.hostsAndSwitches(names)
+			if len(itsHosts) > 0 {
+				hosts, toHosts = append(hosts, itsHosts...), append(toHosts, r.port)
 			}
-			if len(names) > 0 {
-				named = append(named, r.port)
+			if len(itsSwitches) > 0 {
+				switches, toSwitches = append(switches, itsSwitches...), append(toSwitches, r.port)
 			}
 			for _, caveat := range caveats {
 				found.add(d.Name, r.port.rail(), caveat)
 			}
 		}
-		if slices.Contains(named, nil) {
-			named = []*port{nil}
-		}
-		text := ranges(slices.Collect(maps.Keys(hosts)))
-		for _, p := range named {
-			found.add(d.Name, p.rail(), text)
-		}
-		maps.Copy(all, hosts)
+		found.addPorts(d, toHosts, ranges(hosts))
+		found.addPorts(d, toSwitches, "the traffic to and from switch "+ranges(switches))
+		allHosts, allSwitches = append(allHosts, distinct(hosts)...), append(allSwitches, distinct(switches)...)
 	}
-	b.report.FarEnds = found.fold()
-	b.report.AffectedHosts = append([]string{}, slices.SortedFunc(maps.Keys(all), CompareNames)...)
+	f.report.FarEnds, f.report.AffectedHosts, f.report.AffectedSwitches = found.fold(), distinct(allHosts), distinct(allSwitches)
+}
+
+// addPorts names no port if one of them is nil, which stands for the whole device.
+func (r remarks) addPorts(d *device, ports []*port, text string) {
+	if slices.Contains(ports, nil) {
+		ports = []*port{nil}
+	}
+	for _, p := range ports {
+		r.add(d.Name, p.rail(), text)
+	}
+}
+
+// distinct is sorted, and never nil.
+func distinct(names []string) []string {
+	return append([]string{}, slices.Compact(slices.SortedFunc(slices.Values(names), CompareNames))...)
 }
 
 // describe gives the hosts that a change disturbs, and caveats on what that list may lack. At least one of the two is not empty.
@@ -232,7 +272,7 @@ func portGUID(text string) string {
 	return guid.String()
 }
 
-// gather collects what the plan knows of cabling. Each source overrides the one before: paired ports, data sources, and the refresh.
+// gather collects what the plan knows of cabling. Each source overrides the one before: pools, paired ports, data sources, and the refresh.
 func (f *farEnds) gather() {
 	note := func(name, port, host string) {
 		if name = shortName(name); f.hostOnPort[name] == nil {
@@ -240,6 +280,18 @@ func (f *farEnds) gather() {
 		}
 		if host != "" {
 			f.hostOnPort[name][portID(port)] = host
+		}
+	}
+	// A node that leaves its pool has no paired ports, and is still cabled.
+	for _, p := range f.pools {
+		nodes := p.before.get("nodes")
+		for _, node := range nodes.keys() {
+			ends := nodes.get(node).get("switch_ports")
+			for _, rail := range ends.keys() {
+				if name, port, ok := strings.Cut(ends.get(rail).text(), "/"); ok && !ends.get(rail).sensitive() {
+					note(name, port, node)
+				}
+			}
 		}
 	}
 	for _, d := range f.devices {

@@ -19,7 +19,7 @@ func (b *builder) foldRows() {
 	var changed []*device
 	for _, d := range b.devices {
 		if changes := b.changes(d); len(changes) > 0 {
-			rows[d] = Row{Kind: d.Kind, Impact: d.Impact, Drain: d.drain(), Changes: changes}
+			rows[d] = Row{Kind: d.Kind, Impact: d.Impact, Loses: d.Loses, Drain: d.drain(), Changes: changes}
 			changed = append(changed, d)
 		}
 	}
@@ -41,7 +41,7 @@ func (b *builder) foldRows() {
 
 func (r Row) signature() string {
 	var text strings.Builder
-	fmt.Fprintln(&text, r.Kind, r.Drain)
+	fmt.Fprintln(&text, r.Kind, r.Loses, r.Drain)
 	for _, change := range r.Changes {
 		fmt.Fprintln(&text, change.Type, change.Action, change.Ports, change.Impact, change.Worst)
 		for _, why := range change.Why {
@@ -132,7 +132,11 @@ var (
 )
 
 // generalize replaces the parts of a line that always differ from port to port: IP and MAC addresses, GUIDs and descriptions.
+// BGP aggregates stay, since they are the address plan.
 func generalize(line string) string {
+	if strings.HasPrefix(line, "aggregate ") {
+		return line
+	}
 	line = description.ReplaceAllLiteralString(line, "description: (varies)")
 	return addressLike.ReplaceAllStringFunc(line, func(match string) string {
 		address, err := netip.ParseAddr(match)

@@ -11,6 +11,7 @@ import (
 func (b *builder) compareLinks() {
 	b.pair()
 	for _, d := range b.devices {
+		neighbours := d.bgpNeighbours()
 		for _, p := range d.sortedPorts() {
 			interfaces := find(p.resources, typeRoCE)
 			switch {
@@ -19,8 +20,12 @@ func (b *builder) compareLinks() {
 			case len(interfaces) > 0:
 				b.report.Paired++
 				b.compareLink(p, interfaces)
+			case p.uplink != nil:
+				b.compareUplink(p)
 			case slices.ContainsFunc(p.resources, func(r *resource) bool { return r.near != nil }):
 				// A pool names this end, for a node that has no RoCE interface on it.
+			case len(find(p.resources, typeSwitchPort)) > 0 && p.carries(neighbours):
+				b.unpaired.add(d.Name, p.rail(), "leads to a BGP neighbour; two switches' ports are compared if their descriptions name each other")
 			case len(find(p.resources, typeSwitchPort)) > 0 && (p.peer == nil || len(find(p.peer.resources, typeRoCE)) == 0):
 				b.unpaired.add(d.Name, p.rail(), "no neighbour, subnet or description leads to a RoCE interface in the plan")
 			}

@@ -24,11 +24,12 @@ func WriteMarkdown(w io.Writer, r *Report) error {
 	for _, fact := range r.facts() {
 		out.WriteString("- " + prose(fact) + "\n")
 	}
+	writeSection(&out, r.losses(), listShare)
 	var table, details, notes []string
 	for _, row := range r.Rows {
 		// "|" ends a cell even in a code span. Escaping it with a backslash fails if the name has one before it.
 		devices := code(strings.ReplaceAll(shorten(row.Devices, longestNames), "|", `\u007c`))
-		table = append(table, fmt.Sprintf("| %s | %s | %s | %s |\n", devices, row.Kind.count(len(row.Names)), code(row.Impact.String()), row.Drain))
+		table = append(table, fmt.Sprintf("| %s | %s | %s | %s |\n", devices, row.Kind.count(len(row.Names)), code(row.Impact.String())+row.Loss(), row.Drain))
 		details = append(details, rowDetails(row)...)
 	}
 	writeBlock(&out, "| Devices | Count | Impact | Drain |\n|---|---|---|---|\n", table, tableShare)
@@ -39,7 +40,7 @@ func WriteMarkdown(w io.Writer, r *Report) error {
 		notes = append(notes, "- "+prose(shorten(note, longestNames))+"\n")
 	}
 	writeBlock(&out, "### Notes\n\n", notes, listShare)
-	writeBlock(&out, "### What changes, and why\n\n", details, detailsShare)
+	writeBlock(&out, "### What changes, and why\n\n", details, min(detailsShare, wholeShare-listShare-out.Len()))
 	writeSection(&out, section{title: "Not compared", findings: r.Unpaired}, listShare)
 	settings := r.settings()
 	for i, s := range settings {
@@ -58,7 +59,7 @@ func rowDetails(row Row) []string {
 			line += " at worst, as " + prose(change.Worst)
 		}
 		lines = append(lines, line+"\n")
-		for _, why := range change.Why {
+		for _, why := range change.shortWhy() {
 			lines = append(lines, "    - "+code(why)+"\n")
 		}
 	}

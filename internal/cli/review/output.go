@@ -23,12 +23,18 @@ type section struct {
 	quoted bool
 }
 
+// losses comes before the rows, as no impact level tells of it.
+func (r *Report) losses() section {
+	return section{"Lost for good, and not only during the apply", r.Losses, true}
+}
+
 func (r *Report) problems() []section {
 	return []section{
 		{"Skipped, and left as they are", r.Skipped, true},
 		{"Busy when the plan was made", r.Busy, true},
 		{"Hosts at the far end, not drained for these changes", r.FarEnds, true},
 		{"Host and switch disagree", r.foldMismatches(), true},
+		{"Two switches disagree", r.UplinkMismatches, true},
 		{"Staged with no activation", r.Staged, false},
 		{"Also loaded, though in no target", r.AlsoActivates, true},
 	}
@@ -81,6 +87,10 @@ func (r *Report) facts() []string {
 	}
 	if r.Paired > 0 {
 		facts = append(facts, fmt.Sprintf("Links: %d compared at both ends, with %s.", r.Paired, Plural(len(r.Mismatches), "disagreement", "disagreements")))
+	}
+	if r.PairedUplinks > 0 {
+		facts = append(facts, fmt.Sprintf("Links between switches: %d compared at both ends, with %s.",
+			r.PairedUplinks, Plural(len(r.UplinkMismatches), "disagreement", "disagreements")))
 	}
 	return facts
 }

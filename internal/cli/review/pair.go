@@ -32,6 +32,7 @@ func (b *builder) pair() {
 	p.byExpectedPeers()
 	p.bySubnet()
 	p.byDescription()
+	p.uplinks()
 }
 
 func shortName(name string) string {

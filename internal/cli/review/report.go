@@ -33,6 +33,12 @@ type Report struct {
 	// AffectedHosts lists all that are named.
 	FarEnds       []Finding `json:"far_ends"`
 	AffectedHosts []string  `json:"affected_hosts"`
+	// AffectedSwitches lists the far ends that are switches of this plan.
+	AffectedSwitches []string `json:"affected_switches"`
+	// Losses says, for each switch, who is left without links or routes by a destroy. LosingHosts lists the hosts among them.
+	// Impact does not cover this, as it rates only the apply itself.
+	Losses      []Finding `json:"losses"`
+	LosingHosts []string  `json:"losing_hosts"`
 	// Busy lists the disturbed hosts that had work when the plan was made. It is nil without the plan's log, which alone tells.
 	Busy []Finding `json:"busy_hosts,omitzero"`
 	// Interfaces has the settings of each interface and switch port that is written, or that an activation loads.
@@ -45,6 +51,9 @@ type Report struct {
 	// Paired counts the links whose two ends were compared, and Unpaired lists the ends that were not.
 	Paired   int       `json:"paired_links"`
 	Unpaired []Finding `json:"unpaired"`
+	// PairedUplinks counts the links between two switches that were compared, and UplinkMismatches lists where their ends disagree.
+	PairedUplinks    int       `json:"paired_uplinks"`
+	UplinkMismatches []Finding `json:"uplink_mismatches"`
 	// Notes says what the review could not tell, in whole sentences.
 	Notes []string `json:"notes"`
 
@@ -115,6 +124,8 @@ type Device struct {
 	Ports   []Port `json:"ports"`
 	// Skipped is why a pool leaves the host out.
 	Skipped string `json:"skipped,omitempty"`
+	// Loses is "links", "routes" or "links and routes" for a host in Report.LosingHosts.
+	Loses string `json:"loses,omitempty"`
 	// Row is the index in Report.Rows of the device's changes, or -1.
 	Row int `json:"row"`
 }
@@ -144,6 +155,8 @@ type Row struct {
 	Devices string       `json:"devices"`
 	Names   []string     `json:"names"`
 	Impact  impact.Level `json:"impact"`
+	// Loses is that of each of the devices.
+	Loses string `json:"loses,omitempty"`
 	// Drain is a phrase such as "drained with slurm" or "not drained". It is empty where nothing is disturbed.
 	Drain   string   `json:"drain,omitempty"`
 	Changes []Change `json:"changes"`

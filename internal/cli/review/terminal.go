@@ -25,6 +25,7 @@ type terminal struct {
 func WriteTerminal(w io.Writer, r *Report, colour bool) error {
 	t := &terminal{colour: colour}
 	fmt.Fprintf(t, "%s\n\nWorst impact: %s\n%s\n", t.paint(bold, r.Headline), t.level(r.Impact, 0), strings.Join(r.facts(), "\n"))
+	t.section(warning, r.losses())
 	for _, row := range r.Rows {
 		t.row(row)
 	}
@@ -57,6 +58,9 @@ func (t *terminal) row(row Row) {
 	width := len(impact.PowerCycle.String())
 	indent := strings.Repeat(" ", width+6)
 	fmt.Fprintf(t, "\n%s (%s): %s", t.paint(bold, row.Devices), row.Kind.count(len(row.Names)), t.level(row.Impact, 0))
+	if loss := row.Loss(); loss != "" {
+		t.WriteString(t.paint(warning, loss))
+	}
 	if row.Drain != "" {
 		t.WriteString(", " + row.Drain)
 	}
@@ -66,7 +70,7 @@ func (t *terminal) row(row Row) {
 		if change.Worst != "" {
 			t.WriteString(indent + "worst case: " + change.Worst + "\n")
 		}
-		for _, why := range change.Why {
+		for _, why := range change.shortWhy() {
 			t.WriteString(indent + why + "\n")
 		}
 	}

@@ -47,7 +47,7 @@ func Write(w io.Writer, report *review.Report) error {
 		Style:         template.CSS(style),
 		Policy:        policy(style),
 		Rebooting:     rebooting(report.Rows),
-		Problems:      len(report.Skipped) + len(report.Staged) + len(disagreements) + len(report.AlsoActivates),
+		Problems:      len(report.Skipped) + len(report.Staged) + len(disagreements) + len(report.AlsoActivates) + len(report.Losses) + len(report.UplinkMismatches),
 		Disagreements: disagreements,
 		Legend:        legendOf(report),
 		HostMap:       mapHosts(report.Hosts),
