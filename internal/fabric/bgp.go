@@ -19,13 +19,15 @@ const (
 	// IgnoreASPath is On where paths through different ASNs share the load.
 	IgnoreASPath Key = "aspath_ignore"
 
-	// BGPService and BFDService are On where FRR runs that daemon. No attribute sets these four: the planner does.
+	// BGPService and BFDService are On where FRR runs that daemon. No attribute sets these five: the planner does.
 	BGPService Key = "bgp"
 	BFDService Key = "bfd service"
 	// IPv4Unicast is Disabled where someone has turned off the default VRF's BGP, or this address family.
 	IPv4Unicast Key = "ipv4 unicast"
 	// Redistribution is the route map that picks the connected subnets to announce, or Unfiltered.
 	Redistribution Key = "route map of connected subnets"
+	// StrayRules names what someone has added to the provider's route map and prefix list.
+	StrayRules Key = "additions to " + OwnRouteMap
 )
 
 // Kind is a BGP setting that a switch has for each address, prefix or neighbour. Each one has its own Key, and so its own owner.
@@ -44,6 +46,10 @@ const (
 	PeerDescription Kind = "neighbor description"
 	// PeerBFD is as BFDTimers prints it.
 	PeerBFD Kind = "neighbor bfd"
+	// PeerState, PeerShutdown and PeerIPv4 have a value only where someone has stopped the neighbour in that way.
+	PeerState    Kind = "neighbor state"
+	PeerShutdown Kind = "neighbor shutdown"
+	PeerIPv4     Kind = "neighbor ipv4 unicast"
 	// PeerPort is Up in an Edit that adds a neighbour's dormant port to the configuration.
 	PeerPort Kind = "neighbor port"
 )

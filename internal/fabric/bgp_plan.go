@@ -23,6 +23,7 @@ func (c *Config) planBGP(want Settings) (Plan, error) {
 	r.planRedistribution(&plan, want, edit)
 	r.keepWhatOthersNeed(&plan, edit)
 	c.planServices(want, edit)
+	r.undoHandEdits(want, edit)
 	if err := c.planPeerPorts(&plan, want, edit); err != nil {
 		return Plan{}, err
 	}
@@ -127,6 +128,22 @@ func (c *Config) planServices(want, edit Settings) {
 	}
 }
 
+// undoHandEdits takes off what keeps a wanted neighbour or range from working, although its own key is in place.
+func (r Routing) undoHandEdits(want, edit Settings) {
+	var keys []Key
+	for _, peer := range want.Items(Peer) {
+		keys = append(keys, PeerState.Of(peer), PeerShutdown.Of(peer), PeerIPv4.Of(peer))
+	}
+	if len(want.Items(Redistribute)) > 0 {
+		keys = append(keys, StrayRules)
+	}
+	for _, key := range keys {
+		if r.Settings[key] != "" {
+			edit[key] = ""
+		}
+	}
+}
+
 func (s Settings) keysOf(kind Kind) []Key {
 	return slices.DeleteFunc(s.Keys(), func(key Key) bool {
 		is, _ := key.Item()
@@ -197,7 +214,7 @@ func (c *Config) planBGPKey(plan *Plan, key Key, after string) {
 func disturbsRouting(key Key, before, after string) bool {
 	kind, _ := key.Item()
 	switch {
-	case kind == PeerDescription, kind == PeerPort:
+	case kind == PeerDescription, kind == PeerPort, kind == PeerState, kind == PeerShutdown:
 		return false
 	case key == MaxPaths:
 		was, _ := strconv.Atoi(before)
@@ -234,7 +251,9 @@ func describeBGP(key Key, value string) string {
 		return describe(Description, value)
 	case kind == PeerPort:
 		return cmp.Or(value, Down)
-	case value == On:
+	case kind == PeerShutdown && value == "":
+		return "off"
+	case value == On, value == "" && (kind == PeerState || kind == PeerIPv4):
 		return "on"
 	}
 	return describe(key, value)

@@ -34,6 +34,17 @@ func (c *change) editBGP(values fabric.Settings) {
 			c.write(fabric.BGP, key, peers.to(item, "description"), text{}, value)
 		case kind == fabric.PeerBFD:
 			c.editBFD(item, value)
+		// These three are written and not removed, since the neighbour may have them from a peer group.
+		case kind == fabric.PeerState:
+			c.set.put(peers.to(item, d.toggle), d.switched[fabric.On])
+		case kind == fabric.PeerShutdown:
+			c.set.put(peers.to(item).to(peerShutdown...), d.switched[fabric.Off])
+		case kind == fabric.PeerIPv4:
+			c.set.put(peers.to(item).to(peerUnicast...).to(d.toggle), d.switched[fabric.On])
+		case key == fabric.StrayRules:
+			for _, at := range d.strayRules(c.from) {
+				c.remove(at)
+			}
 		case kind == fabric.PeerPort:
 			c.addInterface(item, d.dataType, value)
 		}
@@ -88,6 +99,7 @@ func (c *change) editBFD(peer, value string) {
 		return
 	}
 	if c.editEntry(at, value, document{"profile": ownBFDProfile}); value != "" {
+		c.remove(bfdProfiles.to(ownBFDProfile, "shutdown"))
 		c.set.put(bfdProfiles.to(ownBFDProfile), members)
 	}
 }

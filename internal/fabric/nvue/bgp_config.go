@@ -28,6 +28,10 @@ var (
 	ownRouteMap   = dotted("router.policy.route-map").to(fabric.OwnRouteMap)
 	ownPrefixList = dotted("router.policy.prefix-list").to(fabric.OwnRouteMap)
 
+	// peerShutdown and peerUnicast are inside a neighbour or a peer group.
+	peerShutdown = path{"shutdown"}
+	peerUnicast  = path{"address-family", "ipv4-unicast"}
+
 	// identityKeys can be set for the switch, and overridden for a VRF.
 	identityKeys = map[fabric.Key]string{fabric.ASN: "autonomous-system", fabric.RouterID: "router-id"}
 
@@ -78,6 +82,12 @@ func (d *dialect) routing(root document) fabric.Routing {
 	for prefix := range d.announcedRanges(root) {
 		r.Settings[fabric.Redistribute.Of(prefix)] = fabric.Announced
 	}
+	var strays []string
+	for _, at := range d.strayRules(root) {
+		// "router.policy.route-map.NAME.rule.5" is shown as "route-map rule 5".
+		strays = append(strays, strings.Join(slices.Concat(at[2:3], at[4:]), " "))
+	}
+	r.Settings[fabric.StrayRules] = strings.Join(strays, ", ")
 	for prefix := range root.sub(aggregates) {
 		r.Settings[fabric.Aggregate.Of(prefix)] = fabric.WithSpecifics
 		set(fabric.Aggregate.Of(prefix), fabric.SummaryOnly, d.is(root, aggregates.to(prefix, "summary-only"), fabric.On))
@@ -116,13 +126,22 @@ func (d *dialect) readPeer(root document, peer string, r *fabric.Routing) {
 	r.Settings[fabric.Peer.Of(peer)] = remoteAS
 	r.Settings[fabric.PeerDescription.Of(peer)] = string(scalarOf(own["description"]))
 	r.Settings[fabric.PeerBFD.Of(peer)] = d.bfdTimers(root, merged)
+	if d.is(merged, path{d.toggle}, fabric.Off) {
+		r.Settings[fabric.PeerState.Of(peer)] = fabric.Disabled
+	}
+	if d.is(merged, peerShutdown, fabric.On) {
+		r.Settings[fabric.PeerShutdown.Of(peer)] = fabric.On
+	}
+	if d.is(merged, peerUnicast.to(d.toggle), fabric.Off) {
+		r.Settings[fabric.PeerIPv4.Of(peer)] = fabric.Disabled
+	}
 	if own.word(path{"remote-as"}) == "" {
 		r.Inherited = append(r.Inherited, fabric.Peer.Of(peer))
 	}
 	if len(own.sub(path{"bfd"})) == 0 {
 		r.Inherited = append(r.Inherited, fabric.PeerBFD.Of(peer))
 	}
-	r.PeerExtras[peer] = foreign(own, nil, []path{{"type"}, {"remote-as"}, {"description"}, {"bfd"}})
+	r.PeerExtras[peer] = foreign(own, nil, []path{{"type"}, {"remote-as"}, {"description"}, {"bfd"}, {d.toggle}, peerShutdown, peerUnicast.to(d.toggle)})
 }
 
 // bfdTimers is empty for a neighbour without BFD.
@@ -134,6 +153,9 @@ func (d *dialect) bfdTimers(root, peer document) string {
 	}
 	if !on {
 		return ""
+	}
+	if d.is(timers, path{"shutdown"}, fabric.On) {
+		return "shut down"
 	}
 	number := func(name string, otherwise int64) int64 {
 		return cmp.Or(int64(fabric.ParseNumber(timers.word(path{name}))), otherwise)
@@ -152,6 +174,9 @@ func (d *dialect) announcedRanges(root document) map[string]string {
 	if !d.runs(root, connected) || root.word(connected.to("route-map")) != fabric.OwnRouteMap || !root.sub(ownRouteMap.to("rule")).hasPatch(ownRules) {
 		return ranges
 	}
+	if root.word(ownPrefixList.to("type")) == "ipv6" {
+		return ranges
+	}
 	rules := root.sub(ownPrefixList.to("rule"))
 	for _, id := range rules.keys() {
 		if prefixes := rules.sub(path{id, "match"}).keys(); len(prefixes) == 1 && rules.sub(path{id}).hasPatch(rangeRule(prefixes[0])) {
@@ -159,6 +184,31 @@ func (d *dialect) announcedRanges(root document) map[string]string {
 		}
 	}
 	return ranges
+}
+
+// strayRules lists the rules, and the conditions in rules, that someone has added to the provider's route map and prefix list.
+// It is empty unless those are in effect, since they are otherwise written afresh.
+func (d *dialect) strayRules(root document) []path {
+	rangeRules := document{}
+	for prefix, id := range d.announcedRanges(root) {
+		rangeRules[id] = rangeRule(prefix)
+	}
+	if len(rangeRules) == 0 {
+		return nil
+	}
+	return slices.Concat(additions(root, ownRouteMap.to("rule"), ownRules), additions(root, ownPrefixList.to("rule"), rangeRules))
+}
+
+// additions lists the outermost places under at that own lacks. A description does no harm.
+func additions(root document, at path, own document) (found []path) {
+	for _, key := range root.sub(at).keys() {
+		if own.has(path{key}) {
+			found = append(found, additions(root, at.to(key), own.sub(path{key}))...)
+		} else if key != "description" && root.word(at.to(key)) != "" {
+			found = append(found, at.to(key))
+		}
+	}
+	return found
 }
 
 // rangeRule matches every subnet inside a prefix.

@@ -254,13 +254,62 @@ func TestBGPImportAndDrift(t *testing.T) {
 	f.expectSessions(1)
 }
 
+func TestHandEditsThatStopBGPAreUndone(t *testing.T) {
+	onBothDialects(t, func(t *testing.T, f *routedFabric) {
+		f.set("leaf", direct.Values{"bfd": direct.Values{}})
+		f.apply()
+		leaf := f.Switch("leaf")
+		const (
+			bgp      = `{"vrf": {"default": {"router": {"bgp": %s}}}}`
+			neighbor = `{"vrf": {"default": {"router": {"bgp": {"neighbor": {"swp1": %s}}}}}}`
+			routeMap = `{"router": {"policy": {"route-map": {"CONNECTX_CONNECTED": {"rule": %s}}}}}`
+			list     = `{"router": {"policy": {"prefix-list": {"CONNECTX_CONNECTED": {"rule": %s}}}}}`
+		)
+		type handEdit struct{ at, patch, listed, impact string }
+		edits := []handEdit{
+			{neighbor, `{"enable": "off"}`, "neighbor swp1 state:disabled -> on", "none"},
+			{neighbor, `{"shutdown": "on"}`, "neighbor swp1 shutdown:on -> off", "none"},
+			{neighbor, `{"address-family": {"ipv4-unicast": {"enable": "off"}}}`, "neighbor swp1 ipv4 unicast:disabled -> on", "link_flap"},
+			{bgp, `{"peer-group": {"idle": {"shutdown": "on"}}, "neighbor": {"swp2": {"peer-group": "idle"}}}`, "neighbor swp2 shutdown:on -> off", "none"},
+			{routeMap, `{"5": {"action": {"deny": {}}}}`, "route-map rule 5 ->", "link_flap"},
+			{routeMap, `{"20": {"match": {"interface": "swp9"}}}`, "route-map rule 20 match interface ->", "link_flap"},
+			{list, `{"5": {"action": "deny", "match": {"any": {}}}}`, "prefix-list rule 5 ->", "link_flap"},
+		}
+		spelling := strings.NewReplacer()
+		if f.runs("leaf", "router", "bgp", "state") != "" {
+			spelling = strings.NewReplacer(`"enable"`, `"state"`, `"on"`, `"enabled"`, `"off"`, `"disabled"`)
+			edits = append(edits, handEdit{`{"router": {"bfd": {"profile": {"CONNECTX": %s}}}}`, `{"shutdown": "on"}`, "neighbor swp1 bfd:shut down ->", "link_flap"})
+		}
+		for _, edit := range edits {
+			testkit.Must(t, leaf.NVUE().OtherApplies(spelling.Replace(fmt.Sprintf(edit.at, edit.patch))))
+			leaf.Hardware().ResetFlaps()
+			expectText(t, f.apply().Changes[bgpOf+"leaf"].After(), edit.listed, "impact:"+edit.impact)
+			if disturbed := leaf.Hardware().RoutingDisturbances(); edit.impact == "none" && len(disturbed) > 0 {
+				t.Errorf("%s: the lab saw %v", edit.patch, disturbed)
+			}
+			for _, spine := range []string{"spine1", "spine2"} {
+				testkit.Equal(t, spine+"'s routes after undoing "+edit.patch, f.Switch(spine).Hardware().Sessions()["swp1"].Received, 1)
+			}
+		}
+
+		testkit.Must(t, leaf.NVUE().OtherApplies(spelling.Replace(fmt.Sprintf(bgp,
+			`{"neighbor": {"10.7.0.1": {"type": "numbered", "remote-as": "external", "shutdown": "on"}}}`))))
+		if changed := f.plan().Changed(); len(changed) > 0 {
+			t.Errorf("someone else's neighbour is shut down, and the plan changes %v", changed)
+		}
+	})
+}
+
 func TestBGPOnNewSubPortsAndItsSessions(t *testing.T) {
 	a := acctest.StartLab(t, lab.Spec{
 		Switches: []lab.SwitchSpec{{Name: "old", Model: "SN5600", Version: "5.14.0"}, newDialect},
 		Cables:   []lab.CableSpec{{From: lab.CableEnd{Switch: "old"}, To: lab.CableEnd{Switch: "new"}}},
 	})
-	session := func(asn int) acctest.Attributes {
-		return acctest.Attributes{"bgp_sessions|swp1s0|state": "established", "bgp_sessions|swp1s0|remote_as": asn, "bgp_sessions|swp1s0|prefixes_received": 1}
+	session := func(name string, asn int) acctest.Attributes {
+		return acctest.Attributes{
+			"bgp_sessions|swp1s0|state": "established", "bgp_sessions|swp1s0|remote_as": asn,
+			"bgp_sessions|swp1s0|remote_hostname": name, "bgp_sessions|swp1s0|prefixes_received": 1,
+		}
 	}
 	end := func(name string, number int) string {
 		return fmt.Sprintf(`
@@ -280,7 +329,7 @@ resource "connectx_switch_bgp" %[1]q {
 	a.Run(acctest.Step{
 		Config: end("old", 1) + end("new", 2),
 		Plan:   acctest.Resources{bgpOf + "old": {"impact": "none", "pending_changes|neighbor swp1s1": "(unset) -> external"}},
-		State:  acctest.Resources{switchData + "old": session(4200000002), switchData + "new": session(4200000001)},
+		State:  acctest.Resources{switchData + "old": session("new", 4200000002), switchData + "new": session("old", 4200000001)},
 	})
 }
 

@@ -148,7 +148,7 @@ func (s *Server) vrfs() Tree {
 		switch session, established := sessions[name]; {
 		case established:
 			neighbors[name] = object{
-				stateKey: "established", "remote-as": session.RemoteAS, "uptime": session.Uptime.Milliseconds(),
+				stateKey: "established", "remote-as": session.RemoteAS, "remote-hostname": session.RemoteHostname, "uptime": session.Uptime.Milliseconds(),
 				"address-family": object{"ipv4-unicast": object{"rx-prefix": session.Received, "tx-prefix": session.Sent}},
 			}
 		case isAddress(name) && !neighbor.Shutdown:

@@ -42,6 +42,7 @@ func (s *Switch) SetBGPFaults(faults BGPFaults) {
 // Session is an established BGP session, as one of its switches sees it.
 type Session struct {
 	RemoteAS       uint32
+	RemoteHostname string
 	Uptime         time.Duration
 	Received, Sent int
 }
@@ -55,7 +56,7 @@ func (s *Switch) Sessions() map[string]Session {
 	for pair, state := range n.sessions {
 		for i, end := range pair {
 			if end.owner == s && state.established() {
-				all[end.neighbor] = Session{RemoteAS: pair[1-i].asn, Uptime: time.Since(state.upAt)}
+				all[end.neighbor] = Session{RemoteAS: pair[1-i].asn, RemoteHostname: pair[1-i].owner.name, Uptime: time.Since(state.upAt)}
 			}
 		}
 	}
