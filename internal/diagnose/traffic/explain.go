@@ -9,9 +9,13 @@ import (
 	"terraform.local/fabric/connectx/internal/base/printable"
 )
 
+// checkBGP follows each cause that a missing route on a switch can have.
+const checkBGP = ". If the hosts are on different subnets, check that the switches' BGP sessions are established and have routes " +
+	"(bgp_sessions of data.connectx_switch)"
+
 const noRoCEPath = "there is no RDMA path: packets leave but are not answered. On Ethernet, check that both hosts have a route to each " +
 	"other from these addresses, that the switches carry the MTU and the traffic class, and that nothing filters UDP port 4791; " +
-	"on InfiniBand, that both ports are in one partition"
+	"on InfiniBand, that both ports are in one partition" + checkBGP
 
 // causes lists a root cause before the errors that it leads to at the other end.
 var causes = []struct {
@@ -29,12 +33,12 @@ var causes = []struct {
 	},
 	{
 		regexp.MustCompile(`RDMA_CM_EVENT_(ADDR|ROUTE)_ERROR|rdma_resolve_addr:|Failed to modify QP \d+ to RTR|Network is unreachable`),
-		"there is no route to the other end, or its next hop does not answer. Check `ip route get PEER from ADDRESS` on both hosts",
+		"there is no route to the other end, or its next hop does not answer. Check `ip route get PEER from ADDRESS` on both hosts" + checkBGP,
 	},
 	{regexp.MustCompile(`Failed status(-.*\(| )12\b|RDMA_CM_EVENT_UNREACHABLE|` + nothingArrived), noRoCEPath},
 	{
 		regexp.MustCompile(`Couldn't connect to|unable to connect to server`),
-		fmt.Sprintf("the client cannot reach the server over TCP. Check the routes, and that no firewall blocks ports %d to %d", firstPort, firstPort+portCount-1),
+		fmt.Sprintf("the client cannot reach the server over TCP. Check the routes, and that no firewall blocks ports %d to %d", firstPort, firstPort+portCount-1) + checkBGP,
 	},
 	{
 		regexp.MustCompile(`RDMA_CM_EVENT_REJECTED`),

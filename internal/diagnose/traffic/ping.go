@@ -29,7 +29,7 @@ func (p *pair) ping(ctx context.Context, result *Result) error {
 		small, err := p.sendPings(ctx, 1, smallPayload)
 		if err == nil && !small.succeeded() {
 			return notYet("not even a small packet is answered. Likely cause: there is no path. Check the routes of both hosts for "+
-				"these addresses, the VLAN and the cabling, and that no firewall drops ICMP.\n\nping %s", small)
+				"these addresses, the VLAN and the cabling, and that no firewall drops ICMP%s.\n\nping %s", checkBGP, small)
 		}
 		return err
 	})

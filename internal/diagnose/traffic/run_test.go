@@ -103,6 +103,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		},
 		"the link is down: " + port0 + " has no carrier": func(b *bench) { testkit.Must(b.t, b.b.Network().SetCable(card, false)) },
 		"not even a small packet is answered":            oneWay(Ping),
+		"the switches' BGP sessions are established":     oneWay(Ping),
 		"Likely cause: there is no RDMA path":            oneWay(RPing),
 		"the client cannot reach the server over TCP":    oneWay(IPerf),
 		"Raise the memlock limit": func(b *bench) {
