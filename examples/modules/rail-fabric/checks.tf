@@ -1,7 +1,10 @@
 # Everything that is wrong with the sheet or the inputs, one sentence each. Any of them fails the plan.
 
 locals {
-  problems = concat(local.input_problems, local.port_problems, local.rail_problems, local.address_problems, local.uplink_problems, local.bgp_problems)
+  problems = concat(
+    local.input_problems, local.port_problems, local.rail_problems, local.host_spelling_problems, local.address_problems,
+    length(local.uplink_problems) > 0 ? local.switch_spelling_doubts : [], local.uplink_problems, local.bgp_problems,
+  )
 
   input_problems = concat(
     length(local.host_cables) == 0 ? ["The sheet has no cable to a host."] : [],

@@ -64,7 +64,7 @@ resource "connectx_switch_bgp" "switch" {
   redistribute = local.switches[each.key].role == "leaf" ? [var.address_range] : null
   aggregates   = lookup(local.aggregates, each.key, null)
   ecmp         = { max_paths = 128 }
-  bfd          = var.bfd
+  bfd          = var.bfd == null ? null : { interval_ms = lookup(var.bfd, "interval_ms", 300), multiplier = lookup(var.bfd, "multiplier", 3) }
 
   allow_switchd_restart = var.allow_switchd_restart
   allow_file_overwrite  = var.allow_file_overwrite

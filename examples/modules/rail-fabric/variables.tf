@@ -108,8 +108,13 @@ variable "lossless_buffer_percent" {
 
 variable "bfd" {
   description = "BFD on every BGP session, as in connectx_switch_bgp. null turns it off."
-  type        = object({ interval_ms = optional(number, 300), multiplier = optional(number, 3) })
+  type        = map(number) # An object type would drop a misspelt key without a word.
   default     = {}
+
+  validation {
+    condition     = length(setsubtract(try(keys(var.bfd), []), ["interval_ms", "multiplier"])) == 0
+    error_message = "bfd takes only interval_ms and multiplier."
+  }
 }
 
 variable "spine_asn" {
@@ -150,6 +155,13 @@ variable "switches" {
     ]]))
     error_message = "An entry of switches takes asn and su, which are whole numbers, and loopback, an IPv4 address without a prefix length."
   }
+}
+
+variable "spelt_right" {
+  description = "Hosts and switches of the sheet that the module takes for typing mistakes, but that are right."
+  type        = set(string)
+  default     = []
+  nullable    = false
 }
 
 variable "allow_switchd_restart" {

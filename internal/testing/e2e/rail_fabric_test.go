@@ -180,3 +180,38 @@ func TestTheRailFabricModuleRefusesBadInput(t *testing.T) {
 	e.write("main.tf", fabricCall("case0", oneLeaf, `address_range = "fd02::/24"`, "switches = { leaf-01 = { ans = 1 } }", `multiplane = "on"`))
 	e.expectPlanError("address_range must be an IPv4 range", "takes asn and su", "multiplane must be")
 }
+
+// The switches that stand for misspelt ones are in the lab, so that no name is looked up.
+func TestTheRailFabricModuleFindsMisspeltNames(t *testing.T) {
+	const (
+		twoHosts = "gpu-01,0,leaf-01,swp1|gpu-01,1,leaf-01,swp2|gpu-02,0,leaf-01,swp3|gup-02,1,leaf-01,swp4"
+		routed   = "gpu-01,0,leaf-01,swp1|gpu-02,0,leaf-02,swp1|leaf-01,swp33,spine-01,swp1|leaf-02,swp33,spine-01,swp2"
+		oneCable = routed + "|leaf-01,swp34,spine-02,swp1"
+		doubt    = "Row 6: spine-02 is in this row only"
+	)
+	e := start(t, "spectrum-x")
+	sheet := func(rows string, inputs ...string) { e.write("main.tf", fabricCall("fabric", rows, inputs...)) }
+	plan := func() string { return e.expectExit(0, cli, "plan", "-input=false", "-no-color") }
+
+	sheet(routed, "bfd = { interval = 500 }")
+	e.expectPlanError("bfd takes only interval_ms and multiplier")
+
+	sheet(twoHosts)
+	e.expectPlanError("Rows 4 have gpu-02, and rows 5 have gup-02")
+	sheet(twoHosts, `spelt_right = ["gup-02"]`)
+	plan()
+	sheet(twoHosts + "|gpu-03,0,leaf-01,swp5|gpu-04,1,leaf-01,swp6")
+	plan()
+
+	sheet(routed + "|gpu-03,0,leaf-03,swp1")
+	e.expectPlanError("Row 6: leaf-03 is in this row only, while another leaf is in several. Is it misspelt?")
+	sheet(oneCable, "bfd = null")
+	testkit.Contains(t, plan(), doubt)
+	// The warning also comes with the error of a switch that cannot be read.
+	sheet(oneCable + "|leaf-02,swp99,spine-01,swp3")
+	e.expectPlanError(doubt, "swp99")
+	sheet(oneCable, `spelt_right = ["spine-02"]`, "bfd = { interval_ms = 500 }")
+	if text := plan(); strings.Contains(text, doubt) || !strings.Contains(text, "3 x 500 ms") {
+		t.Errorf("want no doubt of spine-02, and BFD at 500 ms:\n%s", text)
+	}
+}
