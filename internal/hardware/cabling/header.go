@@ -159,7 +159,8 @@ func (h header) isNote(row sheet.Row) bool {
 		return true
 	}
 	first := row.Cell(0)
-	if strings.HasPrefix(first, "#") && !formulaError.MatchString(first) && slices.Contains(filled, first) {
+	isMarked := func(text string) bool { return strings.HasPrefix(text, "#") && !formulaError.MatchString(text) }
+	if isMarked(first) && slices.Contains(filled, first) || len(filled) == 1 && isMarked(filled[0]) {
 		return true
 	}
 	isTotal := fold(first) == "total" && len(filled) < len(required)

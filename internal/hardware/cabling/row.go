@@ -16,7 +16,7 @@ func (h header) end(row sheet.Row, node, port, kind column) (end, error) {
 	for _, c := range []column{node, port} {
 		if h.cell(row, c) == "" {
 			return e, fmt.Errorf("the cell under %q is empty; fill it in, or delete the row if it is no cable. "+
-				"A merged cell is saved in its first row only, so unmerge it and fill it down", h.heading(c))
+				"A merged cell is saved in its first row only, so unmerge it and fill it down. If the row is a title or a remark, start it with #", h.heading(c))
 		}
 	}
 	switch {

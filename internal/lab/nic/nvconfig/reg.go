@@ -69,7 +69,9 @@ func (c *command) reg(args []string) int {
 	}
 	request, ok := c.parseReg(args)
 	if !ok {
-		return c.failure(fmt.Errorf("the lab does not simulate %s %s", c.program, strings.Join(args, " ")))
+		return c.failure(fmt.Errorf("the lab does not simulate %s %s; it takes registers and fields only by number: "+
+			"-d DEVICE --reg_id ID --reg_len BYTES [--indexes FIELDS], then --get or --set FIELDS, where a field is BYTE.BIT:WIDTH=VALUE",
+			c.program, strings.Join(args, " ")))
 	}
 	chip, err := c.openChip()
 	if err != nil {
