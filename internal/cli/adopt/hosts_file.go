@@ -119,7 +119,7 @@ func (p *nodePool) entries(poolMode fields) fields {
 		if n.group != "" {
 			entry.add("group", quote(groupName(n.group)))
 		}
-		if _, uniform := n.mode(); uniform && !n.hasProfile() && !sameText(n.modeFields().String(), poolMode.String()) {
+		if n.uniform() && !n.hasProfile() && !sameText(n.modeFields().String(), poolMode.String()) {
 			entry = append(entry, n.modeFields()...)
 		}
 		if byPort := p.portMaps(n); byPort != nil {

@@ -116,9 +116,9 @@ func (n *node) railAddresses() []pci.Address {
 	return addresses
 }
 
-// mode is that of all its rails. Uniform is false if they differ.
-func (n *node) mode() (m mode, uniform bool) {
-	return n.rails[0].mode, !slices.ContainsFunc(n.rails, func(r rail) bool { return r.mode != n.rails[0].mode })
+// uniform reports whether all its rails run the same mode.
+func (n *node) uniform() bool {
+	return !slices.ContainsFunc(n.rails, func(r rail) bool { return r.mode != n.rails[0].mode })
 }
 
 // modeFields say what its first rail runs.

@@ -107,8 +107,7 @@ func (k *kind) pools(maxNodes int) []*nodePool {
 	var pools []*nodePool
 	for len(addressed)+len(others) > 0 {
 		first := slices.Concat(addressed, others)[0]
-		_, uniform := first.mode()
-		p := &nodePool{kind: k, mixed: !uniform, patterns: commonPatterns(addressed...), interfaces: map[*port]network.Interface{}}
+		p := &nodePool{kind: k, mixed: !first.uniform(), patterns: commonPatterns(addressed...), interfaces: map[*port]network.Interface{}}
 		if _, err := first.interfacesUnder(p.patterns, k); err != nil {
 			p.patterns = commonPatterns(first)
 		}
@@ -133,7 +132,7 @@ func (p *nodePool) covers(n *node) bool {
 // add takes a node if the pool leaves it as it is.
 func (p *nodePool) add(n *node) bool {
 	wants, err := n.interfacesUnder(p.patterns, p.kind)
-	if _, uniform := n.mode(); err != nil || uniform == p.mixed {
+	if err != nil || n.uniform() == p.mixed {
 		return false
 	}
 	// A node's entry cannot have a profile of its own.

@@ -37,10 +37,9 @@ func (n *node) findProfile() {
 	if !slices.ContainsFunc(n.ports(), (*port).runsProfile) {
 		return
 	}
-	_, uniform := n.mode()
 	for i, r := range n.rails {
 		found, err := r.profile()
-		if err == nil && (!uniform || i > 0 && found != n.profile) {
+		if err == nil && (!n.uniform() || i > 0 && found != n.profile) {
 			err = errors.New("its rails differ")
 		}
 		if err != nil {

@@ -2,6 +2,7 @@ package frr
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"terraform.local/fabric/connectx/internal/testing/testkit"
@@ -65,13 +66,13 @@ func (n *Network) StartSwitch(name string, applied []byte) {
 	if err != nil {
 		n.t.Fatalf("%s: %v\n%s", name, err, applied)
 	}
-	links := "link set dev lo up\n"
+	links := []string{"link set dev lo up\n"}
 	for _, port := range append([]string{"lo"}, n.ports[name]...) {
 		commands, err := s.linkCommands(port)
 		testkit.Must(n.t, err)
-		links += commands
+		links = append(links, commands)
 	}
-	n.must(links, `ip -netns "$1" -batch -`, name)
+	n.must(strings.Join(links, ""), `ip -netns "$1" -batch -`, name)
 	text, err := s.Conf()
 	testkit.Must(n.t, err)
 	n.must(text, startSwitch, name, daemonDir)
